@@ -1,0 +1,42 @@
+from peers.comparison.family import Command, Family
+from peers.comparison.normalisers import only_type, shape
+from peers.comparison.values import mostly
+from support import as_dict
+
+
+def handshake(reply):
+    return {name: value for name, value in as_dict(reply).items()
+            if name not in (b"id", b"modules")}
+
+
+FAMILY = Family(
+    groups=["connection"],
+    later=["auth", "client|caching", "client|getredir", "client|tracking", "client|trackinginfo",
+           "client|pause", "client|unpause", "client|unblock"],
+    values={
+        "name": mostly(["web-1", "worker", ""], ["two words", "line\nbreak", "é", "~!"], 0.3),
+        "version": mostly([2, 3], [0, 1, 4, -1, "3.0"], 0.3),
+    },
+    commands=[
+        "PING [value]",
+        "ECHO value",
+        "SELECT db",
+        "SET key value",
+        "GET key",
+        Command("HELLO [version [SETNAME name]]", handshake, modes=["plain"]),
+        Command("RESET", weight=0.3, modes=["plain"]),
+        "CLIENT SETNAME name",
+        "CLIENT GETNAME",
+        "CLIENT SETINFO (LIB-NAME | LIB-VER | LIB) name",
+        "CLIENT (NO-EVICT | NO-TOUCH) (ON | OFF)",
+        Command("CLIENT REPLY ON", modes=["plain"]),
+        Command("CLIENT ID", only_type),
+        Command("CLIENT INFO", only_type),
+        Command("CLIENT LIST [TYPE (NORMAL | MASTER | REPLICA | PUBSUB) | ID 1...]", only_type),
+        "CLIENT KILL (ID 999999999 | ADDR '127.0.0.1:1' | LADDR '127.0.0.1:1' | TYPE PUBSUB"
+        " | MAXAGE 99999)",
+        "CLIENT KILL '127.0.0.1:1'",
+        Command("TIME", shape),
+        "NO-SUCH-COMMAND [name...]",
+    ],
+)

@@ -1,0 +1,42 @@
+from peers.comparison.family import Command, Family
+from peers.comparison.normalisers import (
+    deadline_ms, deadline_s, only_type, scan_page, ttl_ms, ttl_s, unordered,
+)
+
+FAMILY = Family(
+    groups=["generic"],
+    later=["sort", "sort_ro", "dump", "restore", "migrate", "wait", "waitaof", "object|freq",
+           "object|idletime"],
+    values={"type": ["string", "STRING", "hash", "list", "set", "zset", "stream", "nothing"]},
+    commands=[
+        Command("SET own_key value [EX seconds]", weight=6),
+        "GET key",
+        "DEL key...",
+        "UNLINK key...",
+        "EXISTS key...",
+        "TOUCH key...",
+        "TYPE key",
+        Command("RENAME key key", weight=2),
+        "RENAMENX key key",
+        Command("COPY key key {[DB db] [REPLACE]}", weight=3),
+        "MOVE key db",
+        Command("EXPIRE key seconds [NX | XX | GT | LT] [XX]", weight=2),
+        "PEXPIRE key milliseconds [NX | XX | GT | LT]",
+        Command("EXPIREAT key unix_seconds [NX | XX | GT | LT]", weight=2),
+        Command("PEXPIREAT key unix_milliseconds [NX | XX | GT | LT]", weight=2),
+        "PERSIST key",
+        Command("TTL key", ttl_s),
+        Command("PTTL key", ttl_ms),
+        Command("EXPIRETIME key", deadline_s),
+        Command("PEXPIRETIME key", deadline_ms),
+        Command("KEYS pattern", unordered),
+        Command("SCAN 0 {(COUNT 100000) [MATCH pattern] [TYPE type]}", scan_page()),
+        Command("SCAN 0 COUNT count", scan_page(), weight=0.3),
+        Command("RANDOMKEY", only_type),
+        Command("OBJECT (ENCODING | REFCOUNT) key", only_type),
+        Command("SELECT db", weight=0.5),
+        Command("SWAPDB db db", weight=0.3),
+        Command("FLUSHDB [SYNC | ASYNC]", weight=0.1),
+        Command("FLUSHALL [SYNC | ASYNC]", weight=0.05),
+    ],
+)

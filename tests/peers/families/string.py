@@ -1,0 +1,61 @@
+from peers.comparison.family import Command, Family
+from peers.comparison.normalisers import ttl_s
+from peers.comparison.values import INT64_MAX, NOT_INTEGERS, mostly, numbered
+
+DEADLINE = "EX seconds | PX milliseconds | EXAT unix_seconds | PXAT unix_milliseconds"
+CONDITION = "IFEQ value | IFNE value | IFDEQ digest | IFDNE digest"
+
+FAMILY = Family(
+    groups=["string"],
+    type="string",
+    sample="SET key value",
+    contents=["GET key"],
+    values={
+        # Those of "hello" and "a", in both cases, and some of the wrong form.
+        "digest": mostly(["9555e8555c62dcfd", "9555E8555C62DCFD", "e6c632b61e964e1f"],
+                         ["0" * 16, "z" * 16, "9"]),
+        "offset": mostly(range(12), [-1, 250, 300, 5000, 2**29 + 1, INT64_MAX, *NOT_INTEGERS]),
+        # Decimal sums differ on purpose, so these keys only ever hold exact ones.
+        "float_key": numbered("float:", 2),
+        "text_key": numbered("text:", 3),
+        "text": lambda rng: "".join(rng.choices("abc", k=rng.randrange(25))),
+    },
+    commands=[
+        Command("SET key value", weight=3),
+        Command(f"SET key value {{[NX | XX | {CONDITION}] [GET] [{DEADLINE} | KEEPTTL]}}",
+                weight=6),
+        "SETNX key value",
+        "SETEX key seconds value",
+        "PSETEX key milliseconds value",
+        "GETSET key value",
+        "MSET (key value)...",
+        "MSETNX (key value)...",
+        Command(f"MSETEX #(key value)... {{[NX | XX] [{DEADLINE} | KEEPTTL]}}", weight=2),
+        Command("GET key", weight=3),
+        "MGET key...",
+        "GETDEL key",
+        Command(f"GETEX key [{DEADLINE} | PERSIST]", weight=2),
+        Command(f"DELEX key [{CONDITION}]", weight=2),
+        "DIGEST key",
+        "STRLEN key",
+        "APPEND key value",
+        "SETRANGE key offset value",
+        "GETRANGE key index index",
+        "SUBSTR key index index",
+        "INCR key",
+        "DECR key",
+        "INCRBY key integer",
+        "DECRBY key integer",
+        Command("INCREX key {[BYINT integer] [SATURATE] [LBOUND integer] [UBOUND integer]"
+                f" [{DEADLINE} | PERSIST] [ENX]}}", weight=4),
+        "SET float_key (exact_float | 'pear' | '')",
+        Command("INCRBYFLOAT float_key exact_float", weight=2),
+        Command("INCREX float_key {(BYFLOAT exact_float) [SATURATE] [LBOUND exact_float]"
+                f" [UBOUND exact_float] [{DEADLINE} | PERSIST] [ENX]}}", weight=3),
+        "SET text_key text",
+        Command("LCS text_key text_key {[LEN] [IDX] [MINMATCHLEN count] [WITHMATCHLEN]}", weight=2),
+        Command("LCS key text_key [IDX]", weight=0.3),
+        Command("TTL (key | float_key)", ttl_s, weight=3),
+        "DEL (key | float_key | text_key)",
+    ],
+)

@@ -1,0 +1,1 @@
+"""Measures Ondol beside Redis and Valkey. docs/benchmarks.md gives the method."""

@@ -1,0 +1,34 @@
+// One connection to a server on this machine. It sends bytes and counts replies.
+//
+// Errors: a lost connection ends the program with a message.
+#pragma once
+#include <stddef.h>
+#include <stdint.h>
+
+#include "scanner.h"
+
+enum { CONNECTION_PATIENCE_MS = 30000, CONNECTION_LINE_MAX = 1024 };
+
+// There is no host: load goes to loopback only.
+typedef struct {
+    const char *socket_path; // Or NULL, for `port` on 127.0.0.1.
+    uint16_t port;
+} Address;
+
+typedef struct {
+    int fd;
+    Scanner scanner;
+    uint64_t bytes_received;
+    size_t partial_size;
+    char partial[CONNECTION_LINE_MAX]; // A line that the last read cut short.
+} Connection;
+
+void connection_open(Connection *connection, Address address);
+void connection_close(Connection *connection);
+
+// Neither of these blocks.
+size_t connection_send(Connection *connection, const char *bytes, size_t size); // Bytes taken.
+uint64_t connection_receive(Connection *connection); // Replies completed.
+
+// Sends one short command and waits for its reply.
+void connection_call(Connection *connection, char *command);

@@ -1,0 +1,142 @@
+"""The measures that a row can name. docs/benchmarks.md describes each."""
+
+import time
+import zlib
+from contextlib import suppress
+
+from .client import Client
+from .errors import Failure
+from .generator import Generator, Tally
+from .servers import Server
+from .trial import CPUS, Measure, Schedule, Trial, Unfinished
+
+CONNECTIONS = 50
+SETTLE_S = 0.5  # Lets a server finish rehashing and drop the loader's buffers.
+SNAPSHOT_PATIENCE_S = 120
+EXPIRY_KEYS, EXPIRY_LEAD_S, EXPIRY_PATIENCE_S = 1000, 0.5, 2.5
+GIVE_BACK_S = 10
+
+
+def _timed_round(trial: Trial, generator: Generator, cpu: int | None = None) -> Tally:
+    row, round_ms = trial.row, trial.method.round_ms
+    # All servers see the same keys, but no round finds in the cache those of the one before.
+    seed = zlib.crc32(f"{row.title} {len(trial.samples)}".encode())
+    tally = generator.run(
+        trial.expand(row.commands), cpu, connections=CONNECTIONS, pipeline=row.pipeline,
+        subscribers=row.subscribers, ms=round_ms, warm_up_ms=round_ms // 10, seed=seed,
+        first=trial.next_seq)
+    if tally.nulls:
+        raise Failure(f"{tally.nulls:,} null replies: the commands miss their data")
+    trial.next_seq = tally.next_seq
+    return tally
+
+
+def speed(trial: Trial) -> float:
+    tally = _timed_round(trial, trial.generator, cpu=CPUS[-1])
+    trial.details = {
+        "generator_ns": tally.own_cpu_ns / tally.commands,
+        "reply_bytes": tally.reply_bytes / tally.commands,
+        "server_busy": tally.server_cpu_ns / tally.elapsed_ns,
+    }
+    return tally.server_cpu_ns / tally.commands
+
+
+def memory(trial: Trial) -> float:
+    before = trial.server.resident_bytes()
+    trial.generator.repeat(trial.expand(trial.row.commands), trial.size)
+    time.sleep(SETTLE_S)
+    return (trial.server.resident_bytes() - before) / trial.size
+
+
+def longest_wait(trial: Trial) -> float:
+    reads = trial.expand(trial.row.background)
+    with trial.generator.start(reads, connections=1, pipeline=1) as probe:
+        trial.generator.repeat(trial.expand(trial.row.commands), 1)
+        time.sleep(0.1)  # Work that is put off until after the reply counts too.
+        return probe.stop().longest_wait_ns / 1e6
+
+
+def snapshot_memory(trial: Trial) -> float:
+    server, writes = trial.server, trial.expand(trial.row.background)
+    with trial.generator.start(writes, connections=CONNECTIONS, pipeline=trial.row.pipeline,
+                               warm_up_ms=200) as writers:
+        before = peak = server.resident_bytes_with_children()
+        deadline = time.monotonic() + SNAPSHOT_PATIENCE_S
+        server.call("BGSAVE")
+        while (state := server.info("persistence"))["rdb_bgsave_in_progress"] == "1":
+            if time.monotonic() > deadline:
+                raise Failure(f"BGSAVE took more than {SNAPSHOT_PATIENCE_S} s")
+            peak = max(peak, server.resident_bytes_with_children())
+            time.sleep(0.02)
+        peak = max(peak, server.resident_bytes_with_children())
+        writers.stop()
+    if state["rdb_last_bgsave_status"] != "ok":
+        raise Failure("BGSAVE failed")
+    return 100 * (peak - before) / before
+
+
+def save(trial: Trial) -> float:
+    started = time.monotonic()
+    trial.server.call("SAVE")
+    return 1000 * (time.monotonic() - started)
+
+
+def start_up(trial: Trial) -> float:
+    server = trial.server
+    if not (server.folder / "dump.rdb").exists():
+        server.call("SAVE")
+    keys = server.call("DBSIZE")
+    server.kill()
+    started = time.monotonic()
+    server.start()
+    elapsed = time.monotonic() - started
+    if (loaded := server.call("DBSIZE")) != keys:
+        raise Failure(f"saved {keys} keys but loaded {loaded}")
+    return 1000 * elapsed
+
+
+def expiry_delay(trial: Trial) -> float:
+    trial.server.call("CONFIG", "SET", "notify-keyspace-events", "Ex")
+    with Client(trial.server.port) as subscriber:
+        subscriber.call("SUBSCRIBE", "__keyevent@0__:expired")
+        due_ms = round(1000 * (time.time() + EXPIRY_LEAD_S))
+        trial.generator.repeat(trial.expand(trial.row.commands, due_ms=due_ms), EXPIRY_KEYS)
+        deadline, events = due_ms / 1000 + EXPIRY_PATIENCE_S, 0
+        with suppress(TimeoutError):
+            while events < EXPIRY_KEYS and (left_s := deadline - time.time()) > 0:
+                subscriber.receive(left_s)
+                events += 1
+        if events < EXPIRY_KEYS:
+            raise Unfinished(f"{events} of {EXPIRY_KEYS:,} in {EXPIRY_PATIENCE_S} s")
+        return 1000 * time.time() - due_ms
+
+
+def memory_kept(trial: Trial) -> float:
+    time.sleep(SETTLE_S)
+    before = trial.server.resident_bytes()
+    # A repetition deletes all but one of a run of neighbouring keys.
+    deletions = trial.expand(trial.row.commands)
+    trial.generator.repeat(deletions, max(1, trial.size // (len(deletions) + 1)))
+    time.sleep(GIVE_BACK_S)
+    return 100 * trial.server.resident_bytes() / before
+
+
+def second_worker(trial: Trial) -> float:
+    with Server(trial.server.program, trial.row.data.settings, workers=2) as pair:
+        generator = trial.method.generator(pair)
+        generator.load(trial.row.data.load, trial.size)
+        one, two = _timed_round(trial, trial.generator), _timed_round(trial, generator)
+    return (two.commands / two.elapsed_ns) / (one.commands / one.elapsed_ns)
+
+
+MEASURES = {
+    "speed": Measure(speed, "ns", Schedule.ROUNDS, pinned=True),
+    "memory": Measure(memory, "B", Schedule.TOGETHER),
+    "longest-wait": Measure(longest_wait, "ms", Schedule.TURNS),
+    "snapshot-memory": Measure(snapshot_memory, "%", Schedule.TURNS),
+    "save": Measure(save, "ms", Schedule.TURNS),
+    "start-up": Measure(start_up, "ms", Schedule.TURNS),
+    "expiry-delay": Measure(expiry_delay, "ms", Schedule.TURNS),
+    "memory-kept": Measure(memory_kept, "%", Schedule.TOGETHER),
+    "second-worker": Measure(second_worker, "×", Schedule.ROUNDS, higher_is_better=True),
+}

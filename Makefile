@@ -1,0 +1,122 @@
+# make            builds build/ondol-server
+# make run        installs missing packages, builds, and serves with its data in data/
+# make test       the same set-up, then the unit tests and the tests over a socket
+# make test-peers compares with Redis and Valkey, and tries real clients
+# make bench      measures beside Redis and Valkey; ARGS=--help lists the options
+# make lint       checks format, layers, clang-tidy, flake8 and mypy; make format mends the first
+#
+# MODE=debug, asan or tsan builds and tests that variant, under build/MODE/.
+
+MODE ?= release
+PYTHON ?= /usr/bin/python3
+JOBS := $(shell nproc)
+MAKEFLAGS += --jobs=$(JOBS) --no-print-directory --no-builtin-rules
+
+LIBRARIES += libxxhash
+
+FLAGS_release := -O2 -g -DNDEBUG -flto=auto
+FLAGS_debug := -Og -g
+FLAGS_asan := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+FLAGS_tsan := -O1 -g -fsanitize=thread
+ifndef FLAGS_$(MODE)
+$(error MODE must be release, debug, asan or tsan)
+endif
+
+ifneq ($(filter asan tsan,$(MODE)),)
+UNUSED_HEAP := src/base/heap_jemalloc.c
+else
+UNUSED_HEAP := src/base/heap_sanitizer.c
+LIBRARIES += jemalloc
+endif
+
+BUILD := $(if $(filter release,$(MODE)),build,build/$(MODE))
+
+# Without strict aliasing, because a type's handle is laid over a Value's root (types/type.h).
+LANGUAGE := -std=c17 -D_GNU_SOURCE -iquote src -pthread -fno-strict-aliasing
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla $(if $(CI),-Werror)
+# Asked once, at first use, which is after `make run` has installed the packages.
+LIBRARY_CFLAGS = $(eval LIBRARY_CFLAGS := $(shell pkg-config --cflags $(LIBRARIES)))$(LIBRARY_CFLAGS)
+LIBRARY_LIBS = $(shell pkg-config --libs $(LIBRARIES)) -lm
+ALL_CFLAGS = $(LANGUAGE) $(WARNINGS) $(FLAGS_$(MODE)) -fno-plt $(LIBRARY_CFLAGS) $(CPPFLAGS) $(CFLAGS)
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+CORE := $(call objects,$(filter-out $(UNUSED_HEAP),$(wildcard src/*/*.c)))
+UNIT := $(call objects,$(wildcard tests/unit/*.c))
+LOAD := $(call objects,$(wildcard bench/*.c))
+MAIN := $(call objects,src/main.c)
+
+.PHONY: all run test test-unit test-server test-peers peers bench lint tidy format clean
+all: $(BUILD)/ondol-server
+
+$(BUILD)/ondol-server: $(MAIN) $(CORE)
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARY_LIBS)
+
+$(BUILD)/unit-tests: $(UNIT) $(CORE)
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARY_LIBS) -lcmocka
+
+$(BUILD)/ondol-load: $(LOAD)
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ -lm
+
+$(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	@echo CC $<
+	@$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+.SILENT: $(BUILD)/ondol-server $(BUILD)/unit-tests $(BUILD)/ondol-load
+-include $(patsubst %.o,%.d,$(CORE) $(UNIT) $(LOAD) $(MAIN))
+
+run:
+	@tools/install-packages build
+	@$(MAKE) all
+	@mkdir -p data
+	$(BUILD)/ondol-server --dir data $(ARGS)
+
+export ONDOL_SERVER := $(abspath $(BUILD)/ondol-server)
+export ONDOL_REDIS ?= $(abspath build/peers/redis)
+export ONDOL_VALKEY ?= $(abspath build/peers/valkey)
+PYTEST = $(PYTHON) -m pytest -n $(JOBS)
+
+test:
+	@tools/install-packages build test
+	@$(MAKE) test-unit
+	@$(MAKE) test-server
+
+# ARGS=PATTERN runs only the tests whose names match, as in ARGS='table_*'.
+test-unit: $(BUILD)/unit-tests
+	$< $(if $(ARGS),'$(ARGS)')
+
+test-server: all
+	$(PYTEST) $(or $(TESTS),tests/server)
+
+peers:
+	@tools/install-packages build test
+	@tools/fetch-peers
+
+test-peers: peers
+	@$(MAKE) all
+	$(PYTEST) $(or $(TESTS),tests/peers)
+
+bench: peers
+	@$(MAKE) all $(BUILD)/ondol-load
+	$(PYTHON) -m bench $(ARGS)
+
+C_FILES = $(shell find src tests bench -name node_modules -prune -o -name '*.[ch]' -print)
+FILES ?= $(filter %.c,$(C_FILES))
+
+lint:
+	@tools/install-packages build test lint
+	clang-format --dry-run --Werror $(C_FILES)
+	tools/check-layers
+	$(PYTHON) -m flake8
+	$(PYTHON) -m mypy --strict bench $(wildcard tools/*.py)
+	@$(MAKE) tidy
+
+tidy:
+	@echo $(FILES) | xargs -n 4 -P $(JOBS) sh -c \
+	    'clang-tidy --quiet "$$@" -- $(LANGUAGE) $(LIBRARY_CFLAGS) -fno-caret-diagnostics' tidy
+
+format:
+	@clang-format -i $(C_FILES)
+
+clean:
+	rm -rf build

@@ -1,0 +1,10 @@
+// The system's clocks. Commands do not read them: they get the time with their Call.
+#pragma once
+#include <stdint.h>
+
+#define NEVER INT64_MAX // The deadline of what does not expire.
+
+int64_t clock_unix_us(void);
+int64_t clock_monotonic_us(void);
+
+static inline int64_t clock_unix_ms(void) { return clock_unix_us() / 1000; }

@@ -1,0 +1,19 @@
+#include "base/keyhash.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "base/rng.h"
+
+static _Alignas(CACHE_LINE) uint64_t secret[XXH3_SECRET_DEFAULT_SIZE / sizeof(uint64_t)];
+
+__attribute__((constructor)) static void draw_secret(void) { entropy_fill(secret, sizeof secret); }
+
+void keyhash_seed(uint64_t seed) {
+    Rng rng = {seed};
+    for (size_t i = 0; i < COUNT_OF(secret); i++) secret[i] = rng_next(&rng);
+}
+
+uint64_t keyhash(Slice key) {
+    return XXH3_64bits_withSecret(key.data, key.size, secret, sizeof secret);
+}

@@ -1,0 +1,71 @@
+// Settings. Each is declared once, with SETTING, in the file that uses it. That row is the only
+// source for the configuration file, the command line, CONFIG and the reference docs.
+//
+// Threads: Settings change at start-up or under the exclusive gate. A number may be read at any
+//          time; a text only under the gate, or anywhere if the setting is SETTING_FIXED.
+#pragma once
+#include <stdint.h>
+
+#include "base/buffer.h"
+#include "base/counter.h"
+#include "base/registry.h"
+
+typedef enum {
+    SETTING_BOOL,    // yes or no
+    SETTING_INTEGER, // from `min` to `max`
+    SETTING_BYTES,   // the same, with an optional unit such as "mb"
+    SETTING_CHOICE,  // one of `choices`; its number is its position there
+    SETTING_TEXT,    // one argument
+    SETTING_WORDS,   // any number of arguments, kept with spaces between them
+} SettingKind;
+
+enum {
+    SETTING_FIXED = 1 << 0, // Cannot change while the server runs.
+};
+
+typedef struct SettingValue {
+    Counter number;
+    char *text;
+} SettingValue;
+
+struct Server;
+
+typedef struct Setting {
+    const char *name, *alias, *summary;
+    const char *initial; // The default, as it would be written in a configuration file.
+    SettingKind kind;
+    unsigned flags;
+    int64_t min, max;
+    const char *const *choices;
+    // Optional, for a text with a grammar of its own: checks `text` and stores it in `value`,
+    // normalised and with any number that it stands for. On failure it says why in `error`.
+    bool (*parse)(Slice text, SettingValue *value, Buffer *error);
+    // Optional: makes a value that CONFIG SET has stored take effect, or says why it cannot.
+    bool (*apply)(struct Server *server, Buffer *error);
+    SettingValue *value;
+} Setting;
+
+#define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+// Declares the file-local SettingValue `variable` and its row.
+#define SETTING(variable, ...)                                               \
+    static SettingValue variable;                                            \
+    static const Setting variable##_row = {.value = &variable, __VA_ARGS__}; \
+    REGISTRY_ADD(ondol_settings, Setting, variable##_row)
+
+REGISTRY_DECLARE(ondol_settings, Setting);
+
+static inline int64_t setting_number(const SettingValue *value) {
+    return counter_get(&value->number);
+}
+
+static inline bool setting_is_on(const SettingValue *value) { return setting_number(value) != 0; }
+static inline const char *setting_text(const SettingValue *value) { return value->text; }
+
+// Gives every setting its default. Comes before anything else in a program.
+void settings_reset(void);
+
+const Setting *setting_find(Slice name); // By name or alias, in any case; NULL if unknown.
+bool setting_parse(const Setting *setting, Slice text, Buffer *error); // Unchanged on failure.
+void setting_format(const Setting *setting, Buffer *out);
+void setting_store_text(SettingValue *value, Slice text);

@@ -1,0 +1,21 @@
+#include "types/string.h"
+
+static size_t string_count(Value value) {
+    (void)value;
+    return 1;
+}
+
+static const char *string_encoding(Value value) {
+    enum { EMBSTR_MAX = 44 };
+    if (value.form == VALUE_INTEGER) return "int";
+    return value.size <= EMBSTR_MAX ? "embstr" : "raw";
+}
+
+const ValueType string_type = {
+    .name = "string",
+    .free = value_string_free,
+    .copy = value_string_copy,
+    .count = string_count,
+    .memory = value_string_memory,
+    .encoding = string_encoding,
+};

@@ -1,0 +1,7 @@
+#include "types/type.h"
+
+#include "types/string.h"
+
+const ValueType *const value_types[TYPE_COUNT] = {
+    [TYPE_STRING] = &string_type,
+};

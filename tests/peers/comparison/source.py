@@ -8,7 +8,7 @@ from support.resp import to_bytes
 
 _MANGLED_SHARE = 0.1
 # None of these is a number, so none can become a short deadline, a long wait or a huge count.
-_JUNK = ["", "x", "1x", " 1", "1 ", "--1", "nan", "no such option"]
+_JUNK = ["", "x", "1x", "1 ", "--1", "nan", "no such option"]
 
 
 class Step(NamedTuple):

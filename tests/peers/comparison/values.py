@@ -32,7 +32,7 @@ def random_bytes(*sizes):
     return lambda rng: rng.randbytes(rng.choice(sizes))
 
 
-NOT_INTEGERS = [INT64_MAX + 1, INT64_MIN - 1, 2**64, "1.0", "+1", "01", "-0", "1e2", "0x1", "-"]
+NOT_INTEGERS = [INT64_MAX + 1, INT64_MIN - 1, 2**64, "1.0", "+1", "01", "-0", "1e2", "0x1", " 1"]
 INTEGER_EDGES = [
     sign * 2**bits + offset for bits in (7, 8, 15, 16, 31, 32, 53) for sign in (1, -1)
     for offset in (-1, 0)

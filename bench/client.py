@@ -1,6 +1,7 @@
 """Just enough of a RESP2 client to steer a server. Load comes from the generator."""
 
 import socket
+from pathlib import Path
 
 from .errors import Failure, from_error_reply
 
@@ -8,8 +9,12 @@ Reply = str | int | None | list["Reply"]
 
 
 class Client:
-    def __init__(self, port: int) -> None:
-        self._socket = socket.create_connection(("127.0.0.1", port), timeout=120)
+    """Uses a Unix socket, which unlike a port cannot turn out to be another server's."""
+
+    def __init__(self, socket_path: Path) -> None:
+        self._socket = socket.socket(socket.AF_UNIX)
+        self._socket.settimeout(120)
+        self._socket.connect(str(socket_path))
         self._stream = self._socket.makefile("rb")
 
     def __enter__(self) -> "Client":

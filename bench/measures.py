@@ -63,14 +63,14 @@ def snapshot_memory(trial: Trial) -> float:
         before = peak = server.resident_bytes_with_children()
         deadline = time.monotonic() + SNAPSHOT_PATIENCE_S
         server.call("BGSAVE")
-        while (state := server.info("persistence"))["rdb_bgsave_in_progress"] == "1":
+        while server.info("persistence", "rdb_bgsave_in_progress") == "1":
             if time.monotonic() > deadline:
                 raise Failure(f"BGSAVE took more than {SNAPSHOT_PATIENCE_S} s")
             peak = max(peak, server.resident_bytes_with_children())
             time.sleep(0.02)
         peak = max(peak, server.resident_bytes_with_children())
         writers.stop()
-    if state["rdb_last_bgsave_status"] != "ok":
+    if server.info("persistence", "rdb_last_bgsave_status") != "ok":
         raise Failure("BGSAVE failed")
     return 100 * (peak - before) / before
 
@@ -97,7 +97,7 @@ def start_up(trial: Trial) -> float:
 
 def expiry_delay(trial: Trial) -> float:
     trial.server.call("CONFIG", "SET", "notify-keyspace-events", "Ex")
-    with Client(trial.server.port) as subscriber:
+    with Client(trial.server.socket_path) as subscriber:
         subscriber.call("SUBSCRIBE", "__keyevent@0__:expired")
         due_ms = round(1000 * (time.time() + EXPIRY_LEAD_S))
         trial.generator.repeat(trial.expand(trial.row.commands, due_ms=due_ms), EXPIRY_KEYS)

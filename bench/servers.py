@@ -115,7 +115,8 @@ class Server:
     def _await_service(self) -> None:
         deadline = time.monotonic() + START_PATIENCE_S
         while self._process.poll() is None and time.monotonic() < deadline:
-            with suppress(ConnectionError, ErrorReply):  # Not listening yet, or LOADING.
+            # Refused until the server listens, then answered with LOADING.
+            with suppress(FileNotFoundError, ConnectionError, ErrorReply):
                 self.call("DBSIZE")
                 return
             time.sleep(0.002)
@@ -127,11 +128,13 @@ class Server:
         self._process.wait()
 
     def call(self, *words: str) -> Reply:
-        with Client(self.port) as client:
+        with Client(self.socket_path) as client:
             return client.call(*words)
 
-    def info(self, section: str) -> dict[str, str]:
-        return dict(re.findall(r"^(\w+):(.*)\r$", str(self.call("INFO", section)), re.MULTILINE))
+    def info(self, section: str, field: str) -> str:
+        if found := re.search(rf"^{field}:(.*)\r$", str(self.call("INFO", section)), re.MULTILINE):
+            return found[1]
+        raise Failure(f"INFO {section} has no {field}")
 
     def resident_bytes(self) -> int:
         if self._process.poll() is not None:

@@ -166,10 +166,17 @@ static uint64_t evaluate(const Field *field, Cursor *cursor, uint64_t previous) 
     return value;
 }
 
+// Two digits at a time, since each division waits for the one before.
 static void write_digits(char *digits, size_t width, uint64_t value) {
+    static const char PAIRS[] = "00010203040506070809101112131415161718192021222324"
+                                "25262728293031323334353637383940414243444546474849"
+                                "50515253545556575859606162636465666768697071727374"
+                                "75767778798081828384858687888990919293949596979899";
     uint64_t rest = value;
-    for (size_t i = width; i-- > 0; rest /= 10) digits[i] = (char)('0' + rest % 10);
-    if (rest != 0) errx(EXIT_FAILURE, "%ju does not fit in %zu digits", (uintmax_t)value, width);
+    size_t left = width;
+    for (; left >= 2; left -= 2, rest /= 100) memcpy(digits + left - 2, PAIRS + rest % 100 * 2, 2);
+    if (rest > 9 * left) errx(EXIT_FAILURE, "%ju exceeds %zu digits", (uintmax_t)value, width);
+    if (left == 1) digits[0] = (char)('0' + rest);
 }
 
 void template_patch(const Template *template, char *copies, size_t repetitions, Cursor *cursor) {

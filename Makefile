@@ -72,6 +72,7 @@ run:
 	$(BUILD)/ondol-server --dir data $(ARGS)
 
 export ONDOL_SERVER := $(abspath $(BUILD)/ondol-server)
+export ONDOL_LOAD := $(abspath $(BUILD)/ondol-load)
 export ONDOL_REDIS ?= $(abspath build/peers/redis)
 export ONDOL_VALKEY ?= $(abspath build/peers/valkey)
 PYTEST = $(PYTHON) -m pytest -n $(JOBS)
@@ -93,7 +94,7 @@ peers:
 	@tools/fetch-peers
 
 test-peers: peers
-	@$(MAKE) all
+	@$(MAKE) all $(BUILD)/ondol-load
 	$(PYTEST) $(or $(TESTS),tests/peers)
 
 bench: peers

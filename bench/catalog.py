@@ -14,7 +14,7 @@ WORKLOADS = Path(__file__).parent / "workloads"
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """Commands that build data, repeated `times` x the dataset's size."""
+    """Commands that build data, repeated `times` x the dataset's size, and at least once."""
 
     commands: Sequence[str]
     times: float = 1

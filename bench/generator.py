@@ -81,7 +81,7 @@ class Generator:
         """Uses one connection, so that every server gets the same commands in the same order."""
         tally = self.run(commands, count=count, seed=seed, connections=1, pipeline=512)
         if tally.repetitions != count:
-            raise Failure(f"ran out of time after {tally.repetitions:,} of {count:,} repetitions")
+            raise Failure(f"the load stopped after {tally.repetitions:,} of {count:,} repetitions")
 
     def load(self, steps: Sequence[Step], size: int) -> None:
         for seed, step in enumerate(steps):

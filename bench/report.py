@@ -7,10 +7,11 @@ from dataclasses import asdict
 
 from .catalog import Group, Row
 from .measures import MEASURES
-from .runner import Result, Results
+from .runner import FAILED, MISSING, Result, Results
 from .servers import ONDOL
 
 Table = dict[Row, Results]
+MISSED = "**missed**"
 
 
 def _figure(results: Results, name: str) -> float | None:
@@ -64,7 +65,7 @@ def _quantity(figure: float, unit: str) -> str:
 
 def _times(value: float | None) -> str:
     # Rounded down, so that a ratio just short of its target does not read as equal to it.
-    return "" if value is None else f"{math.floor(value * 100) / 100:,.2f}×"
+    return "" if value is None else f"{math.floor(round(value * 100, 6)) / 100:,.2f}×"
 
 
 def show(row: Row, result: Result) -> str:
@@ -75,7 +76,7 @@ def show(row: Row, result: Result) -> str:
 def _verdict(value: float | None, target: float, higher_is_better: bool = True) -> str:
     if value is None:
         return ""
-    return "met" if (value >= target if higher_is_better else value <= target) else "**missed**"
+    return "met" if (value >= target if higher_is_better else value <= target) else MISSED
 
 
 def _comparison_cells(row: Row, results: Results) -> list[str]:
@@ -83,6 +84,8 @@ def _comparison_cells(row: Row, results: Results) -> list[str]:
     if row.limit is not None:
         bound = f"{'≥' if measure.higher_is_better else '≤'} {row.limit:g}"
         verdict = _verdict(_figure(results, ONDOL), row.limit, measure.higher_is_better)
+        if ONDOL in results and results[ONDOL].setback not in (None, MISSING, FAILED):
+            verdict = MISSED  # It ran, and never got there.
         return [_times(value), _with_unit(bound, measure.unit), verdict]
     if row.target is not None:
         return [_times(value), f"{row.target:g}×", _verdict(value, row.target)]

@@ -4,6 +4,7 @@ SEED=<n> replays a run, COUNT=<n> sets the commands per test, and `-k hash` pick
 """
 
 import os
+import random
 
 import pytest
 
@@ -18,3 +19,11 @@ def test_same_as_redis(server, redis_server, family, mode, protocol, seed, rng):
     run = Run(server, redis_server, family, mode, protocol, rng)
     if reports := run.differences(int(os.environ.get("COUNT", 6000))):
         pytest.fail("\n\n".join([f"Replay with SEED={seed}", *reports]), pytrace=False)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_the_comparison_notices_a_server_that_swaps_two_commands(new_peer, redis_server, mode):
+    swap = [("INCR", "SPARE"), ("DECR", "INCR"), ("SPARE", "DECR")]
+    wrong = new_peer("redis", config="".join(f"rename-command {a} {b}\n" for a, b in swap))
+    reports = Run(wrong, redis_server, "string", mode, 2, random.Random(0)).differences(3000)
+    assert {"INCR", "DECR"} <= {report.split()[0].upper() for report in reports}

@@ -1,0 +1,180 @@
+#include "types/hyperloglog.h"
+
+#include <math.h>
+
+#include "base/murmur.h"
+#include "base/simd.h"
+#include "types/hyperloglog_sparse.h"
+
+enum { ENCODING_AT = 4, ESTIMATE_AT = 8, STALE_AT = 15, STALE = 0x80 };
+enum { DENSE, SPARSE };
+enum { RANK_BITS = 6, RANK_MASK = 63, HASH_REST_BITS = 64 - HLL_INDEX_BITS };
+
+// A sparse header with a stale estimate, and one run of 16,384 zeros.
+Slice hll_empty(void) { return SLICE("HYLL\1\0\0\0\0\0\0\0\0\0\0\x80\x7f\xff"); }
+
+bool hll_is_dense(Slice sketch) { return sketch.data[ENCODING_AT] == DENSE; }
+
+bool hll_has_header(Slice bytes) {
+    if (bytes.size < HLL_HEADER_SIZE || !slice_starts_with(bytes, SLICE("HYLL"))) return false;
+    return hll_is_dense(bytes) ? bytes.size == HLL_DENSE_SIZE : bytes.data[ENCODING_AT] == SPARSE;
+}
+
+static void mark_stale(char *sketch) { sketch[STALE_AT] = (char)(sketch[STALE_AT] | STALE); }
+
+bool hll_cached_estimate(Slice sketch, int64_t *estimate) {
+    *estimate = (int64_t)load_u64(sketch.data + ESTIMATE_AT);
+    return !(sketch.data[STALE_AT] & STALE);
+}
+
+void hll_cache_estimate(char *sketch, int64_t estimate) {
+    store_u64(sketch + ESTIMATE_AT, (uint64_t)estimate);
+}
+
+// The format fixes both the hash and its seed.
+HllMark hll_mark(Slice element) {
+    uint64_t hash = murmur64a(element, 0xadc83b19);
+    uint64_t rest = hash >> HLL_INDEX_BITS | (uint64_t)1 << HASH_REST_BITS;
+    return (HllMark){hash & (HLL_REGISTERS - 1), (uint8_t)(__builtin_ctzll(rest) + 1)};
+}
+
+// Dense registers come four to three bytes, low bits first. A group is loaded together with the
+// byte before it, since the last has none after it.
+static size_t group_offset(HllMark mark) { return HLL_HEADER_SIZE + mark.index / 4 * 3 - 1; }
+static unsigned group_shift(HllMark mark) { return 8 + mark.index % 4 * RANK_BITS; }
+
+bool hll_dense_has(Slice sketch, HllMark mark) {
+    uint32_t group = load_u32(sketch.data + group_offset(mark));
+    return (group >> group_shift(mark) & RANK_MASK) >= mark.rank;
+}
+
+void hll_dense_set(char *sketch, HllMark mark) {
+    char *group = sketch + group_offset(mark);
+    uint32_t others = load_u32(group) & ~((uint32_t)RANK_MASK << group_shift(mark));
+    store_u32(group, others | (uint32_t)mark.rank << group_shift(mark));
+    mark_stale(sketch);
+}
+
+// Sixteen registers at a time: each group gets a 32-bit lane, and then each register a byte of it.
+// The twelve bytes are loaded with the four before them, again so as not to pass the end.
+VECTORISED static void unite_dense(uint8_t *restrict ranks, const char *restrict packed) {
+    for (size_t i = 0; i < HLL_REGISTERS; i += 16, packed += 12) {
+        U8x16 in = *(const U8x16 *)(packed - 4);
+        U32x4 groups = (U32x4)__builtin_shufflevector(in, in, 4, 5, 6, 6, 7, 8, 9, 9, 10, 11, 12,
+                                                      12, 13, 14, 15, 15);
+        U8x16 spread = (U8x16)((groups & 0x3f) | (groups << 2 & 0x3f00) | (groups << 4 & 0x3f0000) |
+                               (groups << 6 & 0x3f000000));
+        for (size_t lane = 0; lane < 16; lane++)
+            ranks[i + lane] = MAX(ranks[i + lane], spread[lane]);
+    }
+}
+
+VECTORISED static void pack_dense(char *restrict packed, const uint8_t *restrict ranks) {
+    for (size_t i = 0; i < HLL_REGISTERS; i += 16, packed += 12) {
+        U32x4 spread = *(const U32x4 *)(ranks + i);
+        U8x16 groups = (U8x16)((spread & 0x3f) | (spread >> 2 & 0xfc0) | (spread >> 4 & 0x3f000) |
+                               (spread >> 6 & 0xfc0000));
+        U8x16 out = __builtin_shufflevector(groups, groups, 0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14,
+                                            0, 0, 0, 0);
+        memcpy(packed, &out, 12);
+    }
+}
+
+bool hll_unite(HllRegisters *registers, Slice sketch) {
+    if (!hll_is_dense(sketch)) return hll_sparse_unite(registers, sketch);
+    unite_dense(registers->ranks, sketch.data + HLL_HEADER_SIZE);
+    return true;
+}
+
+void hll_write_dense(char sketch[HLL_DENSE_SIZE], const HllRegisters *registers) {
+    sketch[ENCODING_AT] = DENSE;
+    mark_stale(sketch);
+    pack_dense(sketch + HLL_HEADER_SIZE, registers->ranks);
+}
+
+static void replace_with_dense(Buffer *sketch, const HllRegisters *registers) {
+    sketch->size = HLL_HEADER_SIZE;
+    buffer_reserve(sketch, HLL_DENSE_SIZE - HLL_HEADER_SIZE);
+    sketch->size = HLL_DENSE_SIZE;
+    hll_write_dense(sketch->data, registers);
+}
+
+static bool make_dense(Buffer *sketch) {
+    HllRegisters registers = {0};
+    if (!hll_unite(&registers, buffer_slice(sketch))) return false;
+    replace_with_dense(sketch, &registers);
+    return true;
+}
+
+HllChange hll_add(Buffer *sketch, HllMark mark, size_t sparse_max) {
+    if (!hll_is_dense(buffer_slice(sketch))) {
+        SparseChange change = hll_sparse_add(sketch, mark, sparse_max);
+        if (change == SPARSE_CHANGED) mark_stale(sketch->data);
+        if (change != SPARSE_FULL) return (HllChange)change;
+        if (!make_dense(sketch)) return HLL_DAMAGED;
+    }
+    if (hll_dense_has(buffer_slice(sketch), mark)) return HLL_UNCHANGED;
+    hll_dense_set(sketch->data, mark);
+    return HLL_CHANGED;
+}
+
+void hll_add_all(Buffer *sketch, const HllRegisters *registers, size_t sparse_max) {
+    mark_stale(sketch->data);
+    for (size_t index = 0; index < HLL_REGISTERS; index++) {
+        HllMark mark = {(uint16_t)index, registers->ranks[index]};
+        if (mark.rank && hll_sparse_add(sketch, mark, sparse_max) == SPARSE_FULL) {
+            replace_with_dense(sketch, registers);
+            return;
+        }
+    }
+}
+
+// The estimator, with its series sigma and tau, is Otmar Ertl's, from "New cardinality estimation
+// algorithms for HyperLogLog sketches". Each series is summed until a term changes nothing.
+static double sigma(double x) {
+    if (x == 1) return INFINITY;
+    double sum = x, before = -1, weight = 1;
+    while (sum != before) {
+        before = sum;
+        x *= x;
+        sum += x * weight;
+        weight *= 2;
+    }
+    return sum;
+}
+
+static double tau(double x) {
+    if (x == 0 || x == 1) return 0;
+    double sum = 1 - x, before = -1, weight = 1;
+    while (sum != before) {
+        before = sum;
+        x = sqrt(x);
+        weight /= 2;
+        sum -= (1 - x) * (1 - x) * weight;
+    }
+    return sum / 3;
+}
+
+// Neighbours often have the same rank, so they go to different tallies, whose updates overlap.
+static void count_ranks(const HllRegisters *registers, unsigned counts[RANK_MASK + 1]) {
+    enum { TALLIES = 8 };
+    unsigned tallies[TALLIES][RANK_MASK + 1] = {0};
+    for (size_t index = 0; index < HLL_REGISTERS; index += TALLIES) {
+#pragma GCC unroll 8
+        for (size_t i = 0; i < TALLIES; i++) tallies[i][registers->ranks[index + i]]++;
+    }
+    for (size_t i = 0; i < TALLIES; i++)
+        for (size_t rank = 0; rank <= RANK_MASK; rank++) counts[rank] += tallies[i][rank];
+}
+
+int64_t hll_estimate(const HllRegisters *registers) {
+    unsigned counts[RANK_MASK + 1] = {0};
+    count_ranks(registers, counts);
+
+    const double m = HLL_REGISTERS, alpha = 0.5 / M_LN2;
+    double sum = m * tau((m - counts[HASH_REST_BITS + 1]) / m);
+    for (size_t rank = HASH_REST_BITS; rank > 0; rank--) sum = (sum + counts[rank]) / 2;
+    sum += m * sigma(counts[0] / m);
+    double estimate = alpha * m * m / sum;
+    return estimate < 0x1p63 ? llround(estimate) : INT64_MAX;
+}

@@ -1,0 +1,155 @@
+#include "types/bitmap.h"
+
+#include "base/mem.h"
+
+// The bytes of string for each one. Compression starts where it saves about 95% and ends at 90%;
+// the gap keeps a string near the line from going back and forth.
+enum { COMPRESS_BYTES_PER_ONE = 64, EXPAND_BYTES_PER_ONE = 32 };
+
+typedef struct Compressed {
+    IntSet ones;
+    size_t size;
+} Compressed;
+
+Bitmap bitmap_of(Value string, Digits *digits) {
+    if (string.form == VALUE_NONE) return (Bitmap){0};
+    if (string.form == VALUE_OBJECT) {
+        const Compressed *compressed = string.root;
+        return (Bitmap){.ones = compressed->ones, .size = compressed->size};
+    }
+    Slice bytes = value_bytes(string, digits);
+    return (Bitmap){.bytes = bytes.data, .size = bytes.size};
+}
+
+bool bitmap_get(Bitmap bitmap, uint64_t offset) {
+    if (offset / 8 >= bitmap.size) return false;
+    if (bitmap.bytes) return bits_get(bitmap.bytes, offset);
+    return int_set_contains(&bitmap.ones, (int64_t)offset);
+}
+
+void bitmap_copy_bytes(Bitmap bitmap, size_t start, size_t size, char *out) {
+    size_t copied = bitmap.bytes && start < bitmap.size ? MIN(size, bitmap.size - start) : 0;
+    if (copied) memcpy(out, bitmap.bytes + start, copied);
+    memset(out + copied, 0, size - copied);
+    if (bitmap.bytes) return;
+
+    IntSetWalk walk;
+    int_set_walk(&walk, &bitmap.ones, (int64_t)(8 * start));
+    for (int64_t one; int_set_next(&walk, &one) && (size_t)one / 8 < start + size;)
+        bits_flip(out, (uint64_t)one - 8 * start);
+}
+
+uint64_t bitmap_field(Bitmap bitmap, uint64_t first, unsigned width) {
+    if (bitmap.bytes && first + width <= 8 * bitmap.size)
+        return bits_read(bitmap.bytes, first, width);
+    char span[9];
+    bitmap_copy_bytes(bitmap, first / 8, sizeof span, span);
+    return bits_read(span, first % 8, width);
+}
+
+uint64_t bitmap_count(Bitmap bitmap, uint64_t first, uint64_t end) {
+    if (bitmap.bytes) return bits_count(bitmap.bytes, first, end);
+    if (first >= end) return 0;
+    return int_set_rank(&bitmap.ones, (int64_t)end) - int_set_rank(&bitmap.ones, (int64_t)first);
+}
+
+uint64_t bitmap_find(Bitmap bitmap, bool bit, uint64_t first, uint64_t end) {
+    if (bitmap.bytes) return bits_find(bitmap.bytes, bit, first, end);
+    int64_t one;
+    if (bit)
+        return int_set_read(&bitmap.ones, (int64_t)first, &one, 1) ? MIN((uint64_t)one, end) : end;
+
+    IntSetWalk walk;
+    int_set_walk(&walk, &bitmap.ones, (int64_t)first);
+    while (first < end && int_set_next(&walk, &one) && (uint64_t)one == first) first++;
+    return MIN(first, end);
+}
+
+static Value compressed_new(IntSet ones, size_t size) {
+    Compressed *compressed = mem_alloc(sizeof *compressed);
+    *compressed = (Compressed){ones, size};
+    return value_object(TYPE_BITMAP, compressed);
+}
+
+Value bitmap_compressed_zeros(size_t size) { return compressed_new((IntSet){0}, size); }
+
+// Stops counting soon after `limit`.
+static size_t count_ones_up_to(Slice bytes, size_t limit) {
+    size_t count = 0;
+    while (bytes.size && count <= limit) {
+        Slice part = slice_prefix(bytes, MIN(limit + 8, 4096));
+        count += bits_count(part.data, 0, 8 * part.size);
+        bytes = slice_from(bytes, part.size);
+    }
+    return count;
+}
+
+bool bitmap_compress(Slice bytes, size_t size, Value *compressed) {
+    if (size <= VALUE_PACKED_MAX) return false;
+    size_t limit = size / COMPRESS_BYTES_PER_ONE, count = count_ones_up_to(bytes, limit);
+    if (count > limit) return false;
+
+    int64_t *ones = mem_alloc((count + 1) * sizeof *ones);
+    for (size_t i = 0, from = 0; i < count; from = (size_t)ones[i++] + 1)
+        ones[i] = (int64_t)bits_find(bytes.data, true, from, 8 * bytes.size);
+    *compressed = compressed_new(int_set_from_sorted(ones, count), size);
+    mem_free(ones);
+    return true;
+}
+
+Value bitmap_expand(Value compressed) {
+    Bitmap bitmap = bitmap_of(compressed, NULL);
+    Value string = value_heap(bitmap.size);
+    bitmap_copy_bytes(bitmap, 0, bitmap.size, string.data);
+    return string;
+}
+
+void bitmap_grow(Value compressed, size_t size) {
+    Compressed *bitmap = compressed.root;
+    bitmap->size = MAX(bitmap->size, size);
+}
+
+void bitmap_set_field(Value compressed, uint64_t first, unsigned width, uint64_t value) {
+    Compressed *bitmap = compressed.root;
+    for (uint64_t offset = first + width; offset-- > first; value >>= 1) {
+        if (value & 1) int_set_add(&bitmap->ones, (int64_t)offset);
+        else int_set_remove(&bitmap->ones, (int64_t)offset);
+    }
+}
+
+bool bitmap_is_crowded(Value compressed) {
+    const Compressed *bitmap = compressed.root;
+    return int_set_count(&bitmap->ones) > bitmap->size / EXPAND_BYTES_PER_ONE;
+}
+
+static void compressed_free(Value value) {
+    Compressed *bitmap = value.root;
+    if (bitmap) int_set_free(&bitmap->ones);
+    mem_free(bitmap);
+}
+
+static Value compressed_copy(Value value) {
+    const Compressed *bitmap = value.root;
+    return compressed_new(int_set_copy(&bitmap->ones), bitmap->size);
+}
+
+static size_t compressed_count(Value value) { return value.root != NULL; }
+
+static size_t compressed_memory(Value value) {
+    const Compressed *bitmap = value.root;
+    return mem_size(bitmap) + int_set_memory(&bitmap->ones);
+}
+
+static const char *compressed_encoding(Value value) {
+    (void)value;
+    return "raw";
+}
+
+const ValueType bitmap_type = {
+    .name = "string",
+    .free = compressed_free,
+    .copy = compressed_copy,
+    .count = compressed_count,
+    .memory = compressed_memory,
+    .encoding = compressed_encoding,
+};

@@ -13,6 +13,8 @@ JOBS := $(shell nproc)
 MAKEFLAGS += --jobs=$(JOBS) --no-print-directory --no-builtin-rules
 
 LIBRARIES += libxxhash
+LIBRARIES += libisal
+LIBRARIES += liblzf
 
 FLAGS_release := -O2 -g -DNDEBUG -flto=auto
 FLAGS_debug := -Og -g

@@ -1,0 +1,19 @@
+// The payload of DUMP and RESTORE: a value, any extra, the RDB version and a checksum.
+#pragma once
+#include "base/buffer.h"
+#include "containers/value.h"
+
+void rdb_payload_write(Value value, Buffer *out); // Appends to `out`.
+
+typedef enum {
+    PAYLOAD_OK,
+    PAYLOAD_BAD_FOOTER, // An unknown version or a wrong checksum.
+    PAYLOAD_BAD_DATA,
+} PayloadStatus;
+
+// On success the caller owns `*value`; a packed string then borrows from `room`.
+PayloadStatus rdb_payload_read(Slice payload, char room[VALUE_PACKED_MAX], Value *value);
+
+// For payloads that hold something other than a value.
+void rdb_payload_seal(Buffer *out, size_t start, unsigned version); // Adds the footer.
+bool rdb_payload_open(Slice payload, Slice *body, unsigned *version);

@@ -66,19 +66,25 @@ static void finish_change(Block **block, Block *changed, size_t count) {
     *block = changed;
 }
 
-void block_append(Block **block, BlockItem item) {
+void block_insert(Block **block, size_t index, BlockItem item) {
     Block *old = *block;
-    size_t count = old->count, bytes = item_bytes(old);
-    ASSERT(count < BLOCK_COUNT_MAX);
+    size_t count = old->count;
+    ASSERT(index <= count && count < BLOCK_COUNT_MAX);
+    // Three holes open: for the item, its size and its tag.
+    size_t bytes = item_bytes(old), end = 2 * count + bytes, size_at = count + index;
+    size_t item_at = index == count ? end : (size_t)(block_item(old, index) - old->tags);
     Block *grown = destination(old, bytes, count + 1, bytes + item.size);
-    move_run(grown, 2 * count + 2, old, 2 * count, bytes);
-    move_run(grown, count + 1, old, count, count);
-    move_run(grown, 0, old, 0, count);
-    grown->tags[count] = item.tag;
-    grown->tags[2 * count + 1] = item.size;
-    bytes_copy(grown->tags + 2 * count + 2 + bytes, item.bytes, item.size);
+    if (item_at < end) move_run(grown, item_at + 2 + item.size, old, item_at, end - item_at);
+    move_run(grown, size_at + 2, old, size_at, item_at - size_at);
+    move_run(grown, index + 1, old, index, count);
+    move_run(grown, 0, old, 0, index);
+    grown->tags[index] = item.tag;
+    grown->tags[size_at + 1] = item.size;
+    bytes_copy(grown->tags + item_at + 2, item.bytes, item.size);
     finish_change(block, grown, count + 1);
 }
+
+void block_append(Block **block, BlockItem item) { block_insert(block, (*block)->count, item); }
 
 void block_remove(Block **block, size_t index) {
     Block *old = *block;

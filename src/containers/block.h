@@ -50,8 +50,9 @@ Block *block_copy(const Block *block);
 void block_free(Block *block);
 size_t block_memory(const Block *block);
 
-void block_list(const Block *block, BlockItem *items); // Fills in one for each item.
-void block_append(Block **block, BlockItem item);      // The block is not empty.
+void block_list(const Block *block, BlockItem *items);          // Fills in one for each item.
+void block_append(Block **block, BlockItem item);               // The block is not empty.
+void block_insert(Block **block, size_t index, BlockItem item); // Likewise.
 void block_remove(Block **block, size_t index);
 
 // Gives an item another size and returns it. Its bytes are left for the caller to fill in.

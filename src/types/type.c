@@ -2,8 +2,10 @@
 
 #include "types/bitmap.h"
 #include "types/string.h"
+#include "types/zset.h"
 
 const ValueType *const value_types[TYPE_COUNT] = {
     [TYPE_STRING] = &string_type,
+    [TYPE_ZSET] = &zset_type,
     [TYPE_BITMAP] = &bitmap_type,
 };

@@ -1,0 +1,68 @@
+// The shape of a BTree, shared by the files that implement btree.h and by nothing else.
+//
+// Nodes never move, and each knows its place in its parent. So an operation can start at a leaf
+// that the member index named, and reach the root without comparing anything.
+//
+// Invariants: 1. All leaves are at height 0, no node is empty, and a root branch has two children.
+//             2. Each Child describes its node exactly.
+#pragma once
+#include "containers/scored_block.h"
+
+enum { BRANCH_MAX = 31 }; // Fills 1 KB.
+
+typedef struct Node {
+    struct Branch *parent;
+    uint32_t slot, height;
+} Node;
+
+typedef struct Leaf {
+    Node node;
+    Block *block;
+} Leaf;
+
+// A node as its parent sees it. The member that settles a tie with `first_score` is read from
+// `first_leaf`, so that no member is stored twice.
+typedef struct Child {
+    double first_score;
+    size_t count; // Of members.
+    Node *node;
+    const Leaf *first_leaf;
+} Child;
+
+typedef struct Branch {
+    Node node;
+    size_t width;
+    Child children[BRANCH_MAX];
+} Branch;
+
+// As the direction to a neighbour.
+typedef enum { SIDE_LEFT, SIDE_RIGHT } Side;
+
+Leaf *leaf_new(Block *block);
+void node_free(Node *node);           // With all below it.
+size_t node_memory(const Node *node); // Estimates from a few nodes at each height.
+void node_check(const Node *node);
+
+Leaf *node_edge_leaf(const Node *node, Side side);
+Leaf *leaf_neighbour(const Leaf *leaf, Side side); // NULL at the edge of the tree.
+
+// The leaf that holds the last member before the bound, or the first leaf.
+Leaf *node_leaf_for(const Node *root, const Bound *bound);
+
+// The leaf that holds the member at `*rank`, or the last leaf. `*rank` becomes an index into it.
+Leaf *node_leaf_at(const Node *root, size_t *rank);
+size_t leaf_first_rank(const Leaf *leaf);
+
+// Tells a leaf's ancestors that its block has changed. If it is empty, node_detach comes next.
+void leaf_changed(const Leaf *leaf);
+
+// These two keep the tree balanced, which may give it another root.
+void node_attach(Node **root, Node *node, Side side, Node *sibling); // On that side of `sibling`.
+void node_detach(Node **root, Node *node); // Frees the node alone, not its block or children.
+
+// Starts to load what a leaf of ordinary size takes, since a search in it is a chain of misses.
+static inline void leaf_prefetch(const Leaf *leaf) {
+    enum { LINES = 12 };
+    for (size_t line = 0; line < LINES; line++)
+        __builtin_prefetch((const void *)((uintptr_t)leaf->block + line * CACHE_LINE));
+}

@@ -1,0 +1,181 @@
+// The root is NULL, a Block, or a BTree with the lowest bit set.
+#include "types/zset.h"
+
+#include "base/check.h"
+
+// The gap keeps a set of steady size from changing its form again and again.
+enum { TREE_ABOVE = SCORED_BLOCK_MAX, BLOCK_BELOW = SCORED_BLOCK_MAX / 2 };
+
+static BTree *tree_of(const ZSet *zset) {
+    return (uintptr_t)zset->root & 1 ? (BTree *)((char *)zset->root - 1) : NULL;
+}
+
+static ZSet of_tree(BTree *tree) { return (ZSet){(char *)tree + 1}; }
+static Block **block_of(ZSet *zset) { return (Block **)&zset->root; }
+
+ZSet zset_from_sorted(const Scored *items, size_t count) {
+    if (count > TREE_ABOVE) return of_tree(btree_new(items, count));
+    return (ZSet){scored_block_new(items, count)};
+}
+
+ZSet zset_copy(const ZSet *zset) {
+    const BTree *tree = tree_of(zset);
+    return tree ? of_tree(btree_copy(tree)) : (ZSet){scored_block_copy(zset->root)};
+}
+
+void zset_free(ZSet *zset) {
+    if (tree_of(zset)) btree_free(tree_of(zset));
+    else scored_block_free(zset->root);
+    zset->root = NULL;
+}
+
+size_t zset_count(const ZSet *zset) {
+    return tree_of(zset) ? btree_count(tree_of(zset)) : block_count(zset->root);
+}
+
+bool zset_is_packed(const ZSet *zset) { return !tree_of(zset); }
+
+void zset_check(const ZSet *zset) {
+    if (tree_of(zset)) btree_check(tree_of(zset));
+    else scored_block_check(zset->root);
+    ASSERT(zset_is_packed(zset) || zset_count(zset) >= BLOCK_BELOW);
+}
+
+ScoredCursor zset_at(const ZSet *zset, size_t rank) {
+    return tree_of(zset) ? btree_at(tree_of(zset), rank) : scored_block_at(zset->root, rank, NULL);
+}
+
+ScoredCursor zset_seek(const ZSet *zset, const Bound *bound) {
+    if (tree_of(zset)) return btree_seek(tree_of(zset), bound);
+    return zset_at(zset, scored_block_rank(zset->root, bound));
+}
+
+size_t zset_rank(const ScoredCursor *cursor) {
+    return cursor->leaf ? btree_rank(cursor) : cursor->index;
+}
+
+static bool find_cursor(const ZSet *zset, Slice member, uint64_t hash, ScoredCursor *cursor) {
+    if (tree_of(zset)) return btree_find(tree_of(zset), member, hash, cursor);
+    size_t index;
+    if (!scored_block_find(zset->root, member, hash, &index)) return false;
+    *cursor = zset_at(zset, index);
+    return true;
+}
+
+bool zset_find(const ZSet *zset, Slice member, ZSetLookup *lookup) {
+    *lookup = (ZSetLookup){.member = member, .hash = keyhash(member)};
+    lookup->found = find_cursor(zset, member, lookup->hash, &lookup->cursor);
+    if (lookup->found) lookup->score = scored_cursor_read(&lookup->cursor).score;
+    return lookup->found;
+}
+
+bool zset_score(const ZSet *zset, Slice member, double *score) {
+    ZSetLookup lookup;
+    if (zset_find(zset, member, &lookup)) *score = lookup.score;
+    return lookup.found;
+}
+
+void zset_prefetch(const ZSet *zset, uint64_t hash, PrefetchStage stage) {
+    if (stage == PREFETCH_ROOT) __builtin_prefetch(zset->root);
+    else if (tree_of(zset)) btree_prefetch(tree_of(zset), hash, stage);
+}
+
+// Turns a block into a tree, or a tree that fits one into a block.
+static void change_form(ZSet *zset) {
+    Scored items[SCORED_BLOCK_MAX];
+    size_t count = 0;
+    ScoredCursor cursor = zset_at(zset, 0);
+    while (count < COUNT_OF(items) && zset_next(&cursor, &items[count])) count++;
+    ZSet changed =
+        tree_of(zset) ? (ZSet){scored_block_new(items, count)} : of_tree(btree_new(items, count));
+    zset_free(zset);
+    *zset = changed;
+}
+
+static size_t place_in_block(const ZSet *zset, Scored item) {
+    Bound bound = bound_before(item);
+    return scored_block_rank(zset->root, &bound);
+}
+
+static void insert(ZSet *zset, Scored item, uint64_t hash) {
+    if (zset_is_packed(zset) && zset_count(zset) == TREE_ABOVE) change_form(zset);
+    if (tree_of(zset)) btree_insert(tree_of(zset), &item, hash);
+    else scored_block_insert(block_of(zset), place_in_block(zset, item), &item, hash);
+}
+
+void zset_put(ZSet *zset, const ZSetLookup *lookup, double score) {
+    Scored item = {lookup->member, score};
+    if (!lookup->found) {
+        insert(zset, item, lookup->hash);
+    } else if (tree_of(zset)) {
+        btree_rescore(tree_of(zset), &lookup->cursor, lookup->hash, score);
+    } else {
+        size_t place = place_in_block(zset, item);
+        scored_block_move(block_of(zset), lookup->cursor.index, block_of(zset), place, score);
+    }
+}
+
+bool zset_set(ZSet *zset, Slice member, double score) {
+    ZSetLookup lookup;
+    zset_find(zset, member, &lookup);
+    zset_put(zset, &lookup, score);
+    return !lookup.found;
+}
+
+bool zset_delete(ZSet *zset, Slice member) {
+    ZSetLookup lookup;
+    if (zset_find(zset, member, &lookup)) zset_remove(zset, &lookup.cursor, 1);
+    return lookup.found;
+}
+
+void zset_remove(ZSet *zset, const ScoredCursor *cursor, size_t count) {
+    if (count == 0) return;
+    if (count == zset_count(zset)) {
+        zset_free(zset);
+    } else if (tree_of(zset)) {
+        btree_remove(tree_of(zset), cursor, count);
+        if (zset_count(zset) < BLOCK_BELOW) change_form(zset);
+    } else {
+        scored_block_remove(block_of(zset), cursor->index, count);
+    }
+}
+
+void zset_scan(const ZSet *zset, uint32_t *cursor, ScoredVisitor *visit, void *context) {
+    if (tree_of(zset)) {
+        btree_scan(tree_of(zset), cursor, visit, context);
+        return;
+    }
+    Scored item;
+    for (ScoredCursor at = zset_at(zset, 0); zset_next(&at, &item);) visit(context, &item);
+    *cursor = 0;
+}
+
+static void free_value(Value value) { zset_free(&(ZSet){value.root}); }
+static size_t count_value(Value value) { return zset_count(&(ZSet){value.root}); }
+
+static Value copy_value(Value value) {
+    return value_object(TYPE_ZSET, zset_copy(&(ZSet){value.root}).root);
+}
+
+static size_t value_memory(Value value) {
+    const BTree *tree = tree_of(&(ZSet){value.root});
+    return tree ? btree_memory(tree) : scored_block_memory(value.root);
+}
+
+static const char *value_encoding(Value value) {
+    return zset_is_packed(&(ZSet){value.root}) ? "listpack" : "skiplist";
+}
+
+static void prefetch_value(Value value, uint64_t member_hash, PrefetchStage stage) {
+    zset_prefetch(&(ZSet){value.root}, member_hash, stage);
+}
+
+const ValueType zset_type = {
+    .name = "zset",
+    .free = free_value,
+    .copy = copy_value,
+    .count = count_value,
+    .memory = value_memory,
+    .encoding = value_encoding,
+    .prefetch = prefetch_value,
+};

@@ -1,11 +1,13 @@
 #include "types/type.h"
 
 #include "types/bitmap.h"
+#include "types/stream.h"
 #include "types/string.h"
 #include "types/zset.h"
 
 const ValueType *const value_types[TYPE_COUNT] = {
     [TYPE_STRING] = &string_type,
+    [TYPE_STREAM] = &stream_type,
     [TYPE_ZSET] = &zset_type,
     [TYPE_BITMAP] = &bitmap_type,
 };

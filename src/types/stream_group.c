@@ -1,0 +1,256 @@
+#include "types/stream_group.h"
+
+#include <stdlib.h>
+
+#include "base/check.h"
+#include "containers/name_map.h"
+
+// Groups and consumers both start with their name, whose bytes follow the struct.
+
+static void *named_add(Table *map, Slice name, size_t struct_size) {
+    if (name_map_get(map, name)) return NULL;
+    char *named = mem_zalloc(struct_size + name.size);
+    bytes_copy(named + struct_size, name.data, name.size);
+    *(Slice *)named = (Slice){named + struct_size, name.size};
+    name_map_put(map, name, named);
+    return named;
+}
+
+static void *named_next(TableWalk *walk) {
+    Entry entry;
+    return table_next(walk, &entry) ? entry.value.root : NULL;
+}
+
+static int compare_names(const void *left, const void *right) {
+    return slice_compare(**(const Slice *const *)left, **(const Slice *const *)right);
+}
+
+// Fills `sorted`, which has room for all of the map.
+static size_t named_sort(const Table *map, void **sorted) {
+    size_t count = 0;
+    TableWalk walk = table_walk(map);
+    for (void *named; (named = named_next(&walk));) sorted[count++] = named;
+    if (count > 1) qsort(sorted, count, sizeof *sorted, compare_names);
+    return count;
+}
+
+// Pending entries.
+
+static Wide queue_key(const StreamPending *pending) {
+    if (pending->is_parked) return wide_of(UINT64_MAX, pending->turn);
+    return wide_of(pending->owner ? (uint64_t)pending->delivery.time_ms + 1 : 0, pending->turn);
+}
+
+static void set_owner(StreamGroup *group, StreamPending *pending, StreamConsumer *owner) {
+    pending->owner = owner;
+    if (owner) wide_tree_put(&owner->pending, pending->id, pending);
+    else group->released_count++;
+}
+
+static void clear_owner(StreamGroup *group, const StreamPending *pending) {
+    if (pending->owner) wide_tree_remove(&pending->owner->pending, pending->id);
+    else group->released_count--;
+}
+
+void stream_pending_set(StreamGroup *group, StreamId id, StreamConsumer *owner,
+                        StreamDelivery delivery) {
+    StreamPending *pending = stream_pending_find(group, id);
+    if (pending) {
+        wide_tree_remove(&group->queue, queue_key(pending));
+        clear_owner(group, pending);
+    } else {
+        pending = mem_alloc(sizeof *pending);
+        wide_tree_put(&group->pending, id, pending);
+    }
+    *pending = (StreamPending){.id = id, .delivery = delivery, .turn = group->next_turn++};
+    set_owner(group, pending, owner);
+    wide_tree_put(&group->queue, queue_key(pending), pending);
+}
+
+// Cuts the range at `id` and keeps the wider side.
+static void exclude(StreamRange *range, StreamId id) {
+    if (id < range->first || id > range->last) return;
+    if (range->first == range->last) *range = (StreamRange){0};
+    else if (id - range->first > range->last - id) range->last = id - 1;
+    else range->first = id + 1;
+}
+
+void stream_pending_remove(Stream *stream, StreamGroup *group, StreamPending *pending) {
+    exclude(&stream->all_pending, pending->id);
+    clear_owner(group, pending);
+    wide_tree_remove(&group->queue, queue_key(pending));
+    wide_tree_remove(&group->pending, pending->id);
+    mem_free(pending);
+}
+
+StreamPending *stream_queue_next(const StreamGroup *group, const StreamPending *previous) {
+    return previous ? wide_tree_after(&group->queue, queue_key(previous))
+                    : wide_tree_first(&group->queue);
+}
+
+StreamPending *stream_queue_claimable(const Stream *stream, StreamGroup *group) {
+    StreamPending *pending;
+    while ((pending = wide_tree_first(&group->queue)) && !pending->is_parked) {
+        if (stream_has(stream, pending->id)) return pending;
+        wide_tree_remove(&group->queue, queue_key(pending));
+        pending->is_parked = true;
+        wide_tree_put(&group->queue, queue_key(pending), pending);
+    }
+    return NULL;
+}
+
+// Consumers.
+
+StreamConsumer *stream_consumer_add(StreamGroup *group, Slice name, int64_t now_ms) {
+    StreamConsumer *consumer = named_add(&group->consumers, name, sizeof *consumer);
+    if (!consumer) return NULL;
+    consumer->seen_ms = now_ms;
+    consumer->active_ms = STREAM_UNKNOWN;
+    return consumer;
+}
+
+StreamConsumer *stream_consumer_find(const StreamGroup *group, Slice name) {
+    return name_map_get(&group->consumers, name);
+}
+
+StreamConsumers stream_consumers_by_name(const StreamGroup *group) {
+    StreamConsumers consumers = {0};
+    vector_reserve(&consumers, table_count(&group->consumers));
+    consumers.count = named_sort(&group->consumers, (void **)consumers.items);
+    return consumers;
+}
+
+static void consumer_free(Value value) {
+    StreamConsumer *consumer = value.root;
+    wide_tree_free(&consumer->pending, NULL);
+    mem_free(consumer);
+}
+
+void stream_consumer_remove(Stream *stream, StreamGroup *group, StreamConsumer *consumer) {
+    while (consumer->pending.count)
+        stream_pending_remove(stream, group, wide_tree_first(&consumer->pending));
+    mem_free(name_map_remove(&group->consumers, consumer->name));
+}
+
+// Groups.
+
+StreamGroup *stream_group_add(Stream *stream, Slice name, StreamId last_id, int64_t read_count) {
+    StreamGroup *group = named_add(&stream->groups, name, sizeof *group);
+    if (!group) return NULL;
+    group->last_id = last_id;
+    group->read_count = read_count;
+    return group;
+}
+
+StreamGroup *stream_group_find(const Stream *stream, Slice name) {
+    return name_map_get(&stream->groups, name);
+}
+
+static void group_free(Value value) {
+    StreamGroup *group = value.root;
+    table_free(&group->consumers, consumer_free);
+    wide_tree_free(&group->queue, NULL);
+    wide_tree_free(&group->pending, mem_free);
+    mem_free(group);
+}
+
+void stream_group_remove(Stream *stream, StreamGroup *group) {
+    stream->all_pending = (StreamRange){0};
+    group_free((Value){.root = name_map_remove(&stream->groups, group->name)});
+}
+
+static void group_copy(Stream *to, const StreamGroup *group) {
+    StreamGroup *copy = stream_group_add(to, group->name, group->last_id, group->read_count);
+    TableWalk walk = table_walk(&group->consumers);
+    for (const StreamConsumer *consumer; (consumer = named_next(&walk));)
+        stream_consumer_add(copy, consumer->name, consumer->seen_ms)->active_ms =
+            consumer->active_ms;
+    for (const StreamPending *pending = NULL; (pending = stream_queue_next(group, pending));) {
+        const StreamConsumer *owner = pending->owner;
+        stream_pending_set(copy, pending->id,
+                           owner ? stream_consumer_find(copy, owner->name) : NULL,
+                           pending->delivery);
+    }
+}
+
+static size_t group_memory(Value value) {
+    const StreamGroup *group = value.root;
+    enum { TREES_PER_PENDING = 3, TYPICAL_NAME_SIZE = 16 };
+    return mem_size(group) + table_memory(&group->consumers, value_string_memory) +
+           table_count(&group->consumers) * (sizeof(StreamConsumer) + TYPICAL_NAME_SIZE) +
+           group->pending.count * sizeof(StreamPending) +
+           TREES_PER_PENDING * wide_tree_memory(&group->pending);
+}
+
+static void group_check(const StreamGroup *group) {
+    size_t owned_count = 0, released_count = 0;
+    wide_tree_check(&group->pending);
+    wide_tree_check(&group->queue);
+    TableWalk walk = table_walk(&group->consumers);
+    for (const StreamConsumer *consumer; (consumer = named_next(&walk));) {
+        wide_tree_check(&consumer->pending);
+        owned_count += consumer->pending.count;
+    }
+    for (const StreamPending *pending = NULL; (pending = stream_queue_next(group, pending));) {
+        ASSERT(stream_pending_find(group, pending->id) == pending);
+        ASSERT(pending->delivery.time_ms >= 0 && pending->delivery.count >= 0);
+        if (pending->owner) ASSERT(wide_tree_get(&pending->owner->pending, pending->id) == pending);
+        else released_count++;
+    }
+    ASSERT(group->queue.count == group->pending.count && released_count == group->released_count);
+    ASSERT(owned_count + released_count == group->pending.count);
+}
+
+// All of a stream's groups.
+
+void stream_groups_free(Stream *stream) { table_free(&stream->groups, group_free); }
+
+void stream_groups_copy(Stream *to, const Stream *from) {
+    TableWalk walk = table_walk(&from->groups);
+    for (const StreamGroup *group; (group = named_next(&walk));) group_copy(to, group);
+}
+
+size_t stream_groups_memory(const Stream *stream) {
+    return table_memory(&stream->groups, group_memory);
+}
+
+void stream_groups_check(const Stream *stream) {
+    TableWalk walk = table_walk(&stream->groups);
+    for (const StreamGroup *group; (group = named_next(&walk));) group_check(group);
+    StreamWalk entries = stream_walk(stream, stream->all_pending, STREAM_FORWARD);
+    for (StreamEntry entry; stream_next(&entries, &entry);)
+        ASSERT(stream_groups_await(stream, entry.id));
+}
+
+StreamGroups stream_groups_by_name(const Stream *stream) {
+    StreamGroups groups = {0};
+    vector_reserve(&groups, table_count(&stream->groups));
+    groups.count = named_sort(&stream->groups, (void **)groups.items);
+    return groups;
+}
+
+StreamId stream_groups_least_read(const Stream *stream) {
+    StreamId least = STREAM_ID_MAX;
+    TableWalk walk = table_walk(&stream->groups);
+    for (const StreamGroup *group; (group = named_next(&walk));) least = MIN(least, group->last_id);
+    return least;
+}
+
+bool stream_groups_await(const Stream *stream, StreamId id) {
+    TableWalk walk = table_walk(&stream->groups);
+    for (const StreamGroup *group; (group = named_next(&walk));)
+        if (stream_pending_find(group, id)) return true;
+    return false;
+}
+
+bool stream_groups_forget(Stream *stream, StreamId id) {
+    bool was_pending = false;
+    TableWalk walk = table_walk(&stream->groups);
+    for (StreamGroup *group; (group = named_next(&walk));) {
+        StreamPending *pending = stream_pending_find(group, id);
+        if (!pending) continue;
+        stream_pending_remove(stream, group, pending);
+        was_pending = true;
+    }
+    return was_pending;
+}

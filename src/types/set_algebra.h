@@ -1,0 +1,23 @@
+// Intersection, difference and union of one or more sets, any of which may be empty or repeated.
+// None takes time beyond a logarithmic factor of the total size of its inputs.
+#pragma once
+#include "base/vector.h"
+#include "types/set.h"
+
+// Some of the members of one set, in its order. The texts are borrowed from it.
+typedef struct SetSelection {
+    VECTOR(int64_t) integers;
+    VECTOR(Slice) texts;
+} SetSelection;
+
+static inline size_t set_selection_count(const SetSelection *selection) {
+    return selection->integers.count + selection->texts.count;
+}
+
+Set set_from_selection(const SetSelection *selection);
+void set_selection_free(SetSelection *selection);
+
+// Reorders `sets`. May stop once it has `enough` members.
+SetSelection set_intersection(Set *sets, size_t count, size_t enough);
+SetSelection set_difference(const Set *sets, size_t count); // What is in the first alone.
+Set set_union(const Set *sets, size_t count);

@@ -103,6 +103,19 @@ bool set_add(Set *set, Slice member) {
     return is_new;
 }
 
+bool set_is_list(const Set *set) {
+    SetParts parts = set_parts(set);
+    return int_set_is_empty(&parts.integers) && table_bucket_count(&parts.texts) <= 1;
+}
+
+bool set_append(Set *set, Slice member) {
+    SetParts parts = set_parts(set);
+    ASSERT(int_set_is_empty(&parts.integers));
+    bool is_new = add_text(&parts, member);
+    store_parts(set, parts);
+    return is_new;
+}
+
 static bool remove_text(SetParts *parts, Slice member) {
     Spot spot;
     Entry entry;
@@ -203,8 +216,7 @@ static const char *name_encoding(Value value) {
     size_t count = count_members(value);
     if (table_is_empty(&parts.texts))
         return count <= (size_t)setting_number(&intset_entries) ? "intset" : "hashtable";
-    if (parts.integers.root || table_bucket_count(&parts.texts) > 1 ||
-        count > (size_t)setting_number(&listpack_entries))
+    if (!set_is_list(&(Set){value.root}) || count > (size_t)setting_number(&listpack_entries))
         return "hashtable";
     Entry entry;
     for (TableWalk walk = table_walk(&parts.texts); table_next(&walk, &entry);)

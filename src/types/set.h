@@ -32,6 +32,11 @@ bool set_contains(const Set *set, Slice member);
 bool set_add(Set *set, Slice member);    // True if it is new.
 bool set_remove(Set *set, Slice member); // True if it was there. `member` may be borrowed from it.
 
+// For saving a set and bringing it back as it was. A small set that has had other members than
+// integers is a list in the order of arrival. set_append rebuilds one, starting from the empty set.
+bool set_is_list(const Set *set);
+bool set_append(Set *set, Slice member); // True if it is new.
+
 // Walks a set that does not change meanwhile. A walk stays where it is, and a member that it gives
 // lasts until the next step:
 //

@@ -16,3 +16,16 @@ static inline uint64_t murmur64a(Slice bytes, uint64_t seed) {
     hash = (hash ^ hash >> shift) * multiplier;
     return hash ^ hash >> shift;
 }
+
+// Its 32-bit sibling, MurmurHash2, which Bloom filters from RedisBloom 1 use.
+static inline uint32_t murmur32(Slice bytes, uint32_t seed) {
+    const uint32_t multiplier = 0x5bd1e995;
+    uint32_t hash = seed ^ (uint32_t)bytes.size;
+    for (; bytes.size >= 4; bytes = slice_from(bytes, 4)) {
+        uint32_t word = load_u32(bytes.data) * multiplier;
+        hash = hash * multiplier ^ (word ^ word >> 24) * multiplier;
+    }
+    if (bytes.size) hash = (hash ^ (uint32_t)load_uint(bytes.data, bytes.size)) * multiplier;
+    hash = (hash ^ hash >> 13) * multiplier;
+    return hash ^ hash >> 15;
+}

@@ -1,0 +1,46 @@
+// Positions on the Earth, kept as the scores of a sorted set.
+//
+// The map is a grid of 2^26 columns and rows. A score is a geohash: the bits of a cell's column and
+// row in turn, so that each square of a coarser grid is one range of scores. The arithmetic is done
+// in Redis's order throughout, because clients see the last digit.
+#pragma once
+#include <math.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define GEO_LONGITUDE_MAX 180.0
+#define GEO_LATITUDE_MAX 85.05112878 // Where web maps end.
+#define EARTH_RADIUS_M 6372797.560856
+
+enum { GEO_GRID_BITS = 26, GEO_TEXT_SIZE = 11 };
+
+typedef struct GeoPoint {
+    double longitude, latitude; // In degrees.
+} GeoPoint;
+
+// A point exactly on the eastern or northern edge gets the column or row after the last.
+typedef struct GeoCell {
+    uint32_t column, row;
+} GeoCell;
+
+static inline bool geo_is_valid(GeoPoint point) {
+    return fabs(point.longitude) <= GEO_LONGITUDE_MAX && fabs(point.latitude) <= GEO_LATITUDE_MAX;
+}
+
+static inline double geo_radians(double degrees) { return degrees * (M_PI / 180); }
+static inline double geo_degrees(double radians) { return radians / (M_PI / 180); }
+
+GeoCell geo_cell(GeoPoint point); // The point is valid.
+uint64_t geo_hash(GeoCell cell);
+
+static inline double geo_score(GeoPoint point) { return (double)geo_hash(geo_cell(point)); }
+
+// Any score will do, since ZADD can give a member one that is no geohash.
+uint64_t geo_hash_of_score(double score);
+GeoPoint geo_point(double score); // The middle of its cell.
+
+// The standard geohash text, whose grid reaches the poles.
+void geo_text(GeoPoint point, char text[GEO_TEXT_SIZE]);
+
+double geo_distance_m(GeoPoint a, GeoPoint b); // Along a great circle.
+double geo_latitude_distance_m(GeoPoint a, GeoPoint b);

@@ -1,0 +1,18 @@
+// Finds the members of a sorted set that lie in an area.
+#pragma once
+#include "base/vector.h"
+#include "types/geo_cover.h"
+#include "types/zset.h"
+
+typedef struct GeoHit {
+    Scored item; // Borrowed from the set.
+    double distance_m;
+} GeoHit;
+
+typedef VECTOR(GeoHit) GeoHits;
+
+// Appends the hits in geo_cover's order, until there are `limit`.
+void geo_search(const ZSet *zset, const GeoArea *area, size_t limit, GeoHits *hits);
+
+// Keeps the `limit` nearest or farthest, in that order. Hits at equal distances stay as they were.
+void geo_sort(GeoHits *hits, bool farthest_first, size_t limit);

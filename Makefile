@@ -17,7 +17,7 @@ LIBRARIES += libisal
 LIBRARIES += liblzf
 
 FLAGS_release := -O2 -g -DNDEBUG -flto=auto
-FLAGS_debug := -Og -g
+FLAGS_debug := -O1 -g
 FLAGS_asan := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 FLAGS_tsan := -O1 -g -fsanitize=thread
 ifndef FLAGS_$(MODE)

@@ -28,7 +28,7 @@ SEEDED_TEST(lcs_is_common_and_as_long_as_the_plain_table_says, rng) {
         CHECK(lcs.size == size_by_table(left, right));
 
         size_t total = 0;
-        VECTOR_EACH(&lcs.matches, match) {
+        VECTOR_EACH (&lcs.matches, match) {
             CHECK(match->left_start + match->size <= left.size);
             CHECK(match->right_start + match->size <= right.size);
             CHECK(bytes_equal(left.data + match->left_start, right.data + match->right_start,

@@ -1,0 +1,147 @@
+#include "commands/blocking.h"
+
+#include "commands/handler.h"
+#include "commands/stored_args.h"
+#include "store/interest.h"
+
+typedef struct Place {
+    Interest interest;
+    struct Waiter *waiter;
+} Place;
+
+typedef struct Waiter {
+    Wait wait;
+    Session *session;
+    const Command *command;
+    StoredArgs stored;
+    TypeId type;
+    bool blocks_again;
+    size_t place_count;
+    Place places[]; // One in the queue of each distinct key.
+} Waiter;
+
+static const InterestKind waiting_kinds[] = {INTEREST_POP, INTEREST_READ};
+
+static void waiter_free(Waiter *waiter, Executor *executor) {
+    for (size_t i = 0; i < waiter->place_count; i++)
+        interest_remove(executor->access, &waiter->places[i].interest);
+    stored_args_free(&waiter->stored);
+    mem_free(waiter);
+}
+
+static void abandon(Wait *wait, Executor *executor, RespWriter out) {
+    resp_null_array(out);
+    waiter_free(CONTAINER_OF(wait, Waiter, wait), executor);
+}
+
+static Waiter *waiter_at(Link *link) { return CONTAINER_OF(link, Place, interest.link)->waiter; }
+
+static void join_queue(Waiter *waiter, Access *access, Slice name) {
+    InterestKind kind = waiter->type == TYPE_STREAM ? INTEREST_READ : INTEREST_POP;
+    InterestQueue *queue = interest_queue(access, kind, name, keyhash(name));
+    if (queue && waiter_at(queue->members.previous) == waiter) return; // A key named twice.
+    Place *place = &waiter->places[waiter->place_count++];
+    place->waiter = waiter;
+    interest_add(access, &place->interest, kind, waiter->session->db, name);
+}
+
+Replied call_block(Call *call, BlockOn on) {
+    if (call->waiter) {
+        call->waiter->blocks_again = true;
+        return REPLIED;
+    }
+    if (call->nested || call->session->flags & SESSION_REPLAY)
+        return on.null_if_nested ? reply_null(call) : reply_null_array(call);
+
+    Waiter *waiter = mem_alloc(sizeof *waiter + on.key_count * sizeof(Place));
+    *waiter = (Waiter){.wait.abandon = abandon,
+                       .session = call->session,
+                       .command = call->command,
+                       .type = on.type};
+    stored_args_add(&waiter->stored, on.args ? on.args : call->args, call->arg_count);
+    for (size_t i = 0; i < on.key_count; i++)
+        join_queue(waiter, call->executor->access, arg(call, on.first_key + i));
+    session_suspend(call->session, &waiter->wait, on.timeout_ms);
+    return REPLIED;
+}
+
+bool blocking_may_wake(const Access *access, uint64_t hash) {
+    const Interests *interests = interests_near(access, hash);
+    return UNLIKELY(interests) && (table_may_have(&interests->queues[INTEREST_POP], hash) ||
+                                   table_may_have(&interests->queues[INTEREST_READ], hash));
+}
+
+static void note_ready(Executor *executor, uint32_t db, Slice name) {
+    // A script that pushes many times in a row needs its waiters served only once.
+    if (executor->ready.count > executor->ready_served) {
+        const ReadyKey *last = &executor->ready.items[executor->ready.count - 1];
+        if (last->db == db && slice_equal(last->name, name)) return;
+    }
+    vector_push(&executor->ready, (ReadyKey){db, {mem_copy_text(name), name.size}});
+}
+
+void blocking_signal(Executor *executor, const Key *key) {
+    if (blocking_may_wake(executor->access, key->hash)) note_ready(executor, key->db, key->name);
+}
+
+typedef struct DatabaseSignal {
+    Executor *executor;
+    uint32_t db;
+} DatabaseSignal;
+
+static void note_queue_ready(InterestQueue *queue, void *context) {
+    const DatabaseSignal *signal = context;
+    note_ready(signal->executor, signal->db, queue->name);
+}
+
+void blocking_signal_database(Executor *executor, uint32_t db) {
+    for (size_t i = 0; i < COUNT_OF(waiting_kinds); i++)
+        interest_each_queue(executor->access, waiting_kinds[i], note_queue_ready,
+                            &(DatabaseSignal){executor, db});
+}
+
+static void run_again(Executor *executor, Waiter *waiter) {
+    Session *session = waiter->session;
+    Buffer reply = {0};
+    Call call = call_make(executor, session, waiter->command, stored_args_seal(&waiter->stored),
+                          waiter->stored.args.count);
+    call.out.buffer = &reply;
+    call.waiter = waiter;
+    waiter->blocks_again = false;
+    call_run(&call);
+    effects_end_unit(&executor->effects);
+    if (!waiter->blocks_again) {
+        waiter_free(waiter, executor);
+        session_resume(session, buffer_slice(&reply));
+    }
+    buffer_free(&reply);
+}
+
+static void serve_queue(Executor *executor, InterestKind kind, ReadyKey ready) {
+    Key key = {.name = ready.name, .hash = keyhash(ready.name), .db = ready.db};
+    InterestQueue *queue = interest_queue(executor->access, kind, key.name, key.hash);
+    if (!queue) return;
+    // Serving a waiter removes it and no other; with the last one, the queue may go too.
+    for (Link *link = queue->members.next, *next; link; link = next) {
+        next = link->next == &queue->members ? NULL : link->next;
+        Waiter *waiter = waiter_at(link);
+        if (CONTAINER_OF(link, Interest, link)->db != key.db) continue;
+        if (kind == INTEREST_POP) {
+            store_find(executor->access, &key);
+            if (!key_exists(&key)) return;
+            if (key.value.type != waiter->type) continue;
+        }
+        run_again(executor, waiter);
+    }
+}
+
+// Serving one key may make more ready, as with BLMOVE.
+void blocking_serve(Executor *executor) {
+    while (executor->ready_served < executor->ready.count) {
+        ReadyKey ready = executor->ready.items[executor->ready_served++];
+        for (size_t i = 0; i < COUNT_OF(waiting_kinds); i++)
+            serve_queue(executor, waiting_kinds[i], ready);
+        mem_free((char *)ready.name.data);
+    }
+    executor->ready.count = executor->ready_served = 0;
+}

@@ -1,0 +1,39 @@
+#include "commands/engine.h"
+
+#include "base/setting.h"
+#include "commands/executor.h"
+#include "commands/pubsub.h"
+#include "store/reaper.h"
+
+SETTING(databases, .name = "databases", .kind = SETTING_INTEGER, .initial = "16", .min = 1,
+        .max = 1 << 20, .flags = SETTING_FIXED, .summary = "How many databases there are.");
+
+static void wake_range_keeper(void *context, uint32_t range) {
+    Engine *engine = context;
+    if (range < engine->executors.count) mailbox_ring(&engine->executors.items[range]->mailbox);
+}
+
+Engine *engine_new(uint32_t range_count, struct Server *server) {
+    Engine *engine = mem_zalloc_aligned(sizeof *engine);
+    StoreHooks hooks = {.context = engine, .range_due = wake_range_keeper};
+    engine->store = store_new(range_count, (uint32_t)setting_number(&databases), hooks);
+    engine->commands = command_table_new();
+    engine->pubsub = pubsub_new();
+    engine->reaper = reaper_new();
+    engine->server = server;
+    return engine;
+}
+
+void engine_free(Engine *engine) {
+    VECTOR_EACH (&engine->executors, executor) executor_free(*executor);
+    vector_free(&engine->executors);
+    reaper_free(engine->reaper);
+    pubsub_free(engine->pubsub);
+    command_table_free(engine->commands);
+    store_free(engine->store);
+    mem_free(engine);
+}
+
+void engine_unpark(Engine *engine) {
+    VECTOR_EACH (&engine->executors, executor) mailbox_unpark(&(*executor)->mailbox);
+}

@@ -1,0 +1,61 @@
+#include "commands/executor.h"
+
+#include "commands/blocking.h"
+
+Executor *executor_new(Engine *engine) {
+    Executor *executor = mem_zalloc_aligned(sizeof *executor);
+    executor->engine = engine;
+    executor->access = access_new(engine->store);
+    executor->command_stats =
+        mem_zalloc(command_table_count(engine->commands) * sizeof(CommandStats));
+    entropy_fill(&executor->rng, sizeof executor->rng);
+    mailbox_init(&executor->mailbox);
+    vector_push(&engine->executors, executor);
+    return executor;
+}
+
+void executor_free(Executor *executor) {
+    mailbox_destroy(&executor->mailbox);
+    buffer_free(&executor->effects.bytes);
+    vector_free(&executor->ready);
+    mem_free(executor->command_stats);
+    key_pool_free(&executor->keys);
+    vector_free(&executor->planned_keys);
+    vector_free(&executor->wanted);
+    due_keys_free(&executor->due);
+    buffer_free(&executor->scratch);
+    buffer_free(&executor->message);
+    mem_free(executor);
+}
+
+void executor_tick(Executor *executor) {
+    int64_t now_ms = clock_unix_ms();
+    executor->now_ms = MAX(executor->now_ms, now_ms);
+}
+
+void executor_enter_exclusive(Executor *executor) {
+    access_enter_exclusive(executor->access);
+    executor_tick(executor);
+}
+
+void executor_end_unit(Executor *executor) {
+    effects_end_unit(&executor->effects);
+    if (UNLIKELY(executor->ready.count > 0) && access_is_exclusive(executor->access))
+        blocking_serve(executor);
+}
+
+static void release(Executor *executor) {
+    executor_end_unit(executor);
+    effects_flush(&executor->effects, &executor->engine->journal);
+    access_leave(executor->access);
+}
+
+void executor_leave(Executor *executor) {
+    release(executor);
+    buffer_clear(&executor->scratch);
+    // A write takes the exclusive gate beforehand if it could wake someone. An expiry does not.
+    if (UNLIKELY(executor->ready.count > 0)) {
+        executor_enter_exclusive(executor);
+        release(executor);
+    }
+}

@@ -1,0 +1,67 @@
+// One thread's means of running commands.
+//
+// Threads:    Its thread's own, except for the mailbox. It changes `stats` only inside the gate, so
+//             others may read and reset them under the exclusive gate.
+// Invariants: 1. The time is read after locking, never goes back, and stands still until the locks
+//                are released.
+//             2. Effects reach the journal before the locks are released.
+#pragma once
+#include "commands/engine.h"
+#include "commands/key_pool.h"
+#include "commands/mailbox.h"
+#include "store/due.h"
+
+typedef struct CommandStats {
+    int64_t calls, rejected, failed;
+} CommandStats;
+
+typedef struct Stats {
+    int64_t commands, error_replies, changes;
+    int64_t keyspace_hits, keyspace_misses, expired_keys;
+} Stats;
+
+// A key that has changed while clients were blocked on it.
+typedef struct ReadyKey {
+    uint32_t db;
+    Slice name; // Owned.
+} ReadyKey;
+
+typedef struct Executor {
+    Engine *engine;
+    Access *access;
+    int64_t now_ms;
+    Rng rng;
+    Effects effects;
+    VECTOR(ReadyKey) ready;
+    size_t ready_served;
+    Stats stats;
+    CommandStats *command_stats; // By command id.
+
+    // Kept between uses, so that the common commands allocate nothing.
+    KeyPool keys;
+    KeyRefs planned_keys;
+    PartitionList wanted;
+    DueKeys due;
+    Buffer scratch; // Any handler's, until it returns or runs another command.
+    Buffer message; // For building what is posted to inboxes.
+
+    uint32_t expiry_cursor;
+    _Alignas(CACHE_LINE) Mailbox mailbox;
+} Executor;
+
+Executor *executor_new(Engine *engine); // The engine owns it.
+void executor_free(Executor *executor);
+
+// Reads the clock. For whoever has just locked through `access`.
+void executor_tick(Executor *executor);
+void executor_enter_exclusive(Executor *executor);
+
+// Ends a command, transaction or script, and serves the blocked clients that it made ready.
+void executor_end_unit(Executor *executor);
+
+// Journals, then releases every lock.
+void executor_leave(Executor *executor);
+
+static inline bool executor_is_journalled(const Executor *executor) {
+    return executor->engine->journal.append != NULL;
+}

@@ -1,0 +1,55 @@
+#include "commands/expiry.h"
+
+#include "commands/handler.h"
+
+// Between looks at the clock, and so at most for one hold of a lock.
+enum { BUCKETS_AT_ONCE = 16 };
+
+int64_t expiry_next_ms(const Executor *executor, uint32_t range) {
+    int64_t due_ms = due_range_ms(executor->engine->store, range);
+    return due_ms == NEVER ? NEVER : due_ms + 1;
+}
+
+// Opening a key is what expires it, here as for any command.
+static void expire_keys(Executor *executor, const DueKeys *due) {
+    Session session = {.db = due->db};
+    Call call = call_make(executor, &session, NULL, NULL, 0);
+    call.flags = CMD_NO_TOUCH;
+    const char *name = due->names.data;
+    VECTOR_EACH (&due->sizes, size) {
+        Key *key = key_open(&call, due->db, (Slice){name, *size});
+        if (key_exists(key)) store_commit(executor->access, key);
+        keys_close(&call);
+        executor_end_unit(executor);
+        name += *size;
+    }
+}
+
+// Returns true if there may be more to do in the partition.
+static bool expire_some(Executor *executor, uint32_t partition) {
+    access_enter(executor->access);
+    access_lock(executor->access, partition);
+    executor_tick(executor);
+    size_t buckets = 0;
+    for (; buckets < BUCKETS_AT_ONCE; buckets++) {
+        if (!due_take_bucket(executor->access, partition, executor->now_ms, &executor->due)) break;
+        expire_keys(executor, &executor->due);
+    }
+    executor_leave(executor);
+    return buckets == BUCKETS_AT_ONCE;
+}
+
+void expiry_run(Executor *executor, uint32_t range, int64_t budget_us) {
+    Store *store = executor->engine->store;
+    int64_t now_ms = clock_unix_ms(), stop_us = clock_monotonic_us() + budget_us;
+    // The cursor carries on from where time ran out, so that no partition is neglected.
+    for (uint32_t visited = 0; visited < RANGE_PARTITIONS; visited++) {
+        executor->expiry_cursor = (executor->expiry_cursor + 1) % RANGE_PARTITIONS;
+        uint32_t partition = range * RANGE_PARTITIONS + executor->expiry_cursor;
+        for (bool more = due_partition_ms(store, partition) < now_ms; more;) {
+            more = expire_some(executor, partition);
+            if (clock_monotonic_us() >= stop_us) return;
+        }
+    }
+    due_recount_range(store, range);
+}

@@ -1,0 +1,8 @@
+// What a file of commands includes.
+#pragma once
+#include "base/check.h"
+#include "commands/args.h"
+#include "commands/call.h"
+#include "commands/command.h"
+#include "commands/key.h"
+#include "commands/reply.h"

@@ -1,0 +1,203 @@
+#include "commands/key.h"
+
+#include "base/check.h"
+#include "commands/blocking.h"
+#include "commands/reply.h"
+#include "commands/transaction.h"
+#include "store/interest.h"
+#include "store/usage.h"
+
+static OpenKey *opened(Key *key) { return CONTAINER_OF(key, OpenKey, key); }
+
+static void signal_change(Call *call, const Key *key) {
+    Executor *executor = call->executor;
+    if (LIKELY(!interests_near(executor->access, key->hash))) return;
+    transaction_signal(executor, key);
+    blocking_signal(executor, key);
+}
+
+// The entry itself stays until the handle is committed, so that opening a key moves nothing.
+static NOINLINE void expire(Call *call, Key *key) {
+    store_will_change(call->executor->access, key);
+    key_delete(call, key);
+    call_journal_aside(call, key->db, (Slice[]){SLICE("DEL"), key->name}, 2);
+    call->executor->stats.expired_keys++;
+    signal_change(call, key);
+    key_notify(call, key, NOTIFY_EXPIRED, "expired");
+}
+
+static bool counts_as_use(const Call *call) {
+    return !(call->flags & CMD_NO_TOUCH) && !(call->session->flags & SESSION_NO_TOUCH);
+}
+
+static OpenKey *open_first_time(Call *call, uint32_t db, Slice name, uint64_t hash) {
+    Executor *executor = call->executor;
+    OpenKey *open = key_pool_add(&executor->keys, db, name, hash);
+    Key *key = &open->key;
+    store_find(executor->access, key);
+    key->first_stamp = usage_stamp_at(call->now_ms);
+    if (call_has_expired(call, key->deadline_ms)) expire(call, key);
+    else if (key->stored && counts_as_use(call)) usage_touch(key, key->first_stamp);
+    if (call->flags & CMD_WRITE) store_will_change(executor->access, key);
+    return open;
+}
+
+static Key *open_hashed(Call *call, uint32_t db, Slice name, uint64_t hash) {
+    Executor *executor = call->executor;
+    OpenKey *open = key_pool_find(&executor->keys, db, name, hash);
+    if (open) store_refresh(executor->access, &open->key);
+    else open = open_first_time(call, db, name, hash);
+
+    Key *key = &open->key;
+    if (call->flags & CMD_READONLY) {
+        if (key_exists(key)) {
+            executor->stats.keyspace_hits++;
+        } else {
+            executor->stats.keyspace_misses++;
+            key_notify(call, key, NOTIFY_KEY_MISS, "keymiss");
+        }
+    }
+    return key;
+}
+
+Key *key_open(Call *call, uint32_t db, Slice name) {
+    return open_hashed(call, db, name, keyhash(name));
+}
+
+// Handlers mostly open their keys in order, and then the hash from planning is used again.
+Key *arg_key(Call *call, size_t index) {
+    ASSERT(index < call->arg_count);
+    Slice name = call->args[index];
+    bool planned = call->keys < call->keys_end && call->keys->index == index;
+    uint64_t hash = planned ? call->keys++->hash : keyhash(name);
+    return open_hashed(call, call->session->db, name, hash);
+}
+
+bool key_allows(Call *call, const Key *key, TypeId type) {
+    return key->value.type == type || !key_exists(key) || refuse(call, ERR_WRONG_TYPE);
+}
+
+bool key_object(Call *call, Key *key, TypeId type, void **handle) {
+    *handle = key_exists(key) ? &key->value.root : NULL;
+    return key_allows(call, key, type);
+}
+
+bool key_object_or_create(Call *call, Key *key, TypeId type, void **handle) {
+    if (!key_exists(key)) key_update(call, key, value_object(type, NULL));
+    return key_object(call, key, type, handle);
+}
+
+bool key_string(Call *call, Key *key, Slice *bytes) {
+    if (!key_allows(call, key, TYPE_STRING)) return false;
+    store_refresh(call->executor->access, key);
+    *bytes = key_exists(key) ? value_bytes(key->value, &opened(key)->digits) : SLICE("");
+    return true;
+}
+
+char *key_string_edit(Call *call, Key *key, size_t size) {
+    Slice old;
+    bool is_string = key_string(call, key, &old);
+    ASSERT(is_string);
+    size = MAX(size, old.size);
+    if (key->value.form == VALUE_HEAP) {
+        value_heap_resize(&key->value, size);
+        opened(key)->uncommitted = true;
+    } else {
+        Buffer *scratch = &call->executor->scratch;
+        scratch->size = 0;
+        Value copy = size > VALUE_PACKED_MAX
+                         ? value_heap(size)
+                         : value_packed((Slice){buffer_reserve(scratch, VALUE_PACKED_MAX), size});
+        memmove(copy.data, old.data, old.size);
+        key_update(call, key, copy);
+    }
+    memset(key->value.data + old.size, 0, size - old.size);
+    return key->value.data;
+}
+
+void key_update(Call *call, Key *key, Value value) {
+    OpenKey *open = opened(key);
+    Value old = store_exchange(key, value);
+    open->uncommitted = true;
+    if (old.form == VALUE_NONE) open->created = true;
+    else if (old.form >= VALUE_HEAP) store_discard(call->executor->access, key, old);
+}
+
+void key_overwrite(Call *call, Key *key, Value value) {
+    OpenKey *open = opened(key);
+    open->overwritten = key_exists(key);
+    open->type_changed =
+        open->overwritten && value_type(key->value)->name != value_type(value)->name;
+    key->deadline_ms = NEVER;
+    key_update(call, key, value);
+}
+
+Value key_take(Key *key) {
+    OpenKey *open = opened(key);
+    open->uncommitted = true;
+    open->created = open->overwritten = open->type_changed = false;
+    key->deadline_ms = NEVER;
+    return store_exchange(key, value_none());
+}
+
+void key_delete(Call *call, Key *key) {
+    Value old = key_take(key);
+    if (old.form == VALUE_HEAP || (old.form == VALUE_OBJECT && old.root))
+        store_discard(call->executor->access, key, old);
+}
+
+void key_set_deadline(Key *key, int64_t deadline_ms) {
+    ASSERT(key_exists(key));
+    key->deadline_ms = deadline_ms;
+    opened(key)->uncommitted = true;
+}
+
+static bool is_emptied(Value value) {
+    if (value.form != VALUE_OBJECT) return false;
+    const ValueType *type = value_type(value);
+    return !value.root || (!type->may_be_empty && type->count(value) == 0);
+}
+
+static NOINLINE void notify_change(Call *call, Key *key, NotifyClass class, const char *event,
+                                   bool emptied) {
+    OpenKey *open = opened(key);
+    if (open->created) key_notify(call, key, NOTIFY_NEW, "new");
+    if (open->overwritten) key_notify(call, key, NOTIFY_OVERWRITTEN, "overwritten");
+    if (open->type_changed) key_notify(call, key, NOTIFY_TYPE_CHANGED, "type_changed");
+    if (event) key_notify(call, key, class, event);
+    if (emptied) key_notify(call, key, NOTIFY_GENERIC, "del");
+}
+
+void key_changed_aside(Call *call, Key *key, NotifyClass class, const char *event) {
+    OpenKey *open = opened(key);
+    bool emptied = is_emptied(key->value);
+    if (emptied) key_delete(call, key);
+    store_commit(call->executor->access, key);
+    signal_change(call, key);
+    if (UNLIKELY(notify_is_on())) notify_change(call, key, class, event, emptied);
+    open->uncommitted = open->created = open->overwritten = open->type_changed = false;
+}
+
+void key_changed(Call *call, Key *key, NotifyClass class, const char *event) {
+    call_changed(call);
+    key_changed_aside(call, key, class, event);
+}
+
+// What is left at the end of a command: an expired entry, a collection that was created and never
+// filled, or a root that moved without a change that anyone can see.
+static NOINLINE void settle(Call *call, Key *key) {
+    if (is_emptied(key->value)) key_delete(call, key);
+    DEBUG_ASSERT(!opened(key)->uncommitted || !key_exists(key)); // Or key_changed was forgotten.
+    store_commit(call->executor->access, key);
+}
+
+void keys_close(Call *call) {
+    KeyPool *pool = &call->executor->keys;
+    for (size_t i = 0; i < pool->count; i++) {
+        OpenKey *open = key_pool_at(pool, i);
+        Key *key = &open->key;
+        bool moved = key->value.form == VALUE_OBJECT && key->value.root != key->stored_root;
+        if (UNLIKELY(open->uncommitted || moved)) settle(call, key);
+    }
+    key_pool_clear(pool);
+}

@@ -1,0 +1,62 @@
+// Keys, as a handler reads and changes them: open one, look at or change its handle, and after a
+// change call key_changed. A helper that returns false has already sent the error.
+//
+// Ownership:  The Call owns one handle for each distinct key, until the handler returns. Bytes of a
+//             string are borrowed until that value is replaced, or until key_changed on any key;
+//             opening the key again renews them. Objects stay where they are.
+// Invariants: 1. An expired key opens as a missing one.
+//             2. Opening a key moves nothing, so it ends no borrow.
+//             3. An empty collection is a missing key, also one that was created and never filled.
+#pragma once
+#include "commands/call.h"
+#include "commands/notify.h"
+
+// The key that an argument names, in the session's database. The row must name that argument.
+Key *arg_key(Call *call, size_t index);
+
+// Any key whose name is locked. `name` must last until the handler returns, or until keys_close.
+Key *key_open(Call *call, uint32_t db, Slice name);
+
+// True if the key is missing or has this type.
+MUST_USE bool key_allows(Call *call, const Key *key, TypeId type);
+
+// Gives the handle of the key's object, to be cast to that type's one-word struct; NULL if the key
+// is missing. Whatever the type does to its root is kept.
+MUST_USE bool key_object(Call *call, Key *key, TypeId type, void **handle);
+
+// For a missing key this makes an object with a NULL root: an empty collection, or one for the
+// caller to fill in.
+MUST_USE bool key_object_or_create(Call *call, Key *key, TypeId type, void **handle);
+
+// The bytes of a string, which are empty if the key is missing.
+MUST_USE bool key_string(Call *call, Key *key, Slice *bytes);
+
+// Makes a string, or a missing key, at least `size` bytes long by adding zeros, and returns its
+// bytes for writing. They last until key_changed, and short ones use the executor's scratch.
+char *key_string_edit(Call *call, Key *key, size_t size);
+
+// These give the key a value, which the store then owns, and dispose of the old one. Updating keeps
+// the deadline, as INCR does. Overwriting drops it and is notified as such, as with SET.
+void key_update(Call *call, Key *key, Value value);
+void key_overwrite(Call *call, Key *key, Value value);
+
+void key_delete(Call *call, Key *key);
+Value key_take(Key *key); // Deletes the key, and gives its value to the caller.
+void key_set_deadline(Key *key, int64_t deadline_ms); // Of a key that exists; NEVER for none.
+
+// The one point that every write passes. It stores the handle, tells watchers and blocked clients,
+// has the command journalled, and notifies `event` unless that is NULL. A collection left empty is
+// deleted, and "del" is notified too.
+void key_changed(Call *call, Key *key, NotifyClass class, const char *event);
+
+// The same for a change that is no part of the command itself, such as an expiry that it came upon.
+// That may be in a read, so it is preceded by store_will_change, and has call_journal_aside.
+void key_changed_aside(Call *call, Key *key, NotifyClass class, const char *event);
+
+// A further notification, such as the "expire" of SET with EX.
+static inline void key_notify(Call *call, const Key *key, NotifyClass class, const char *event) {
+    notify_key_event(call->executor, class, event, key->db, key->name);
+}
+
+// Ends every handle. It follows each handler; one that opens keys without limit may call it itself.
+void keys_close(Call *call);

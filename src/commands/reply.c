@@ -1,0 +1,37 @@
+#include "commands/reply.h"
+
+#include <ctype.h>
+
+static Replied send_error(Call *call, Slice text) {
+    call->failed = true;
+    call->executor->stats.error_replies++;
+    resp_error(call->out, text);
+    return REPLIED;
+}
+
+Replied reply_error(Call *call, const char *text) { return send_error(call, slice_of(text)); }
+
+Replied reply_errorf(Call *call, const char *format, ...) {
+    Buffer text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    send_error(call, buffer_slice(&text));
+    buffer_free(&text);
+    return REPLIED;
+}
+
+Replied reply_wrong_arity(Call *call) {
+    return reply_errorf(call, "ERR wrong number of arguments for '%s' command",
+                        call->command->full_name.data);
+}
+
+Replied reply_subcommand_syntax(Call *call) {
+    char parent[32] = "";
+    for (size_t i = 0; i < MIN(call->args[0].size, sizeof parent - 1); i++)
+        parent[i] = (char)toupper((unsigned char)call->args[0].data[i]);
+    return reply_errorf(
+        call, "ERR unknown subcommand or wrong number of arguments for '%.*s'. Try %s HELP.",
+        SLICE_PRINT(slice_prefix(call->args[1], 128)), parent);
+}

@@ -1,0 +1,70 @@
+#include "commands/session.h"
+
+#include "base/check.h"
+#include "commands/executor.h"
+#include "commands/pubsub.h"
+#include "commands/transaction.h"
+
+void session_init(Session *session, Executor *executor, uint64_t id) {
+    *session = (Session){.id = id, .timeout_at_ms = NEVER};
+    inbox_init(&session->inbox, &executor->mailbox);
+}
+
+void session_withdraw(Session *session, Executor *executor) {
+    ASSERT(access_is_exclusive(executor->access));
+    transaction_end(session, executor);
+    pubsub_withdraw(executor->engine->pubsub, session);
+}
+
+void session_close(Session *session, Executor *executor) {
+    // Most sessions are registered nowhere, and go without stopping the other workers.
+    if (session->halted & HALT_SUSPENDED || session->subscriptions ||
+        transaction_watch_count(session) > 0) {
+        executor_enter_exclusive(executor);
+        session_abandon_wait(session, executor, NULL);
+        session_withdraw(session, executor);
+        executor_leave(executor);
+    }
+    transaction_free(session->transaction);
+    inbox_destroy(&session->inbox);
+    buffer_free(&session->output);
+    mem_free(session->name);
+    mem_free(session->library_name);
+    mem_free(session->library_version);
+}
+
+void session_collect_mail(Session *session) {
+    if (!inbox_collect(&session->inbox, &session->output)) return;
+    session->halted &= ~HALT_SUSPENDED;
+    session->timeout_at_ms = NEVER;
+}
+
+void session_suspend(Session *session, Wait *wait, int64_t timeout_ms) {
+    ASSERT(!session->wait);
+    session->wait = wait;
+    session->halted |= HALT_SUSPENDED;
+    // Rounded up, so that it is never early.
+    session->timeout_at_ms = clock_monotonic_us() / 1000 + 1;
+    if (timeout_ms == 0 || !add_int64(&session->timeout_at_ms, timeout_ms))
+        session->timeout_at_ms = NEVER;
+}
+
+void session_resume(Session *session, Slice reply) {
+    session->wait = NULL;
+    inbox_post(&session->inbox, session->flags & SESSION_REPLIES_OFF ? SLICE("") : reply, true);
+}
+
+bool session_abandon_wait(Session *session, Executor *executor, const char *error) {
+    ASSERT(access_is_exclusive(executor->access));
+    if (!session->wait) return false;
+    Buffer reply = {0};
+    RespWriter out = {&reply, session->resp3};
+    session->wait->abandon(session->wait, executor, out);
+    if (error) {
+        reply.size = 0;
+        resp_error(out, slice_of(error));
+    }
+    session_resume(session, buffer_slice(&reply));
+    buffer_free(&reply);
+    return true;
+}

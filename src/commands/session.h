@@ -1,0 +1,79 @@
+// A client as commands see it: its state and its replies, without its socket.
+//
+// Threads: A session belongs to one executor's thread. That thread changes the first group of
+//          fields only inside the gate, so others may read them under the exclusive gate.
+#pragma once
+#include "commands/mailbox.h"
+#include "resp/writer.h"
+
+enum {
+    SESSION_IN_MULTI = 1 << 0,
+    SESSION_SUBSCRIBED = 1 << 1,
+    SESSION_REPLIES_OFF = 1 << 2,
+    SESSION_SKIP_REPLY = 1 << 3, // Of the next command.
+    SESSION_NO_TOUCH = 1 << 4,
+    SESSION_NO_EVICT = 1 << 5,
+    // It replays a journal. No deadline has passed for it, since the journal says what expired
+    // when, and it never blocks.
+    SESSION_REPLAY = 1 << 6,
+};
+
+// Why a session runs no commands at present.
+enum {
+    HALT_SUSPENDED = 1 << 0, // Its command's reply will come by mail; see Wait.
+    HALT_PARKED = 1 << 1,    // Its next command has not run, and is tried after engine_unpark.
+    HALT_CLOSING = 1 << 2,   // It ends once its output has been sent.
+};
+
+// Commands pause while this much output is unsent, so a client that does not read costs little.
+enum { SESSION_OUTPUT_PAUSE = 256 << 10 };
+
+// What a suspended session is waiting for, as part of a larger struct. It ends in session_resume or
+// session_abandon_wait, whichever comes first under the exclusive gate.
+typedef struct Wait {
+    // Withdraws and frees the wait, and writes the reply that a timeout gets.
+    void (*abandon)(struct Wait *wait, struct Executor *executor, RespWriter out);
+} Wait;
+
+typedef struct Session {
+    uint64_t id;
+    uint32_t db, flags;
+    bool resp3;
+    char *name, *library_name, *library_version; // NULL until they are set.
+    const struct Command *last_command;
+    struct Transaction *transaction;     // NULL until the first MULTI or WATCH.
+    struct Subscriptions *subscriptions; // NULL while there are none.
+    Wait *wait;
+
+    // For the owner alone.
+    uint32_t halted;
+    int64_t timeout_at_ms; // While suspended: on the monotonic clock, or NEVER.
+    Buffer output;
+    size_t output_sent;
+
+    Inbox inbox;
+} Session;
+
+void session_init(Session *session, struct Executor *executor, uint64_t id);
+void session_close(Session *session, struct Executor *executor); // Outside the gate.
+
+// Ends transactions, watches and subscriptions, under the exclusive gate.
+void session_withdraw(Session *session, struct Executor *executor);
+
+static inline size_t session_unsent(const Session *session) {
+    return session->output.size - session->output_sent;
+}
+
+static inline bool session_is_ready(const Session *session) {
+    return !session->halted && session_unsent(session) < SESSION_OUTPUT_PAUSE;
+}
+
+void session_collect_mail(Session *session);
+
+// For a handler that will reply later. A timeout of 0 is none.
+void session_suspend(Session *session, Wait *wait, int64_t timeout_ms);
+
+// These two need the exclusive gate, and may come from any thread. Abandoning gives the session
+// `error`, or with NULL the reply of a timeout; it returns false if there was no wait.
+void session_resume(Session *session, Slice reply);
+bool session_abandon_wait(Session *session, struct Executor *executor, const char *error);

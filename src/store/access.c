@@ -1,0 +1,92 @@
+#include "store/access.h"
+
+#include <stdlib.h>
+
+#include "base/check.h"
+
+Access *access_new(Store *store) {
+    Access *access = mem_zalloc_aligned(sizeof *access);
+    access->store = store;
+    access->tallies = mem_zalloc(store->database_count * sizeof(Tally));
+    lock_acquire(&store->gate);
+    vector_push(&store->accesses, access);
+    access->id = (uint32_t)store->accesses.count;
+    lock_release(&store->gate);
+    return access;
+}
+
+void access_free(Access *access) {
+    ASSERT(access->mode == GATE_OUTSIDE);
+    vector_free(&access->held);
+    mem_free(access->tallies);
+    mem_free(access);
+}
+
+void access_enter(Access *access) {
+    ASSERT(access->mode == GATE_OUTSIDE);
+    lock_acquire(&access->seat);
+    access->mode = GATE_SHARED;
+}
+
+// Queuing at every seat before waiting at any lets all the running batches end side by side.
+void access_enter_exclusive(Access *access) {
+    ASSERT(access->mode == GATE_OUTSIDE);
+    Store *store = access->store;
+    lock_acquire(&store->gate);
+    VECTOR_EACH (&store->accesses, other) (*other)->seat_ticket = lock_queue(&(*other)->seat);
+    VECTOR_EACH (&store->accesses, other) lock_await(&(*other)->seat, (*other)->seat_ticket);
+    access->mode = GATE_EXCLUSIVE;
+}
+
+void access_leave(Access *access) {
+    ASSERT(access->mode != GATE_OUTSIDE);
+    Store *store = access->store;
+    bool exclusive = access_is_exclusive(access);
+    access_unlock_all(access);
+    access->mode = GATE_OUTSIDE;
+    if (!exclusive) {
+        lock_release(&access->seat);
+        return;
+    }
+    VECTOR_EACH (&store->accesses, other) lock_release(&(*other)->seat);
+    lock_release(&store->gate);
+}
+
+static void wait_for(Access *access, uint32_t partition) {
+    lock_acquire(&access->store->partitions[partition].lock);
+    access_note_held(access, partition);
+}
+
+void access_lock(Access *access, uint32_t partition) {
+    ASSERT(access->mode == GATE_SHARED && access->held.count == 0);
+    wait_for(access, partition);
+}
+
+static int compare_partitions(const void *left, const void *right) {
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    return (a > b) - (a < b);
+}
+
+void access_lock_all(Access *access, PartitionList *partitions) {
+    ASSERT(access->mode == GATE_SHARED && access->held.count == 0);
+    if (partitions->count > 1)
+        qsort(partitions->items, partitions->count, sizeof(uint32_t), compare_partitions);
+    VECTOR_EACH (partitions, partition) {
+        if (!access_holds(access, *partition)) wait_for(access, *partition);
+    }
+}
+
+void access_unlock_all(Access *access) {
+    Partition *partitions = access->store->partitions;
+    VECTOR_EACH (&access->held, index) {
+        atomic_store_explicit(&partitions[*index].holder, 0, memory_order_relaxed);
+        lock_release(&partitions[*index].lock);
+    }
+    access->held.count = 0;
+}
+
+void access_roam_to(Access *access, uint32_t partition) {
+    if (access_is_exclusive(access)) return;
+    access_unlock_all(access);
+    access_lock(access, partition);
+}

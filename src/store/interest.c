@@ -1,0 +1,59 @@
+#include "store/interest.h"
+
+#include "base/check.h"
+#include "containers/name_map.h"
+
+static Partition *held_partition(const Access *access, uint64_t hash) {
+    uint32_t index = store_partition_of(access->store, hash);
+    ASSERT(access_holds(access, index));
+    return &access->store->partitions[index];
+}
+
+InterestQueue *interest_queue(const Access *access, InterestKind kind, Slice name, uint64_t hash) {
+    const Interests *interests = held_partition(access, hash)->interests;
+    return interests ? name_map_get(&interests->queues[kind], name) : NULL;
+}
+
+void interest_add(Access *access, Interest *interest, InterestKind kind, uint32_t db, Slice name) {
+    uint64_t hash = keyhash(name);
+    InterestQueue *queue = interest_queue(access, kind, name, hash);
+    if (!queue) {
+        queue = mem_alloc(sizeof *queue + name.size);
+        *queue =
+            (InterestQueue){.kind = kind, .hash = hash, .name = {(char *)(queue + 1), name.size}};
+        link_init(&queue->members);
+        bytes_copy(queue + 1, name.data, name.size);
+
+        Partition *partition = held_partition(access, hash);
+        if (!partition->interests) partition->interests = mem_zalloc(sizeof(Interests));
+        name_map_put(&partition->interests->queues[kind], name, queue);
+    }
+    *interest = (Interest){.queue = queue, .db = db};
+    link_append(&queue->members, &interest->link);
+}
+
+void interest_remove(Access *access, Interest *interest) {
+    InterestQueue *queue = interest->queue;
+    Partition *partition = held_partition(access, queue->hash);
+    link_remove(&interest->link);
+    if (!link_is_alone(&queue->members)) return;
+    name_map_remove(&partition->interests->queues[queue->kind], queue->name);
+    mem_free(queue);
+
+    for (size_t kind = 0; kind < INTEREST_KINDS; kind++)
+        if (!table_is_empty(&partition->interests->queues[kind])) return;
+    mem_free(partition->interests);
+    partition->interests = NULL;
+}
+
+void interest_each_queue(const Access *access, InterestKind kind,
+                         void (*visit)(InterestQueue *queue, void *context), void *context) {
+    ASSERT(access_is_exclusive(access));
+    for (uint32_t i = 0; i < access->store->partition_count; i++) {
+        const Interests *interests = access->store->partitions[i].interests;
+        if (!interests) continue;
+        Entry entry;
+        for (TableWalk walk = table_walk(&interests->queues[kind]); table_next(&walk, &entry);)
+            visit(entry.value.root, context);
+    }
+}

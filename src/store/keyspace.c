@@ -1,0 +1,115 @@
+#include "store/keyspace.h"
+
+#include "base/check.h"
+#include "store/due.h"
+
+static const TableShape keyspace_shape = {.stamped = true};
+
+void store_find(Access *access, Key *key) {
+    ASSERT(access_holds(access, store_partition_of(access->store, key->hash)));
+    Entry entry;
+    key->table = store_table(access->store, key->db, key->hash);
+    key->stored = table_find(key->table, key->name, key->hash, &key->spot, &entry);
+    if (!key->stored) entry = (Entry){.value = value_none(), .deadline_ms = NEVER};
+    key->value = entry.value;
+    key->stored_root = entry.value.root;
+    key->deadline_ms = key->stored_deadline_ms = entry.deadline_ms;
+    key->value_replaced = false;
+    key->moves = access->moves;
+}
+
+void store_refresh(Access *access, Key *key) {
+    if (LIKELY(key->moves == access->moves)) return;
+    key->moves = access->moves;
+    if (!key->stored) return;
+    Entry entry;
+    bool found = table_find(key->table, key->name, key->hash, &key->spot, &entry);
+    ASSERT(found);
+    if (key->value.form == VALUE_PACKED && !key->value_replaced) key->value = entry.value;
+}
+
+void store_will_change(Access *access, const Key *key) {
+    DEBUG_ASSERT(access_holds(access, store_partition_of(access->store, key->hash)));
+}
+
+void store_discard(Access *access, const Key *key, Value value) {
+    DEBUG_ASSERT(access_holds(access, store_partition_of(access->store, key->hash)));
+    value_free(value);
+}
+
+static void tally_deadline(Tally *tally, int64_t deadline_ms, int sign) {
+    if (deadline_ms == NEVER) return;
+    tally->expiring += sign;
+    tally->deadline_sum_ms += (__int128)sign * deadline_ms;
+}
+
+// A change inside an object that left its root where it was needs no new entry.
+static bool entry_is_current(const Key *key) {
+    return key->value.form == VALUE_OBJECT && !key->value_replaced &&
+           key->value.root == key->stored_root && key->deadline_ms == key->stored_deadline_ms;
+}
+
+static void write_entry(Access *access, Key *key) {
+    Entry entry = {key->name, key->value, key->deadline_ms};
+    if (key->stored) table_update(key->table, &key->spot, &entry);
+    else table_insert(key->table, keyspace_shape, key->hash, &entry, key->first_stamp);
+    access->moves++;
+}
+
+void store_commit(Access *access, Key *key) {
+    store_refresh(access, key);
+    bool exists = key_exists(key);
+    if (exists) {
+        if (!entry_is_current(key)) write_entry(access, key);
+        int64_t parts_due_ms = value_due_ms(key->value);
+        if (UNLIKELY(parts_due_ms != NEVER)) table_remind(key->table, key->hash, parts_due_ms);
+        int64_t due_ms = MIN(parts_due_ms, key->deadline_ms);
+        if (due_ms != NEVER)
+            due_lower(access->store, store_partition_of(access->store, key->hash), due_ms);
+    } else {
+        key->deadline_ms = NEVER;
+        if (!key->stored) return;
+        table_remove(key->table, &key->spot);
+        access->moves++;
+    }
+
+    Tally *tally = &access->tallies[key->db];
+    tally->keys += exists - key->stored;
+    tally_deadline(tally, key->stored_deadline_ms, -1);
+    tally_deadline(tally, key->deadline_ms, 1);
+    key->stored = exists;
+    key->stored_root = key->value.root;
+    key->stored_deadline_ms = key->deadline_ms;
+    key->value_replaced = false;
+}
+
+Tally store_tally(const Access *access, uint32_t db) {
+    ASSERT(access_is_exclusive(access));
+    Tally sum = {0};
+    VECTOR_EACH (&access->store->accesses, other) {
+        const Tally *part = &(*other)->tallies[db];
+        sum.keys += part->keys;
+        sum.expiring += part->expiring;
+        sum.deadline_sum_ms += part->deadline_sum_ms;
+    }
+    return sum;
+}
+
+void store_swap_databases(Access *access, uint32_t first, uint32_t second) {
+    ASSERT(access_is_exclusive(access));
+    Store *store = access->store;
+    Database *was_first = store_database(store, first);
+    store->databases[first] = store_database(store, second);
+    store->databases[second] = was_first;
+    VECTOR_EACH (&store->accesses, other) {
+        Tally *tallies = (*other)->tallies, swapped = tallies[first];
+        tallies[first] = tallies[second];
+        tallies[second] = swapped;
+    }
+}
+
+Database *store_take_database(Access *access, uint32_t db) {
+    ASSERT(access_is_exclusive(access));
+    VECTOR_EACH (&access->store->accesses, other) (*other)->tallies[db] = (Tally){0};
+    return atomic_exchange(&access->store->databases[db], NULL);
+}

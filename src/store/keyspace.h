@@ -1,0 +1,56 @@
+// Reading and writing keys. Entries move, so nobody keeps a pointer to one: a Key is a copy of an
+// entry, which its user changes and then commits.
+//
+// Ownership: The store owns the values in it. A VALUE_PACKED string in a Key is borrowed until the
+//            next commit of any key, or until the lock is released.
+// Threads:   The Access holds the key's partition, or the exclusive gate where that is said.
+#pragma once
+#include "store/access.h"
+#include "types/type.h"
+
+typedef struct Key {
+    Slice name; // Borrowed, and never from the store.
+    uint64_t hash;
+    uint32_t db;
+    Value value; // VALUE_NONE if the key is missing.
+    int64_t deadline_ms;
+
+    // The store's own: the entry as the table has it, valid while the Access's `moves` is this.
+    uint64_t moves;
+    Table *table;
+    Spot spot;
+    void *stored_root;
+    int64_t stored_deadline_ms;
+    bool stored, value_replaced;
+    uint16_t first_stamp; // For an entry that the next commit creates.
+} Key;
+
+static inline bool key_exists(const Key *key) { return key->value.form != VALUE_NONE; }
+
+// Fills in a Key from its name, hash and db. Deadlines mean nothing at this level.
+void store_find(Access *access, Key *key);
+
+// Brings a Key up to date after others were committed. Its uncommitted changes stay.
+void store_refresh(Access *access, Key *key);
+
+// Must come before any change to a key, to its deadline or inside its value.
+void store_will_change(Access *access, const Key *key);
+
+// Gives the Key another value, or VALUE_NONE, and returns the old one, which is now the caller's.
+static inline Value store_exchange(Key *key, Value value) {
+    Value old = key->value;
+    key->value = value;
+    key->value_replaced = true;
+    return old;
+}
+
+// Disposes of a value that was in the store under this key.
+void store_discard(Access *access, const Key *key, Value value);
+
+// Makes the table agree with the Key.
+void store_commit(Access *access, Key *key);
+
+// These need the exclusive gate.
+Tally store_tally(const Access *access, uint32_t db);
+void store_swap_databases(Access *access, uint32_t first, uint32_t second);
+Database *store_take_database(Access *access, uint32_t db); // Leaves it empty. May be NULL.

@@ -1,0 +1,61 @@
+#include "store/reaper.h"
+
+#include <pthread.h>
+
+#include "base/thread.h"
+#include "base/vector.h"
+
+typedef struct Job {
+    void (*dispose)(void *garbage);
+    void *garbage;
+} Job;
+
+typedef VECTOR(Job) Jobs;
+
+struct Reaper {
+    pthread_t thread;
+    pthread_mutex_t mutex;
+    pthread_cond_t changed;
+    Jobs jobs;
+    bool stopping;
+};
+
+// Returns no jobs only when the reaper is to stop.
+static Jobs await_jobs(Reaper *reaper) {
+    pthread_mutex_lock(&reaper->mutex);
+    while (reaper->jobs.count == 0 && !reaper->stopping)
+        pthread_cond_wait(&reaper->changed, &reaper->mutex);
+    Jobs jobs = reaper->jobs;
+    reaper->jobs = (Jobs){0};
+    pthread_mutex_unlock(&reaper->mutex);
+    return jobs;
+}
+
+static void *reap(void *reaper) {
+    for (Jobs jobs; (jobs = await_jobs(reaper)).count > 0; vector_free(&jobs))
+        VECTOR_EACH (&jobs, job) job->dispose(job->garbage);
+    return NULL;
+}
+
+Reaper *reaper_new(void) {
+    Reaper *reaper = mem_alloc(sizeof *reaper);
+    *reaper = (Reaper){.mutex = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+    reaper->thread = thread_start("ondol-reaper", reap, reaper);
+    return reaper;
+}
+
+void reaper_free(Reaper *reaper) {
+    pthread_mutex_lock(&reaper->mutex);
+    reaper->stopping = true;
+    pthread_cond_signal(&reaper->changed);
+    pthread_mutex_unlock(&reaper->mutex);
+    pthread_join(reaper->thread, NULL);
+    mem_free(reaper);
+}
+
+void reaper_add(Reaper *reaper, void (*dispose)(void *garbage), void *garbage) {
+    pthread_mutex_lock(&reaper->mutex);
+    vector_push(&reaper->jobs, (Job){dispose, garbage});
+    pthread_cond_signal(&reaper->changed);
+    pthread_mutex_unlock(&reaper->mutex);
+}

@@ -1,0 +1,68 @@
+// The keyspace: databases, split by key hash into partitions that each have a lock.
+//
+// Threads:    A thread reaches the data through an Access of its own; access.h has the lock rules.
+// Invariants: 1. A key's partition depends on its name alone, so one lock covers that name in
+//                every database.
+//             2. No table of a partition is due before the partition is, and no partition of a
+//                range before the range is.
+#pragma once
+#include "base/link.h"
+#include "base/lock.h"
+#include "base/vector.h"
+#include "containers/table.h"
+
+// Each worker brings a range of partitions and expires their keys. This many make it unlikely that
+// two workers' batches meet, and keep each table small.
+enum { RANGE_PARTITIONS = 1024, RANGES_MAX = 1024 };
+
+typedef struct Partition {
+    Lock lock;
+    _Atomic uint32_t holder;     // The holding Access's id, or 0. Only the holder can see its own.
+    _Atomic int64_t due_ms;      // Written under the lock, read without.
+    struct Interests *interests; // NULL while nobody has one; see interest.h.
+} Partition;
+
+typedef struct Database {
+    uint32_t table_count;
+    Table tables[]; // One for each partition.
+} Database;
+
+// The store's only way upward.
+typedef struct StoreHooks {
+    void *context;
+    // A range has become due earlier than it was. Called with a partition locked.
+    void (*range_due)(void *context, uint32_t range);
+} StoreHooks;
+
+typedef struct Store {
+    uint32_t partition_count, database_count;
+    Partition *partitions;
+    _Atomic int64_t *range_due_ms;
+    Database *_Atomic *databases;    // Each is made when it is first used.
+    _Atomic uint32_t databases_used; // One past the highest that was.
+    StoreHooks hooks;
+
+    _Alignas(CACHE_LINE) Lock gate;   // Held with every Access's seat, it is the exclusive gate.
+    VECTOR(struct Access *) accesses; // Guarded by `gate`.
+} Store;
+
+Store *store_new(uint32_t range_count, uint32_t database_count, StoreHooks hooks);
+void store_free(Store *store); // With its data and its Accesses.
+
+Database *store_make_database(Store *store, uint32_t db);
+
+static inline Database *store_database(Store *store, uint32_t db) {
+    Database *database = atomic_load_explicit(&store->databases[db], memory_order_acquire);
+    return LIKELY(database) ? database : store_make_database(store, db);
+}
+
+static inline uint32_t store_partition_of(const Store *store, uint64_t hash) {
+    return keyhash_partition(hash, store->partition_count);
+}
+
+// The table that a key with this hash belongs in.
+static inline Table *store_table(Store *store, uint32_t db, uint64_t hash) {
+    return &store_database(store, db)->tables[store_partition_of(store, hash)];
+}
+
+void database_free(Database *database); // With its keys and values; NULL is allowed.

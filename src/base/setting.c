@@ -33,7 +33,7 @@ static bool refuse(Buffer *error, const char *reason) {
     return false;
 }
 
-static bool parse_bytes(Slice text, int64_t *bytes) {
+bool setting_parse_bytes(Slice text, int64_t *bytes) {
     static const struct {
         const char *suffix;
         int64_t factor;
@@ -79,7 +79,8 @@ bool setting_parse(const Setting *setting, Slice text, Buffer *error) {
         if (!check_range(setting, number, error)) return false;
         break;
     case SETTING_BYTES:
-        if (!parse_bytes(text, &number)) return refuse(error, "argument must be a memory value");
+        if (!setting_parse_bytes(text, &number))
+            return refuse(error, "argument must be a memory value");
         if (!check_range(setting, number, error)) return false;
         break;
     case SETTING_CHOICE:

@@ -69,3 +69,4 @@ const Setting *setting_find(Slice name); // By name or alias, in any case; NULL 
 bool setting_parse(const Setting *setting, Slice text, Buffer *error); // Unchanged on failure.
 void setting_format(const Setting *setting, Buffer *out);
 void setting_store_text(SettingValue *value, Slice text);
+bool setting_parse_bytes(Slice text, int64_t *bytes); // A number with an optional unit.

@@ -31,8 +31,8 @@
     (UNLIKELY((vector)->capacity > 16384) ? vector_free(vector) : (void)((vector)->count = 0))
 
 // Loops with `item` pointing at each item in turn. The vector must not grow meanwhile.
-#define VECTOR_EACH(vector, item)                            \
-    for (__typeof__((vector)->items) item = (vector)->items; \
+#define VECTOR_EACH(vector, item)                              \
+    for (__typeof__(*(vector)->items) *item = (vector)->items; \
          item && item < (vector)->items + (vector)->count; item++)
 
 static inline void *vector_grow(void *items, size_t *capacity, size_t needed, size_t item_size) {

@@ -91,13 +91,12 @@ static size_t lock_round(Executor *executor, const Session *session, const Plan 
 }
 
 // CLIENT REPLY silences replies, but not the confirmations of subscriptions.
-static NOINLINE void drop_unwanted_reply(Call *call, uint32_t flags_before, size_t reply_start) {
+static NOINLINE void drop_unwanted_reply(Call *call, size_t reply_start) {
     Session *session = call->session;
-    bool skipped = flags_before & session->flags & SESSION_SKIP_REPLY;
-    if (skipped) session->flags &= ~SESSION_SKIP_REPLY;
+    bool skips_next = session->flags & SESSION_SKIP_NEXT_REPLY;
+    session->flags &= ~(skips_next ? SESSION_SKIP_NEXT_REPLY : SESSION_SKIP_REPLY);
     bool confirms = call->flags & CMD_PUBSUB && call->flags & CMD_SUBSCRIBED && !call->failed;
-    if ((skipped || session->flags & SESSION_REPLIES_OFF) && !confirms)
-        session->output.size = reply_start;
+    if (!confirms) session->output.size = reply_start;
 }
 
 // Returns false if the step was parked.
@@ -107,7 +106,6 @@ static bool run_step(Executor *executor, Session *session, const Plan *plan, con
     Call call = call_make(executor, session, step->command, step->args, step->arg_count);
     call_plan_keys(&call, plan->keys, step->first_key, step->end_key - step->first_key);
     size_t reply_start = session->output.size;
-    uint32_t flags_before = session->flags;
     session->last_command = step->command;
 
     Admission admission = admit(&call);
@@ -122,7 +120,7 @@ static bool run_step(Executor *executor, Session *session, const Plan *plan, con
         executor_end_unit(executor);
     }
     if (UNLIKELY(session->flags & (SESSION_REPLIES_OFF | SESSION_SKIP_REPLY)))
-        drop_unwanted_reply(&call, flags_before, reply_start);
+        drop_unwanted_reply(&call, reply_start);
     return true;
 }
 

@@ -39,6 +39,10 @@ Inbox *mailbox_next_unread(Mailbox *mailbox) {
     return first == &mailbox->unread ? NULL : CONTAINER_OF(first, Inbox, link);
 }
 
+bool mailbox_has_work(Mailbox *mailbox) {
+    return mailbox->unparked || mailbox_next_unread(mailbox);
+}
+
 void inbox_init(Inbox *inbox, Mailbox *mailbox) {
     *inbox = (Inbox){.mailbox = mailbox};
     link_init(&inbox->link);

@@ -36,6 +36,7 @@ void mailbox_mute(Mailbox *mailbox);
 void mailbox_arm(Mailbox *mailbox);
 void mailbox_silence_bell(Mailbox *mailbox);
 
+bool mailbox_has_work(Mailbox *mailbox);
 Inbox *mailbox_next_unread(Mailbox *mailbox); // NULL if there is none. It stays until collected.
 
 void inbox_init(Inbox *inbox, Mailbox *mailbox);

@@ -5,8 +5,8 @@
 #include "commands/pubsub.h"
 #include "commands/transaction.h"
 
-void session_init(Session *session, Executor *executor, uint64_t id) {
-    *session = (Session){.id = id, .timeout_at_ms = NEVER};
+void session_init(Session *session, Executor *executor) {
+    *session = (Session){.timeout_at_ms = NEVER};
     inbox_init(&session->inbox, &executor->mailbox);
 }
 
@@ -31,6 +31,17 @@ void session_close(Session *session, Executor *executor) {
     mem_free(session->name);
     mem_free(session->library_name);
     mem_free(session->library_version);
+}
+
+bool session_label_is_valid(Slice text) {
+    for (size_t i = 0; i < text.size; i++)
+        if (text.data[i] < '!' || text.data[i] > '~') return false;
+    return true;
+}
+
+void session_label(char **label, Slice text) {
+    mem_free(*label);
+    *label = text.size ? mem_copy_text(text) : NULL;
 }
 
 void session_collect_mail(Session *session) {
@@ -67,4 +78,10 @@ bool session_abandon_wait(Session *session, Executor *executor, const char *erro
     session_resume(session, buffer_slice(&reply));
     buffer_free(&reply);
     return true;
+}
+
+void session_give_up(Session *session, Executor *executor) {
+    executor_enter_exclusive(executor);
+    session_abandon_wait(session, executor, NULL);
+    executor_leave(executor);
 }

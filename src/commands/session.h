@@ -3,6 +3,7 @@
 // Threads: A session belongs to one executor's thread. That thread changes the first group of
 //          fields only inside the gate, so others may read them under the exclusive gate.
 #pragma once
+#include "commands/executor.h"
 #include "commands/mailbox.h"
 #include "resp/writer.h"
 
@@ -10,12 +11,13 @@ enum {
     SESSION_IN_MULTI = 1 << 0,
     SESSION_SUBSCRIBED = 1 << 1,
     SESSION_REPLIES_OFF = 1 << 2,
-    SESSION_SKIP_REPLY = 1 << 3, // Of the next command.
-    SESSION_NO_TOUCH = 1 << 4,
-    SESSION_NO_EVICT = 1 << 5,
+    SESSION_SKIP_REPLY = 1 << 3,
+    SESSION_SKIP_NEXT_REPLY = 1 << 4,
+    SESSION_NO_TOUCH = 1 << 5,
+    SESSION_NO_EVICT = 1 << 6,
     // It replays a journal. No deadline has passed for it, since the journal says what expired
     // when, and it never blocks.
-    SESSION_REPLAY = 1 << 6,
+    SESSION_REPLAY = 1 << 7,
 };
 
 // Why a session runs no commands at present.
@@ -32,7 +34,7 @@ enum { SESSION_OUTPUT_PAUSE = 256 << 10 };
 // session_abandon_wait, whichever comes first under the exclusive gate.
 typedef struct Wait {
     // Withdraws and frees the wait, and writes the reply that a timeout gets.
-    void (*abandon)(struct Wait *wait, struct Executor *executor, RespWriter out);
+    void (*abandon)(struct Wait *wait, Executor *executor, RespWriter out);
 } Wait;
 
 typedef struct Session {
@@ -54,11 +56,11 @@ typedef struct Session {
     Inbox inbox;
 } Session;
 
-void session_init(Session *session, struct Executor *executor, uint64_t id);
-void session_close(Session *session, struct Executor *executor); // Outside the gate.
+void session_init(Session *session, Executor *executor);
+void session_close(Session *session, Executor *executor); // Outside the gate.
 
 // Ends transactions, watches and subscriptions, under the exclusive gate.
-void session_withdraw(Session *session, struct Executor *executor);
+void session_withdraw(Session *session, Executor *executor);
 
 static inline size_t session_unsent(const Session *session) {
     return session->output.size - session->output_sent;
@@ -68,6 +70,10 @@ static inline bool session_is_ready(const Session *session) {
     return !session->halted && session_unsent(session) < SESSION_OUTPUT_PAUSE;
 }
 
+// Names are shown between spaces in CLIENT LIST, so they are printable ASCII without any.
+bool session_label_is_valid(Slice text);
+void session_label(char **label, Slice text); // An empty text removes it.
+
 void session_collect_mail(Session *session);
 
 // For a handler that will reply later. A timeout of 0 is none.
@@ -76,4 +82,7 @@ void session_suspend(Session *session, Wait *wait, int64_t timeout_ms);
 // These two need the exclusive gate, and may come from any thread. Abandoning gives the session
 // `error`, or with NULL the reply of a timeout; it returns false if there was no wait.
 void session_resume(Session *session, Slice reply);
-bool session_abandon_wait(Session *session, struct Executor *executor, const char *error);
+bool session_abandon_wait(Session *session, Executor *executor, const char *error);
+
+// Times out the session's own wait, if it still has one. Outside the gate.
+void session_give_up(Session *session, Executor *executor);

@@ -2,6 +2,7 @@
 // deadline is kept for each bucket, table, partition and range; a search follows the ones that have
 // passed and corrects them on its way.
 #pragma once
+#include "base/buffer.h"
 #include "store/access.h"
 
 void due_lower_range(Store *store, uint32_t range, int64_t when_ms);

@@ -1,0 +1,39 @@
+// INFO's fields. Each part of the server writes its own, beside the code that knows them:
+//
+//   INFO_FIELDS(pubsub, INFO_STATS) { info_int(out, "pubsub_channels", ...); }
+//
+// Threads: The function runs under the exclusive gate, and should take microseconds.
+#pragma once
+#include "commands/executor.h"
+
+typedef enum {
+    INFO_SERVER,
+    INFO_CLIENTS,
+    INFO_MEMORY,
+    INFO_PERSISTENCE,
+    INFO_STATS,
+    INFO_REPLICATION,
+    INFO_CPU,
+    INFO_MODULES,
+    INFO_COMMANDSTATS,
+    INFO_ERRORSTATS,
+    INFO_LATENCYSTATS,
+    INFO_CLUSTER,
+    INFO_KEYSPACE,
+    INFO_SECTIONS,
+} InfoSection;
+
+typedef struct InfoFields {
+    InfoSection section;
+    void (*write)(Executor *executor, Buffer *out);
+} InfoFields;
+
+#define INFO_FIELDS(id, info_section)                                         \
+    static void info_fields_##id(Executor *executor, Buffer *out);            \
+    static const InfoFields info_row_##id = {info_section, info_fields_##id}; \
+    REGISTRY_ADD(ondol_info, InfoFields, info_row_##id);                      \
+    static void info_fields_##id(__attribute__((unused)) Executor *executor, Buffer *out)
+
+void info_int(Buffer *out, const char *name, int64_t value);
+void info_text(Buffer *out, const char *name, const char *text); // Control bytes become '_'.
+void info_bytes(Buffer *out, const char *name, size_t bytes);    // Adds NAME_human too.

@@ -1,0 +1,53 @@
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/setting.h"
+#include "base/version.h"
+#include "server/config_file.h"
+#include "server/server.h"
+
+static const char usage[] =
+    "Usage: ondol-server [redis.conf] [--name value ...]\n"
+    "\n"
+    "Settings come from the file (- for standard input) and then from the options.\n"
+    "Every setting is also an option. The usual ones:\n"
+    "\n"
+    "  --port N            the TCP port (6379)\n"
+    "  --bind ADDRESS ...  the addresses to listen on (loopback only)\n"
+    "  --unixsocket PATH   also listen on a Unix socket\n"
+    "  --dir FOLDER        where the data files are (the current folder)\n"
+    "  --threads N         how many workers run commands (one for each usable core)\n"
+    "  --include FILE      read more settings from a file\n"
+    "  --help, --version\n";
+
+static bool is_flag(const char *word, const char *short_form, const char *long_form) {
+    return strcmp(word, short_form) == 0 || strcmp(word, long_form) == 0;
+}
+
+static int serve(const char *config_path) {
+    Server *server = server_start(config_path);
+    if (!server) return EXIT_FAILURE;
+    server_wait(server);
+#ifdef NDEBUG
+    // Freeing every key would only delay the exit. Other builds do it, so that leaks show.
+    exit(EXIT_SUCCESS);
+#endif
+    server_free(server);
+    return EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv) {
+    const char *first = argc > 1 ? argv[1] : "--";
+    if (is_flag(first, "-h", "--help")) return fputs(usage, stdout) < 0;
+    if (is_flag(first, "-v", "--version"))
+        return printf("Ondol server v=%s redis_version=%s\n", ONDOL_VERSION, REDIS_VERSION) < 0;
+
+    settings_reset();
+    bool has_file = strncmp(first, "--", 2) != 0;
+    char *config_path = has_file ? realpath(first, NULL) : NULL; // Before `dir` takes effect.
+    bool configured = (!has_file || config_load_file(first)) &&
+                      config_load_options(argv + 1 + has_file, argc - 1 - has_file);
+    int status = configured ? serve(config_path) : EXIT_FAILURE;
+    free(config_path);
+    return status;
+}

@@ -1,0 +1,107 @@
+// CONFIG: the settings while the server runs.
+#include "base/glob.h"
+#include "base/setting.h"
+#include "commands/handler.h"
+
+#define COMMAND_GROUP "server"
+
+enum { CONFIGURES = CMD_ADMIN | CMD_NOSCRIPT | CMD_LOADING | CMD_STALE };
+
+CONTAINER(config, .since = "2.0.0", .summary = "Reads and changes settings.");
+HELP_SUBCOMMAND(config, 0);
+
+// Returns whether one of the call's patterns matches `name`.
+static bool reply_if_asked(Call *call, const Setting *setting, const char *name) {
+    for (size_t i = 2; name && i < call->arg_count; i++) {
+        if (!glob_match_nocase(arg(call, i), slice_of(name))) continue;
+        Buffer *value = &call->executor->scratch;
+        value->size = 0;
+        setting_format(setting, value);
+        // A name that is no pattern comes back as it was spelt.
+        reply_bulk(call, slice_is(arg(call, i), name) ? arg(call, i) : slice_of(name));
+        reply_bulk(call, buffer_slice(value));
+        return true;
+    }
+    return false;
+}
+
+SUBCOMMAND(config, get, .arity = -3, .flags = CONFIGURES, .since = "2.0.0",
+           .syntax = "parameter ...", .summary = "Gives the settings whose names match patterns.");
+
+static Replied cmd_config_get(Call *call) {
+    size_t mark = reply_mark(call), count = 0;
+    REGISTRY_EACH (ondol_settings, row) {
+        count += reply_if_asked(call, *row, (*row)->name);
+        count += reply_if_asked(call, *row, (*row)->alias);
+    }
+    return reply_map_at(call, mark, count);
+}
+
+typedef struct Change {
+    const Setting *setting;
+    Slice name, value;
+    Buffer before;
+} Change;
+
+typedef VECTOR(Change) Changes;
+
+static bool refuse_change(Call *call, Slice name, const char *reason) {
+    return refusef(call, "ERR CONFIG SET failed (possibly related to argument '%.*s') - %s",
+                   SLICE_PRINT(name), reason);
+}
+
+static bool list_changes(Call *call, Changes *changes) {
+    for (size_t i = 2; i < call->arg_count; i += 2) {
+        Change change = {setting_find(arg(call, i)), arg(call, i), arg(call, i + 1), {0}};
+        if (!change.setting)
+            return refusef(call,
+                           "ERR Unknown option or number of arguments for CONFIG SET - '%.*s'",
+                           SLICE_PRINT(change.name));
+        if (change.setting->flags & SETTING_FIXED)
+            return refuse_change(call, change.name, "can't set immutable config");
+        VECTOR_EACH (changes, earlier) {
+            if (earlier->setting == change.setting)
+                return refuse_change(call, change.name, "duplicate parameter");
+        }
+        setting_format(change.setting, &change.before);
+        vector_push(changes, change);
+    }
+    return true;
+}
+
+// All values are stored before any takes effect, since some only make sense together.
+// Returns the change that failed, or NULL.
+static const Change *make_changes(const Changes *changes, struct Server *server, Buffer *error) {
+    VECTOR_EACH (changes, change) {
+        if (!setting_parse(change->setting, change->value, error)) return change;
+    }
+    VECTOR_EACH (changes, change) {
+        if (change->setting->apply && !change->setting->apply(server, error)) return change;
+    }
+    return NULL;
+}
+
+SUBCOMMAND(config, set, .arity = -4, .flags = CONFIGURES | CMD_EXCLUSIVE,
+           .tips = "request_policy:all_nodes response_policy:all_succeeded", .since = "2.0.0",
+           .syntax = "<parameter value> ...", .summary = "Changes settings: all of them, or none.");
+
+static Replied cmd_config_set(Call *call) {
+    if (call->arg_count % 2) return reply_error(call, ERR_SYNTAX);
+    struct Server *server = call->executor->engine->server;
+    Changes changes = {0};
+    Buffer error = {0};
+    if (list_changes(call, &changes)) {
+        const Change *failed = make_changes(&changes, server, &error);
+        if (failed) {
+            refuse_change(call, failed->name, buffer_text(&error));
+            VECTOR_EACH (&changes, change) change->value = buffer_slice(&change->before);
+            make_changes(&changes, server, &error);
+        } else {
+            reply_ok(call);
+        }
+    }
+    VECTOR_EACH (&changes, change) buffer_free(&change->before);
+    vector_free(&changes);
+    buffer_free(&error);
+    return REPLIED;
+}

@@ -1,0 +1,141 @@
+#include "server/config_file.h"
+
+#include <errno.h>
+#include <glob.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/setting.h"
+#include "base/words.h"
+
+enum { INCLUDE_DEPTH_MAX = 16 };
+
+static bool load_file(const char *path, int depth, Buffer *error);
+
+static bool include(Slice pattern, int depth, Buffer *error) {
+    if (depth == INCLUDE_DEPTH_MAX) {
+        buffer_printf(error, "files include each other more than %d deep", INCLUDE_DEPTH_MAX);
+        return false;
+    }
+    // A pattern may match nothing, but a plain name must exist.
+    char *text = mem_copy_text(pattern);
+    glob_t found = {0};
+    glob(text, GLOB_NOMAGIC, NULL, &found);
+    bool ok = true;
+    for (size_t i = 0; ok && i < found.gl_pathc; i++)
+        ok = load_file(found.gl_pathv[i], depth + 1, error);
+    globfree(&found);
+    mem_free(text);
+    return ok;
+}
+
+static bool assign(const Setting *setting, const Slice *values, size_t count, Buffer *error) {
+    if (count != 1 && setting->kind != SETTING_WORDS) {
+        buffer_printf(error, "wrong number of arguments");
+        return false;
+    }
+    Buffer text = {0};
+    for (size_t i = 0; i < count; i++) {
+        if (i > 0) buffer_append_byte(&text, ' ');
+        buffer_append(&text, values[i]);
+    }
+    bool ok = setting_parse(setting, buffer_slice(&text), error);
+    buffer_free(&text);
+    return ok;
+}
+
+// A directive is a name and its values.
+static bool obey(const Slices *words, int depth, Buffer *error) {
+    Slice name = words->items[0];
+    buffer_printf(error, "%.*s: ", SLICE_PRINT(name));
+    if (slice_is(name, "include") && words->count == 2)
+        return include(words->items[1], depth, error);
+    const Setting *setting = setting_find(name);
+    if (setting) return assign(setting, words->items + 1, words->count - 1, error);
+    buffer_printf(error, "there is no such setting");
+    return false;
+}
+
+static bool obey_line(Slice line, int depth, Buffer *error) {
+    size_t indent = strspn(line.data, " \t\r\n");
+    if (indent == line.size || line.data[indent] == '#') return true;
+    Slices words = {0};
+    Buffer unquoted = {0};
+    bool ok = words_split(line, &words, &unquoted);
+    if (!ok) buffer_printf(error, "unbalanced quotes");
+    else if (words.count > 0) ok = obey(&words, depth, error);
+    vector_free(&words);
+    buffer_free(&unquoted);
+    return ok;
+}
+
+// Each level adds its place to `error` before it goes deeper, and takes it back on success.
+static bool load_lines(FILE *file, const char *path, int depth, Buffer *error) {
+    const Slice byte_order_mark = SLICE("\xef\xbb\xbf");
+    char *text = NULL;
+    size_t capacity = 0, error_start = error->size;
+    bool ok = true;
+    ssize_t size;
+    for (int number = 1; ok && (size = getline(&text, &capacity, file)) >= 0; number++) {
+        Slice line = {text, (size_t)size};
+        if (slice_starts_with(line, byte_order_mark)) line = slice_from(line, byte_order_mark.size);
+        buffer_printf(error, "%s, line %d: ", path, number);
+        ok = !memchr(line.data, '\0', line.size);
+        if (ok) ok = obey_line(line, depth, error);
+        else buffer_printf(error, "this is not UTF-8 text; if it is UTF-16, save it as UTF-8");
+        if (ok) error->size = error_start;
+    }
+    free(text);
+    return ok;
+}
+
+static bool load_file(const char *path, int depth, Buffer *error) {
+    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
+    bool ok = file && load_lines(file, path, depth, error);
+    if (!file || ferror(file)) {
+        buffer_printf(error, "cannot read %s: %s", path, strerror(errno));
+        ok = false;
+    }
+    if (file && file != stdin) fclose(file);
+    return ok;
+}
+
+static bool report(bool ok, Buffer *error) {
+    for (size_t i = 0; i < error->size; i++)
+        if ((unsigned char)error->data[i] < ' ') error->data[i] = '?';
+    if (!ok) fprintf(stderr, "ondol-server: %s\n", buffer_text(error));
+    buffer_free(error);
+    return ok;
+}
+
+bool config_load_file(const char *path) {
+    Buffer error = {0};
+    return report(load_file(path, 0, &error), &error);
+}
+
+static bool is_option(const char *word) { return strncmp(word, "--", 2) == 0; }
+
+bool config_load_options(char *const *words, int count) {
+    Buffer error = {0}, unquoted = {0};
+    Slices directive = {0};
+    bool ok = true;
+    for (int i = 0; ok && i < count;) {
+        directive.count = error.size = 0;
+        ok = is_option(words[i]) && words_split(slice_of(words[i] + 2), &directive, &unquoted) &&
+             directive.count > 0;
+        if (!ok) {
+            buffer_printf(&error, "expected --name before '%s'; see --help", words[i]);
+            break;
+        }
+        // The first value may itself start with two dashes, as a password might.
+        for (i++; i < count && (!is_option(words[i]) ||
+                                (directive.count == 1 && !setting_find(slice_of(words[i] + 2))));
+             i++)
+            vector_push(&directive, slice_of(words[i]));
+        buffer_printf(&error, "--");
+        ok = obey(&directive, 0, &error);
+    }
+    vector_free(&directive);
+    buffer_free(&unquoted);
+    return report(ok, &error);
+}

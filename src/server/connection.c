@@ -1,0 +1,204 @@
+#include "server/connection.h"
+
+#include <errno.h>
+#include <netdb.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/setting.h"
+#include "commands/batch.h"
+#include "commands/limits.h"
+#include "server/output_limit.h"
+#include "server/server.h"
+#include "server/worker.h"
+
+// Enough for most turns' replies, so that the buffer seldom has to grow by copying.
+enum { OUTPUT_FIRST_BYTES = 4000 };
+
+SETTING(input_limit, .name = "client-query-buffer-limit", .kind = SETTING_BYTES, .initial = "1gb",
+        .min = 1 << 20, .max = INT64_MAX,
+        .summary = "How much a client may have sent that has not run yet.");
+
+Connection *connection_new(Worker *worker, int fd, bool is_unix) {
+    Connection *connection = mem_alloc(sizeof *connection);
+    int64_t now_ms = clock_monotonic_us() / 1000;
+    *connection = (Connection){.worker = worker,
+                               .fd = fd,
+                               .is_unix = is_unix,
+                               .timer_ms = NEVER,
+                               .created_ms = now_ms,
+                               .active_ms = {now_ms}};
+    session_init(&connection->session, worker->executor);
+    link_init(&connection->in_queue);
+    link_init(&connection->in_touched);
+    link_init(&connection->in_clients);
+    return connection;
+}
+
+void connection_free(Connection *connection) {
+    Worker *worker = connection->worker;
+    clients_remove(&worker->server->clients, connection);
+    session_close(&connection->session, worker->executor);
+    if (connection->fd >= 0) close(connection->fd);
+    buffer_free(&connection->input);
+    mem_free(connection);
+}
+
+void connection_kill(Connection *connection) {
+    connection->killed = true;
+    inbox_post(&connection->session.inbox, SLICE(""), false);
+}
+
+void connection_address(const Connection *connection, bool local, Buffer *out) {
+    if (connection->is_unix) {
+        buffer_printf(out, "%s:0", listener_unix_path());
+        return;
+    }
+    struct sockaddr_storage storage = {0};
+    struct sockaddr *address = (struct sockaddr *)&storage;
+    socklen_t size = sizeof storage;
+    char host[NI_MAXHOST] = "?", port[NI_MAXSERV] = "0";
+    if ((local ? getsockname(connection->fd, address, &size)
+               : getpeername(connection->fd, address, &size)) == 0)
+        getnameinfo(address, size, host, sizeof host, port, sizeof port,
+                    NI_NUMERICHOST | NI_NUMERICSERV);
+    buffer_printf(out, strchr(host, ':') ? "[%s]:%s" : "%s:%s", host, port);
+}
+
+static void cut_off(Connection *connection, const char *limit) {
+    Buffer address = {0};
+    connection_address(connection, false, &address);
+    log_warning("Closing client %s, which has passed %s", buffer_text(&address), limit);
+    buffer_free(&address);
+    connection->killed = true;
+}
+
+static bool is_ready(const Connection *connection) {
+    return session_is_ready(&connection->session) && !connection->killed;
+}
+
+// Runs the requests that `input` starts with, and returns how many bytes they took.
+static size_t run_requests(Connection *connection, Slice input) {
+    Session *session = &connection->session;
+    Worker *worker = connection->worker;
+    RequestBatch *batch = &worker->batch;
+    size_t done = 0;
+    while (done < MIN(input.size, WORKER_READ_BYTES) && is_ready(connection)) {
+        RequestLimits limits = {.args_max = INT32_MAX, .bulk_max = limit_bulk_bytes()};
+        if (!request_read_batch(batch, slice_from(input, done), limits, &connection->progress)) {
+            Buffer text = {0};
+            buffer_printf(&text, "ERR Protocol error: %s", batch->error);
+            resp_error((RespWriter){.buffer = &session->output}, buffer_slice(&text));
+            buffer_free(&text);
+            session->halted |= HALT_CLOSING;
+        }
+        if (batch->count == 0) {
+            connection->backlogged = false;
+            return done;
+        }
+        if (!session->output.data) buffer_reserve(&session->output, OUTPUT_FIRST_BYTES);
+        size_t count = batch_run(worker->executor, session, batch);
+        if (count > 0) done += batch->requests[count - 1].end;
+    }
+    connection->backlogged = done < input.size;
+    return done;
+}
+
+void connection_run(Connection *connection) {
+    Buffer *input = &connection->input;
+    connection->input_done +=
+        run_requests(connection, slice_from(buffer_slice(input), connection->input_done));
+    // Moving what is left only once it is the smaller part keeps a long backlog linear.
+    if (connection->input_done >= input->size - connection->input_done) {
+        buffer_drop(input, connection->input_done);
+        connection->input_done = 0;
+        if (input->size == 0) buffer_free(input);
+    }
+}
+
+// Returns how many bytes arrived.
+static size_t receive(Connection *connection, char *into, size_t room) {
+    ssize_t size = recv(connection->fd, into, room, 0);
+    if (size == 0 || (size < 0 && errno != EAGAIN && errno != EINTR))
+        connection->input_ended = true;
+    if (size <= 0) return 0;
+    counter_set(&connection->active_ms, connection->worker->turn_ms);
+    counter_add(&connection->bytes_received, size);
+    counter_add(&connection->worker->bytes_received, size);
+    return (size_t)size;
+}
+
+// Requests mostly arrive whole and run at once, straight from a buffer that all of the worker's
+// connections share and that is therefore in the cache. Only what is left is kept.
+void connection_read(Connection *connection) {
+    Buffer *input = &connection->input;
+    if (input->size == 0) {
+        char *shared = connection->worker->read_buffer;
+        Slice arrived = {shared, receive(connection, shared, WORKER_READ_BYTES)};
+        Slice left = slice_from(arrived, run_requests(connection, arrived));
+        if (left.size > 0) buffer_append(input, left);
+        return;
+    }
+    char *end = buffer_reserve(input, WORKER_READ_BYTES / 8);
+    input->size += receive(connection, end, input->capacity - input->size);
+    connection_run(connection);
+    if ((int64_t)(input->size - connection->input_done) > setting_number(&input_limit))
+        cut_off(connection, "client-query-buffer-limit");
+}
+
+static void send_some(Connection *connection) {
+    Session *session = &connection->session;
+    ssize_t size = send(connection->fd, session->output.data + session->output_sent,
+                        session_unsent(session), MSG_NOSIGNAL);
+    if (size < 0) {
+        connection->deaf = errno != EAGAIN && errno != EINTR;
+        return;
+    }
+    session->output_sent += (size_t)size;
+    counter_add(&connection->bytes_sent, size);
+    counter_add(&connection->worker->bytes_sent, size);
+}
+
+void connection_write(Connection *connection) {
+    Session *session = &connection->session;
+    if (session_unsent(session) > 0 && !connection->deaf && !connection->killed) {
+        if (output_is_over_limit(session, connection->worker->turn_ms,
+                                 &connection->over_soft_limit_since_ms))
+            cut_off(connection, "client-output-buffer-limit");
+        else send_some(connection);
+    }
+    if (session_unsent(session) == 0 || connection->deaf) {
+        buffer_free(&session->output);
+        session->output_sent = 0;
+    } else if (session->output_sent >= session_unsent(session)) {
+        buffer_drop(&session->output, session->output_sent);
+        session->output_sent = 0;
+    }
+    counter_set(&connection->input_bytes, connection->input.size - connection->input_done);
+    counter_set(&connection->output_bytes, session_unsent(session));
+}
+
+// A client whose replies are piling up is still read from, since it may be writing everything
+// before it reads anything. One that is only waiting for us is left to TCP's back-pressure.
+bool connection_wants_to_read(const Connection *connection) {
+    uint32_t halted = connection->session.halted;
+    bool has_plenty = connection->input.size - connection->input_done >= WORKER_READ_BYTES;
+    bool waits_for_us = connection_wants_to_run(connection) || halted & HALT_PARKED;
+    return !connection->input_ended && !(has_plenty && (waits_for_us || halted & HALT_CLOSING));
+}
+
+bool connection_wants_to_run(const Connection *connection) {
+    return connection->backlogged && is_ready(connection);
+}
+
+bool connection_wants_to_write(const Connection *connection) {
+    return session_unsent(&connection->session) > 0;
+}
+
+bool connection_is_finished(const Connection *connection) {
+    uint32_t halted = connection->session.halted;
+    if (connection->killed || (connection->input_ended && halted & HALT_SUSPENDED)) return true;
+    bool done = halted & HALT_CLOSING || (connection->input_ended && !connection->backlogged);
+    return done && !connection_wants_to_write(connection);
+}

@@ -1,0 +1,189 @@
+#include "server/listener.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <netdb.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/setting.h"
+#include "base/words.h"
+
+static bool parse_permissions(Slice text, SettingValue *value, Buffer *error) {
+    char *digits = mem_copy_text(text), *end;
+    long mode = strtol(digits, &end, 8);
+    bool valid = text.size > 0 && end == digits + text.size && mode >= 0 && mode <= 0777;
+    mem_free(digits);
+    if (!valid) {
+        buffer_printf(error, "argument must be an octal number from 0 to 777");
+        return false;
+    }
+    counter_set(&value->number, mode);
+    setting_store_text(value, text);
+    return true;
+}
+
+SETTING(port, .name = "port", .kind = SETTING_INTEGER, .initial = "6379", .min = 0, .max = 65535,
+        .flags = SETTING_FIXED, .summary = "The TCP port to listen on; 0 for none.");
+SETTING(addresses, .name = "bind", .kind = SETTING_WORDS, .initial = "127.0.0.1 -::1",
+        .flags = SETTING_FIXED,
+        .summary = "The addresses to listen on. `*` and `::*` are all of IPv4 and IPv6; "
+                   "one that starts with `-` is skipped if the machine lacks it.");
+SETTING(unix_path, .name = "unixsocket", .kind = SETTING_TEXT, .initial = "",
+        .flags = SETTING_FIXED, .summary = "The path of a Unix socket to listen on.");
+SETTING(unix_permissions, .name = "unixsocketperm", .kind = SETTING_TEXT, .initial = "0",
+        .flags = SETTING_FIXED, .parse = parse_permissions,
+        .summary = "That socket's permissions, in octal; 0 leaves them to the umask.");
+SETTING(backlog, .name = "tcp-backlog", .kind = SETTING_INTEGER, .initial = "4096", .min = 0,
+        .max = INT32_MAX, .flags = SETTING_FIXED,
+        .summary = "How many connections may wait to be accepted.");
+SETTING(
+    keepalive_seconds, .name = "tcp-keepalive", .kind = SETTING_INTEGER, .initial = "300", .min = 0,
+    .max = INT32_MAX,
+    .summary = "Seconds of silence after which TCP checks that a client is there; 0 for never.");
+
+int listener_tcp_port(void) { return (int)setting_number(&port); }
+
+const char *listener_unix_path(void) { return setting_text(&unix_path); }
+
+static void set_option(int fd, int level, int option, int value) {
+    setsockopt(fd, level, option, &value, sizeof value);
+}
+
+// Returns 0 or an errno.
+static int listen_at(Listeners *listeners, const struct sockaddr *address, socklen_t size) {
+    int family = address->sa_family;
+    int fd = socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd < 0) return errno;
+    if (family == AF_INET6) set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, 1);
+    if (family != AF_UNIX) {
+        set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1);
+        set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1); // Accepted sockets inherit it.
+    }
+    mode_t mode = family == AF_UNIX ? (mode_t)setting_number(&unix_permissions) : 0;
+    if (bind(fd, address, size) || (mode && chmod(listener_unix_path(), mode)) ||
+        listen(fd, (int)setting_number(&backlog))) {
+        int error = errno;
+        close(fd);
+        return error;
+    }
+    vector_push(&listeners->open, (Listener){.fd = fd, .is_unix = family == AF_UNIX});
+    return 0;
+}
+
+static bool listen_tcp(Listeners *listeners, Slice word) {
+    bool optional = slice_starts_with(word, SLICE("-"));
+    char host[NI_MAXHOST], service[8];
+    snprintf(host, sizeof host, "%.*s", SLICE_PRINT(slice_from(word, optional)));
+    snprintf(service, sizeof service, "%d", listener_tcp_port());
+    bool any = strcmp(host, "*") == 0 || strcmp(host, "::*") == 0;
+    struct addrinfo *found, hints = {.ai_flags = AI_PASSIVE,
+                                     .ai_family = strchr(host, ':') ? AF_INET6 : AF_INET,
+                                     .ai_socktype = SOCK_STREAM};
+    int lookup_error = getaddrinfo(any ? NULL : host, service, &hints, &found), error = 0;
+    if (!lookup_error) {
+        error = listen_at(listeners, found->ai_addr, found->ai_addrlen);
+        freeaddrinfo(found);
+    }
+    if (!lookup_error && !error) {
+        log_notice("Listening on %s:%s", host, service);
+        return true;
+    }
+    if (optional && error != EADDRINUSE) return true;
+    log_warning("Cannot listen on %s:%s: %s", host, service,
+                lookup_error ? gai_strerror(lookup_error) : strerror(error));
+    return false;
+}
+
+// A socket file that nobody answers at is what a killed server leaves behind.
+static void remove_if_stale(const struct sockaddr_un *address) {
+    struct stat status;
+    if (lstat(address->sun_path, &status) || !S_ISSOCK(status.st_mode)) return;
+    int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (connect(probe, (const struct sockaddr *)address, sizeof *address) && errno == ECONNREFUSED)
+        unlink(address->sun_path);
+    close(probe);
+}
+
+static bool listen_unix(Listeners *listeners, const char *path) {
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    int error = ENAMETOOLONG;
+    if (strlen(path) < sizeof address.sun_path) {
+        memcpy(address.sun_path, path, strlen(path) + 1);
+        remove_if_stale(&address);
+        error = listen_at(listeners, (struct sockaddr *)&address, sizeof address);
+    }
+    if (error) log_warning("Cannot listen on %s: %s", path, strerror(error));
+    else log_notice("Listening on %s", path);
+    return !error;
+}
+
+static int open_spare(void) { return open("/dev/null", O_RDONLY | O_CLOEXEC); }
+
+bool listeners_open(Listeners *listeners) {
+    *listeners = (Listeners){.spare_fd = open_spare()};
+    Slices words = {0};
+    Buffer unquoted = {0};
+    bool ok = true;
+    if (listener_tcp_port()) words_split(slice_of(setting_text(&addresses)), &words, &unquoted);
+    VECTOR_EACH (&words, word) ok = ok && listen_tcp(listeners, *word);
+    vector_free(&words);
+    buffer_free(&unquoted);
+
+    if (*listener_unix_path()) ok = ok && listen_unix(listeners, listener_unix_path());
+    if (ok && listeners->open.count == 0) {
+        log_warning("There is nothing to listen on: set port and bind, or unixsocket");
+        ok = false;
+    }
+    if (!ok) listeners_close(listeners);
+    return ok;
+}
+
+void listeners_close(Listeners *listeners) {
+    VECTOR_EACH (&listeners->open, listener) {
+        close(listener->fd);
+        if (listener->is_unix) unlink(listener_unix_path());
+    }
+    vector_free(&listeners->open);
+    close(listeners->spare_fd);
+}
+
+void listener_turn_away(int fd) {
+    static const char message[] = "-ERR max number of clients reached\r\n";
+    send(fd, message, sizeof message - 1, MSG_DONTWAIT);
+    close(fd);
+}
+
+// Otherwise the client would wait for ever, and the listener would stay readable.
+static void turn_away_with_spare(Listeners *listeners, const Listener *listener) {
+    lock_acquire(&listeners->spare_lock);
+    close(listeners->spare_fd);
+    int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC);
+    if (fd >= 0) listener_turn_away(fd);
+    listeners->spare_fd = open_spare();
+    lock_release(&listeners->spare_lock);
+}
+
+static void keep_alive(int fd, int64_t seconds) {
+    enum { PROBES = 3, KERNEL_SECONDS_MAX = 32767 };
+    int idle = (int)MIN(seconds, KERNEL_SECONDS_MAX);
+    set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
+    set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, idle);
+    set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, MAX(idle / PROBES, 1));
+    set_option(fd, IPPROTO_TCP, TCP_KEEPCNT, PROBES);
+}
+
+int listener_accept(Listeners *listeners, const Listener *listener) {
+    int fd = accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    if (fd < 0 && (errno == EMFILE || errno == ENFILE)) turn_away_with_spare(listeners, listener);
+    int64_t seconds = setting_number(&keepalive_seconds);
+    if (fd >= 0 && !listener->is_unix && seconds > 0) keep_alive(fd, seconds);
+    return fd;
+}

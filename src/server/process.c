@@ -1,0 +1,114 @@
+// The process as a whole: TIME, SHUTDOWN, and what INFO says about it.
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/heap.h"
+#include "base/version.h"
+#include "commands/handler.h"
+#include "commands/info.h"
+#include "server/server.h"
+#include "server/worker.h"
+
+#define COMMAND_GROUP "server"
+
+COMMAND(time, .arity = 1, .flags = CMD_LOADING | CMD_STALE | CMD_FAST,
+        .tips = "nondeterministic_output", .since = "2.6.0",
+        .summary = "Gives the server's time, as Unix seconds and microseconds.");
+
+static Replied cmd_time(Call *call) {
+    int64_t now_us = clock_unix_us();
+    reply_array(call, 2);
+    reply_bulk_int(call, now_us / 1000000);
+    return reply_bulk_int(call, now_us % 1000000);
+}
+
+COMMAND(shutdown, .arity = -1,
+        .flags = CMD_ADMIN | CMD_NOSCRIPT | CMD_LOADING | CMD_STALE | CMD_NO_MULTI | CMD_ALLOW_BUSY,
+        .since = "1.0.0", .syntax = "[NOSAVE|SAVE] [NOW] [FORCE] [ABORT]",
+        .summary = "Stops the server.");
+
+static Replied cmd_shutdown(Call *call) {
+    bool save = false, no_save = false, abort = false;
+    for (size_t i = 1; i < call->arg_count; i++) {
+        if (arg_is(call, i, "save")) save = true;
+        else if (arg_is(call, i, "nosave")) no_save = true;
+        else if (arg_is(call, i, "abort")) abort = true;
+        else if (!arg_is(call, i, "now") && !arg_is(call, i, "force"))
+            return reply_error(call, ERR_SYNTAX);
+    }
+    if ((save && no_save) || (abort && call->arg_count > 2)) return reply_error(call, ERR_SYNTAX);
+    if (abort) return reply_error(call, "ERR No shutdown in progress.");
+    server_request_stop(call->executor->engine->server);
+    call->session->halted |= HALT_CLOSING; // The closed connection is the answer.
+    return REPLIED;
+}
+
+INFO_FIELDS(process, INFO_SERVER) {
+    enum { SECONDS_A_DAY = 86400 };
+    const Server *server = executor->engine->server;
+    int64_t uptime_seconds = (clock_monotonic_us() - server->started_us) / 1000000;
+    struct utsname system;
+    uname(&system);
+    char executable[PATH_MAX] = "";
+    if (readlink("/proc/self/exe", executable, sizeof executable - 1) < 0) executable[0] = '\0';
+
+    info_text(out, "redis_version", REDIS_VERSION);
+    info_text(out, "ondol_version", ONDOL_VERSION);
+    info_text(out, "redis_mode", "standalone");
+    buffer_printf(out, "os:%s %s %s\r\n", system.sysname, system.release, system.machine);
+    info_int(out, "arch_bits", 8 * sizeof(void *));
+    info_text(out, "multiplexing_api", "epoll");
+    info_int(out, "process_id", getpid());
+    info_text(out, "run_id", server->run_id);
+    info_int(out, "tcp_port", listener_tcp_port());
+    info_int(out, "server_time_usec", clock_unix_us());
+    info_int(out, "uptime_in_seconds", uptime_seconds);
+    info_int(out, "uptime_in_days", uptime_seconds / SECONDS_A_DAY);
+    info_int(out, "threads", (int64_t)server->workers.count);
+    info_text(out, "executable", executable);
+    info_text(out, "config_file", server->config_path ? server->config_path : "");
+}
+
+static size_t resident_bytes(void) {
+    char text[64] = "";
+    FILE *file = fopen("/proc/self/statm", "re");
+    if (!file) return 0;
+    const char *second = fgets(text, sizeof text, file) ? strchr(text, ' ') : NULL;
+    fclose(file);
+    return second ? strtoull(second, NULL, 10) * (size_t)getpagesize() : 0;
+}
+
+INFO_FIELDS(memory, INFO_MEMORY) {
+    info_bytes(out, "used_memory", heap_allocated_bytes());
+    info_bytes(out, "used_memory_rss", resident_bytes());
+    info_text(out, "mem_allocator", heap_name());
+}
+
+INFO_FIELDS(traffic, INFO_STATS) {
+    int64_t received = 0, sent = 0;
+    VECTOR_EACH (&executor->engine->server->workers, worker) {
+        received += counter_get(&(*worker)->bytes_received);
+        sent += counter_get(&(*worker)->bytes_sent);
+    }
+    info_int(out, "total_net_input_bytes", received);
+    info_int(out, "total_net_output_bytes", sent);
+}
+
+INFO_FIELDS(role, INFO_REPLICATION) {
+    info_text(out, "role", "master");
+    info_int(out, "connected_slaves", 0);
+}
+
+INFO_FIELDS(cpu, INFO_CPU) {
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    buffer_printf(out, "used_cpu_sys:%ld.%06ld\r\nused_cpu_user:%ld.%06ld\r\n",
+                  usage.ru_stime.tv_sec, usage.ru_stime.tv_usec, usage.ru_utime.tv_sec,
+                  usage.ru_utime.tv_usec);
+}
+
+INFO_FIELDS(cluster, INFO_CLUSTER) { info_int(out, "cluster_enabled", 0); }

@@ -1,0 +1,121 @@
+#include "server/server.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "base/check.h"
+#include "base/log.h"
+#include "base/setting.h"
+#include "base/version.h"
+#include "server/worker.h"
+
+SETTING(threads, .name = "threads", .kind = SETTING_INTEGER, .initial = "0", .min = 0,
+        .max = RANGES_MAX, .flags = SETTING_FIXED,
+        .summary = "How many workers run commands; 0 is one for each usable core.");
+
+// Relative paths in later settings start from here, so the change happens as the setting is read.
+static bool enter_directory(Slice text, SettingValue *value, Buffer *error) {
+    char *path = mem_copy_text(text), *absolute = chdir(path) == 0 ? getcwd(NULL, 0) : NULL;
+    if (absolute) setting_store_text(value, slice_of(absolute));
+    else buffer_printf(error, "%s", strerror(errno));
+    mem_free(path);
+    free(absolute);
+    return absolute != NULL;
+}
+
+SETTING(directory, .name = "dir", .kind = SETTING_TEXT, .initial = ".", .flags = SETTING_FIXED,
+        .parse = enter_directory, .summary = "The folder that holds the data files.");
+
+// A container's CPU quota, rounded up to whole cores; 0 if there is none.
+static int64_t quota_cores(void) {
+    int64_t quota_us = 0, period_us = 0;
+    char text[64] = "", *end;
+    FILE *file = fopen("/sys/fs/cgroup/cpu.max", "re");
+    if (!file) return 0;
+    if (fgets(text, sizeof text, file)) {
+        quota_us = strtoll(text, &end, 10);
+        period_us = strtoll(end, NULL, 10);
+    }
+    fclose(file);
+    return quota_us > 0 && period_us > 0 ? (quota_us + period_us - 1) / period_us : 0;
+}
+
+static uint32_t worker_count(void) {
+    if (setting_number(&threads) == 0) {
+        cpu_set_t allowed;
+        bool known = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
+        int64_t cores = known ? CPU_COUNT(&allowed) : RANGES_MAX, quota = quota_cores();
+        counter_set(&threads.number, quota ? MIN(cores, quota) : cores);
+    }
+    return (uint32_t)setting_number(&threads);
+}
+
+// Comes before any thread is started, since threads inherit the mask.
+static int take_over_signals(void) {
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGHUP, SIG_IGN);
+    sigset_t stopping;
+    sigemptyset(&stopping);
+    sigaddset(&stopping, SIGTERM);
+    sigaddset(&stopping, SIGINT);
+    pthread_sigmask(SIG_BLOCK, &stopping, NULL);
+    return signalfd(-1, &stopping, SFD_CLOEXEC);
+}
+
+static void draw_run_id(char id[RUN_ID_SIZE + 1]) {
+    entropy_fill(id, RUN_ID_SIZE);
+    for (size_t i = 0; i < RUN_ID_SIZE; i++) id[i] = "0123456789abcdef"[id[i] & 15];
+}
+
+Server *server_start(const char *config_path) {
+    uint32_t count = worker_count();
+    log_notice("Ondol %s is starting with %u worker%s", ONDOL_VERSION, count, count > 1 ? "s" : "");
+    Server *server = mem_zalloc(sizeof *server);
+    if (!clients_init(&server->clients, count) || !listeners_open(&server->listeners)) {
+        mem_free(server);
+        return NULL;
+    }
+    server->signals = take_over_signals();
+    server->stop_bell = eventfd(0, EFD_CLOEXEC);
+    ASSERT(server->signals >= 0 && server->stop_bell >= 0);
+    server->started_us = clock_monotonic_us();
+    server->config_path = config_path ? mem_copy_text(slice_of(config_path)) : NULL;
+    draw_run_id(server->run_id);
+
+    server->engine = engine_new(count, server);
+    for (uint32_t i = 0; i < count; i++) vector_push(&server->workers, worker_new(server, i));
+    VECTOR_EACH (&server->workers, worker) worker_start(*worker);
+    log_notice("Ready to accept connections");
+    return server;
+}
+
+void server_request_stop(Server *server) { eventfd_write(server->stop_bell, 1); }
+
+void server_wait(Server *server) {
+    struct pollfd requests[] = {{server->signals, POLLIN, 0}, {server->stop_bell, POLLIN, 0}};
+    while (poll(requests, COUNT_OF(requests), -1) <= 0) {
+    }
+    log_notice("Stopping on %s", requests[0].revents ? "a signal" : "SHUTDOWN");
+
+    server->stopping = true;
+    VECTOR_EACH (&server->workers, worker) worker_stop(*worker);
+    listeners_close(&server->listeners);
+    log_notice("Stopped");
+}
+
+void server_free(Server *server) {
+    VECTOR_EACH (&server->workers, worker) worker_free(*worker);
+    vector_free(&server->workers);
+    engine_free(server->engine);
+    close(server->stop_bell);
+    close(server->signals);
+    mem_free(server->config_path);
+    mem_free(server);
+}

@@ -1,0 +1,31 @@
+// A running server: an engine, the workers that drive it, and the sockets that feed them.
+//
+// Threads: The pointers never change once server_start has returned.
+#pragma once
+#include "commands/engine.h"
+#include "server/clients.h"
+#include "server/listener.h"
+
+enum { RUN_ID_SIZE = 40 };
+
+typedef struct Server {
+    Engine *engine;
+    Listeners listeners;
+    Clients clients;
+    VECTOR(struct Worker *) workers;
+    _Atomic bool stopping;
+    int stop_bell;      // An eventfd.
+    int signals;        // A signalfd.
+    int64_t started_us; // On the monotonic clock.
+    char run_id[RUN_ID_SIZE + 1];
+    char *config_path; // Absolute, or NULL.
+} Server;
+
+// Starts serving as the settings say. Returns NULL after logging why it cannot.
+Server *server_start(const char *config_path);
+
+// Returns when a signal or SHUTDOWN has asked the server to stop, and it has.
+void server_wait(Server *server);
+void server_free(Server *server);
+
+void server_request_stop(Server *server); // From any thread.

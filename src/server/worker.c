@@ -1,0 +1,286 @@
+#include "server/worker.h"
+
+#include <sys/epoll.h>
+#include <unistd.h>
+
+#include "base/check.h"
+#include "base/heap.h"
+#include "base/thread.h"
+#include "commands/expiry.h"
+#include "server/connection.h"
+#include "server/server.h"
+
+enum { EVENTS_MAX = 256, ACCEPTS_PER_TURN = 64 };
+
+// Expiry gets as much of a turn as the clients took, so that it keeps up with them, but no less
+// than this, and no more than would be felt.
+enum { EXPIRY_MIN_US = 200, EXPIRY_MAX_US = 5000 };
+
+// The system's clock may be set while a worker sleeps until a key's deadline.
+enum { EXPIRY_SLEEP_MAX_MS = 1000 };
+
+// An event's data is a Connection's address, or one of these small numbers.
+enum { EVENT_BELL, EVENT_FIRST_LISTENER };
+
+static bool watch(const Worker *worker, int operation, int fd, uint32_t events, uint64_t data) {
+    struct epoll_event event = {.events = events, .data.u64 = data};
+    return epoll_ctl(worker->epoll_fd, operation, fd, &event) == 0;
+}
+
+Worker *worker_new(Server *server, uint32_t range) {
+    Worker *worker = mem_zalloc_aligned(sizeof *worker);
+    worker->server = server;
+    worker->executor = executor_new(server->engine);
+    worker->range = range;
+    worker->read_buffer = mem_alloc(WORKER_READ_BYTES);
+    worker->timers = min_tree_new(NULL, 1);
+    link_init(&worker->runnable);
+    link_init(&worker->parked);
+    link_init(&worker->touched);
+    link_init(&worker->arrivals);
+
+    worker->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+    bool ok = watch(worker, EPOLL_CTL_ADD, worker->executor->mailbox.bell, EPOLLIN, EVENT_BELL);
+    for (size_t i = 0; i < server->listeners.open.count; i++)
+        ok &= watch(worker, EPOLL_CTL_ADD, server->listeners.open.items[i].fd,
+                    EPOLLIN | EPOLLEXCLUSIVE, EVENT_FIRST_LISTENER + i);
+    ASSERT(ok);
+    return worker;
+}
+
+static void touch(Worker *worker, Connection *connection) {
+    if (link_is_alone(&connection->in_touched))
+        link_append(&worker->touched, &connection->in_touched);
+}
+
+static Connection *pop_queue(Link *queue) {
+    if (link_is_alone(queue)) return NULL;
+    Connection *connection = CONTAINER_OF(queue->next, Connection, in_queue);
+    link_remove(&connection->in_queue);
+    return connection;
+}
+
+static Worker *least_loaded(Worker *worker) {
+    Worker *best = worker;
+    VECTOR_EACH (&worker->server->workers, other) {
+        if ((*other)->load < best->load) best = *other;
+    }
+    return best;
+}
+
+static void accept_clients(Worker *worker, const Listener *listener) {
+    Server *server = worker->server;
+    for (int i = 0, fd; i < ACCEPTS_PER_TURN; i++) {
+        if ((fd = listener_accept(&server->listeners, listener)) < 0) return;
+        Worker *owner = least_loaded(worker);
+        Connection *connection = connection_new(owner, fd, listener->is_unix);
+        if (!clients_add(&server->clients, connection)) {
+            listener_turn_away(fd);
+            connection->fd = -1;
+            connection_free(connection);
+            continue;
+        }
+        owner->load++;
+        lock_acquire(&owner->arrivals_lock);
+        link_append(&owner->arrivals, &connection->in_queue);
+        owner->has_arrivals = true;
+        lock_release(&owner->arrivals_lock);
+        mailbox_ring(&owner->executor->mailbox);
+    }
+}
+
+static void adopt_arrivals(Worker *worker) {
+    if (!worker->has_arrivals) return;
+    lock_acquire(&worker->arrivals_lock);
+    for (Connection *connection; (connection = pop_queue(&worker->arrivals));) {
+        connection->slot = (uint32_t)worker->connections.count;
+        vector_push(&worker->connections, connection);
+        touch(worker, connection);
+    }
+    worker->has_arrivals = false;
+    lock_release(&worker->arrivals_lock);
+
+    if (worker->timers->leaf_count >= worker->connections.count) return;
+    MinTree *timers = min_tree_new(worker->timers, worker->connections.capacity);
+    min_tree_free(worker->timers);
+    worker->timers = timers;
+}
+
+static void close_connection(Worker *worker, Connection *connection) {
+    Connection *last = worker->connections.items[--worker->connections.count];
+    min_tree_set(worker->timers, connection->slot, last->timer_ms);
+    min_tree_set(worker->timers, last->slot, NEVER);
+    last->slot = connection->slot;
+    worker->connections.items[last->slot] = last;
+    worker->load--;
+    link_remove(&connection->in_queue);
+    link_remove(&connection->in_touched);
+    connection_free(connection);
+}
+
+static void handle_event(Worker *worker, const struct epoll_event *event) {
+    const Listeners *listeners = &worker->server->listeners;
+    uint64_t data = event->data.u64;
+    if (data == EVENT_BELL) {
+        mailbox_silence_bell(&worker->executor->mailbox);
+    } else if (data < EVENT_FIRST_LISTENER + listeners->open.count) {
+        accept_clients(worker, &listeners->open.items[data - EVENT_FIRST_LISTENER]);
+    } else {
+        Connection *connection = event->data.ptr;
+        if (event->events != EPOLLOUT && connection_wants_to_read(connection))
+            connection_read(connection);
+        touch(worker, connection);
+        // A blocked client that has gone must get nothing that a later event of this turn pushes.
+        if (UNLIKELY(connection->input_ended && connection->session.halted & HALT_SUSPENDED)) {
+            session_give_up(&connection->session, worker->executor);
+            connection->killed = true;
+        }
+    }
+}
+
+static void time_out_waits(Worker *worker) {
+    while (min_tree_min(worker->timers) <= worker->turn_ms) {
+        Connection *connection = worker->connections.items[min_tree_find_min(worker->timers)];
+        // The timer may be that of an earlier wait, which was answered in this turn.
+        if (connection->session.timeout_at_ms <= worker->turn_ms)
+            session_give_up(&connection->session, worker->executor);
+        min_tree_set(worker->timers, connection->slot, connection->timer_ms = NEVER);
+        touch(worker, connection);
+    }
+}
+
+// Inside the gate, because whoever posted a reply journals its effects before leaving the gate.
+static void collect_mail(Worker *worker) {
+    Executor *executor = worker->executor;
+    if (!mailbox_next_unread(&executor->mailbox)) return;
+    access_enter(executor->access);
+    // Bounded, since other workers may keep posting.
+    Inbox *inbox;
+    for (size_t left = worker->load; left > 0 && (inbox = mailbox_next_unread(&executor->mailbox));
+         left--) {
+        Connection *connection = CONTAINER_OF(inbox, Connection, session.inbox);
+        session_collect_mail(&connection->session);
+        adopt_arrivals(worker); // It may have been killed before it was adopted.
+        touch(worker, connection);
+    }
+    access_leave(executor->access);
+}
+
+static void run_backlogs(Worker *worker) {
+    Link due;
+    link_init(&due);
+    link_move_all(&due, &worker->runnable);
+    _Atomic bool *unparked = &worker->executor->mailbox.unparked;
+    if (*unparked && atomic_exchange(unparked, false)) link_move_all(&due, &worker->parked);
+    for (Connection *connection; (connection = pop_queue(&due));) {
+        connection->session.halted &= ~HALT_PARKED;
+        connection_run(connection);
+        touch(worker, connection);
+    }
+}
+
+static bool watch_connection(Worker *worker, Connection *connection) {
+    uint32_t old = connection->watched_events;
+    uint32_t events = (connection_wants_to_read(connection) ? EPOLLIN : 0) |
+                      (connection_wants_to_write(connection) ? EPOLLOUT : 0);
+    if (LIKELY(events == old)) return true;
+    connection->watched_events = events;
+    // Hang-ups are reported whatever is asked for, so wanting nothing means leaving the set.
+    int operation = !old ? EPOLL_CTL_ADD : events ? EPOLL_CTL_MOD : EPOLL_CTL_DEL;
+    return watch(worker, operation, connection->fd, events, (uintptr_t)connection);
+}
+
+// Arranges for whatever the connection waits for next.
+static void schedule(Worker *worker, Connection *connection) {
+    const Session *session = &connection->session;
+    if (connection_is_finished(connection) || !watch_connection(worker, connection)) {
+        close_connection(worker, connection);
+        return;
+    }
+    if (connection->timer_ms != session->timeout_at_ms) {
+        connection->timer_ms = session->timeout_at_ms;
+        min_tree_set(worker->timers, connection->slot, connection->timer_ms);
+    }
+    if (!link_is_alone(&connection->in_queue)) return;
+    if (session->halted & HALT_PARKED) link_append(&worker->parked, &connection->in_queue);
+    else if (connection_wants_to_run(connection))
+        link_append(&worker->runnable, &connection->in_queue);
+}
+
+static void send_replies(Worker *worker) {
+    while (!link_is_alone(&worker->touched)) {
+        Connection *connection = CONTAINER_OF(worker->touched.next, Connection, in_touched);
+        link_remove(&connection->in_touched);
+        connection_write(connection);
+        schedule(worker, connection);
+    }
+}
+
+static void expire_keys(Worker *worker, int64_t turn_start_us) {
+    int64_t next_ms = expiry_next_ms(worker->executor, worker->range);
+    if (next_ms == NEVER || next_ms > clock_unix_ms()) return;
+    int64_t spent_us = clock_monotonic_us() - turn_start_us;
+    expiry_run(worker->executor, worker->range, MIN(MAX(spent_us, EXPIRY_MIN_US), EXPIRY_MAX_US));
+}
+
+// For epoll_wait. The mailbox is armed, so anything that this misses rings the bell.
+static int sleep_ms(Worker *worker) {
+    if (!link_is_alone(&worker->runnable) || worker->has_arrivals || worker->server->stopping ||
+        mailbox_has_work(&worker->executor->mailbox))
+        return 0;
+    int64_t timer_ms = min_tree_min(worker->timers);
+    int64_t expiry_ms = expiry_next_ms(worker->executor, worker->range), ms = INT32_MAX;
+    if (timer_ms == NEVER && expiry_ms == NEVER) return -1;
+    if (expiry_ms != NEVER) {
+        int64_t now_ms = clock_unix_ms();
+        ms = MIN(MAX(expiry_ms, now_ms) - now_ms, EXPIRY_SLEEP_MAX_MS);
+    }
+    if (timer_ms != NEVER) {
+        int64_t left_ms = timer_ms - clock_monotonic_us() / 1000;
+        ms = MIN(ms, MAX(left_ms, 0));
+    }
+    return (int)ms;
+}
+
+static void run_turn(Worker *worker) {
+    Mailbox *mailbox = &worker->executor->mailbox;
+    struct epoll_event events[EVENTS_MAX];
+    mailbox_arm(mailbox);
+    int count = epoll_wait(worker->epoll_fd, events, EVENTS_MAX, sleep_ms(worker));
+    mailbox_mute(mailbox);
+    int64_t start_us = clock_monotonic_us();
+    worker->turn_ms = start_us / 1000;
+
+    for (int i = 0; i < count; i++) handle_event(worker, &events[i]);
+    adopt_arrivals(worker);
+    run_backlogs(worker);
+    time_out_waits(worker);
+    expire_keys(worker, start_us);
+    collect_mail(worker);
+    send_replies(worker);
+}
+
+static void *run(void *argument) {
+    Worker *worker = argument;
+    heap_attach_thread();
+    while (!worker->server->stopping) run_turn(worker);
+    return NULL;
+}
+
+void worker_start(Worker *worker) { worker->thread = thread_start("ondol-worker", run, worker); }
+
+void worker_stop(Worker *worker) {
+    mailbox_ring(&worker->executor->mailbox);
+    pthread_join(worker->thread, NULL);
+}
+
+void worker_free(Worker *worker) {
+    adopt_arrivals(worker);
+    while (worker->connections.count > 0) close_connection(worker, worker->connections.items[0]);
+    vector_free(&worker->connections);
+    min_tree_free(worker->timers);
+    request_batch_free(&worker->batch);
+    mem_free(worker->read_buffer);
+    close(worker->epoll_fd);
+    mem_free(worker);
+}

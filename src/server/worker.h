@@ -1,0 +1,44 @@
+// A thread with an event loop, the connections that it owns, and an executor for their commands.
+//
+// One turn of the loop reads and runs what has arrived, does what is due, and only then writes
+// replies, so that everything a turn acknowledges can reach the log in one write.
+#pragma once
+#include <pthread.h>
+
+#include "base/counter.h"
+#include "commands/executor.h"
+#include "containers/min_tree.h"
+#include "resp/request.h"
+
+// The most that is read from one connection, and about the most that it runs, in a turn.
+enum { WORKER_READ_BYTES = 128 << 10 };
+
+typedef struct Worker {
+    struct Server *server;
+    Executor *executor;
+    uint32_t range; // Of partitions, whose keys it expires.
+    pthread_t thread;
+    int epoll_fd;
+    int64_t turn_ms; // When this turn began, on the monotonic clock.
+    Counter bytes_received, bytes_sent;
+
+    // Lent to whichever connection is running.
+    char *read_buffer;
+    RequestBatch batch;
+
+    VECTOR(struct Connection *) connections; // By slot.
+    MinTree *timers;                         // By slot: when the connection's wait times out.
+    Link runnable, parked;                   // Through `in_queue`.
+    Link touched;                            // Those that this turn did something for.
+
+    // For other workers, which hand over the connections that they accept.
+    _Alignas(CACHE_LINE) Lock arrivals_lock;
+    Link arrivals; // Through `in_queue`.
+    _Atomic bool has_arrivals;
+    _Atomic uint32_t load; // Connections, arrivals included.
+} Worker;
+
+Worker *worker_new(struct Server *server, uint32_t range);
+void worker_start(Worker *worker);
+void worker_stop(Worker *worker); // The server is stopping. Waits for the thread to end.
+void worker_free(Worker *worker); // With its connections, once every worker has stopped.

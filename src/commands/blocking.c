@@ -1,5 +1,6 @@
 #include "commands/blocking.h"
 
+#include "commands/alarms.h"
 #include "commands/handler.h"
 #include "commands/stored_args.h"
 #include "store/interest.h"
@@ -16,13 +17,22 @@ typedef struct Waiter {
     StoredArgs stored;
     TypeId type;
     bool blocks_again;
+    int64_t retry_at_ms; // 0 for never.
     size_t place_count;
     Place places[]; // One in the queue of each distinct key.
 } Waiter;
 
 static const InterestKind waiting_kinds[] = {INTEREST_POP, INTEREST_READ};
 
+static void set_retry(Waiter *waiter, Engine *engine, int64_t at_ms) {
+    if (waiter->retry_at_ms) alarms_cancel(engine->retries, waiter, waiter->retry_at_ms);
+    waiter->retry_at_ms = at_ms;
+    if (at_ms && alarms_set(engine->retries, waiter, at_ms))
+        mailbox_ring(&engine->executors.items[0]->mailbox);
+}
+
 static void waiter_free(Waiter *waiter, Executor *executor) {
+    set_retry(waiter, executor->engine, 0);
     for (size_t i = 0; i < waiter->place_count; i++)
         interest_remove(executor->access, &waiter->places[i].interest);
     stored_args_free(&waiter->stored);
@@ -48,6 +58,7 @@ static void join_queue(Waiter *waiter, Access *access, Slice name) {
 Replied call_block(Call *call, BlockOn on) {
     if (call->waiter) {
         call->waiter->blocks_again = true;
+        set_retry(call->waiter, call->executor->engine, on.retry_at_ms);
         return REPLIED;
     }
     if (call->nested || call->session->flags & SESSION_REPLAY)
@@ -61,6 +72,7 @@ Replied call_block(Call *call, BlockOn on) {
     stored_args_add(&waiter->stored, on.args ? on.args : call->args, call->arg_count);
     for (size_t i = 0; i < on.key_count; i++)
         join_queue(waiter, call->executor->access, arg(call, on.first_key + i));
+    set_retry(waiter, call->executor->engine, on.retry_at_ms);
     session_suspend(call->session, &waiter->wait, on.timeout_ms);
     return REPLIED;
 }
@@ -144,4 +156,17 @@ void blocking_serve(Executor *executor) {
         mem_free((char *)ready.name.data);
     }
     executor->ready.count = executor->ready_served = 0;
+}
+
+int64_t blocking_next_retry_ms(const Executor *executor) {
+    return alarms_next_ms(executor->engine->retries);
+}
+
+// Its keys are made ready, rather than the waiter run, so that those ahead of it keep their turn.
+void blocking_retry(Executor *executor) {
+    executor_enter_exclusive(executor);
+    for (Waiter *waiter; (waiter = alarms_take_due(executor->engine->retries, executor->now_ms));)
+        for (size_t i = 0; i < waiter->place_count; i++)
+            note_ready(executor, waiter->session->db, waiter->places[i].interest.queue->name);
+    executor_leave(executor);
 }

@@ -18,6 +18,8 @@ typedef struct BlockOn {
     // Optional: as many arguments to run again with in place of the call's, as when "$" has been
     // resolved to an id.
     const Slice *args;
+    // Optional: a Unix time at which to run again even if no key has changed.
+    int64_t retry_at_ms;
     // Where nothing may wait, as in a transaction, the reply is a null rather than a null array.
     bool null_if_nested;
 } BlockOn;
@@ -32,3 +34,7 @@ void blocking_signal_database(Executor *executor, uint32_t db); // Under the exc
 bool blocking_may_wake(const Access *access, uint64_t hash);
 
 void blocking_serve(Executor *executor);
+
+// When a `retry_at_ms` next comes, or NEVER. Retrying starts outside the gate.
+int64_t blocking_next_retry_ms(const Executor *executor);
+void blocking_retry(Executor *executor);

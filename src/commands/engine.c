@@ -1,6 +1,7 @@
 #include "commands/engine.h"
 
 #include "base/setting.h"
+#include "commands/alarms.h"
 #include "commands/executor.h"
 #include "commands/pubsub.h"
 #include "store/reaper.h"
@@ -20,6 +21,7 @@ Engine *engine_new(uint32_t range_count, struct Server *server) {
     engine->commands = command_table_new();
     engine->pubsub = pubsub_new();
     engine->reaper = reaper_new();
+    engine->retries = alarms_new();
     engine->server = server;
     return engine;
 }
@@ -27,6 +29,7 @@ Engine *engine_new(uint32_t range_count, struct Server *server) {
 void engine_free(Engine *engine) {
     VECTOR_EACH (&engine->executors, executor) executor_free(*executor);
     vector_free(&engine->executors);
+    alarms_free(engine->retries);
     reaper_free(engine->reaper);
     pubsub_free(engine->pubsub);
     command_table_free(engine->commands);

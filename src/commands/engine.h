@@ -10,7 +10,8 @@ typedef struct Engine {
     CommandTable *commands;
     struct Pubsub *pubsub;
     struct Reaper *reaper;
-    EffectSink journal;                  // Set under the exclusive gate.
+    struct Alarms *retries; // Of blocked commands; the first executor looks after them.
+    EffectSink journal;     // Set under the exclusive gate.
     VECTOR(struct Executor *) executors; // All are made before any thread uses one.
     struct Server *server;               // For the commands of the server layer.
 } Engine;

@@ -1,13 +1,20 @@
 #include "commands/expiry.h"
 
+#include "commands/blocking.h"
 #include "commands/handler.h"
 
 // Between looks at the clock, and so at most for one hold of a lock.
 enum { BUCKETS_AT_ONCE = 16 };
 
+// Blocked commands that asked to be retried share the first range's timer.
+static int64_t next_retry_ms(const Executor *executor, uint32_t range) {
+    return range == 0 ? blocking_next_retry_ms(executor) : NEVER;
+}
+
 int64_t expiry_next_ms(const Executor *executor, uint32_t range) {
     int64_t due_ms = due_range_ms(executor->engine->store, range);
-    return due_ms == NEVER ? NEVER : due_ms + 1;
+    int64_t retry_ms = next_retry_ms(executor, range);
+    return due_ms < retry_ms ? due_ms + 1 : retry_ms;
 }
 
 // Opening a key is what expires it, here as for any command.
@@ -42,6 +49,7 @@ static bool expire_some(Executor *executor, uint32_t partition) {
 void expiry_run(Executor *executor, uint32_t range, int64_t budget_us) {
     Store *store = executor->engine->store;
     int64_t now_ms = clock_unix_ms(), stop_us = clock_monotonic_us() + budget_us;
+    if (next_retry_ms(executor, range) <= now_ms) blocking_retry(executor);
     // The cursor carries on from where time ran out, so that no partition is neglected.
     for (uint32_t visited = 0; visited < RANGE_PARTITIONS; visited++) {
         executor->expiry_cursor = (executor->expiry_cursor + 1) % RANGE_PARTITIONS;

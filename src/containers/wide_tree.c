@@ -208,6 +208,8 @@ void *wide_tree_first(const WideTree *tree) {
     return node ? node->items[0].pointer : NULL;
 }
 
+Wide wide_tree_first_key(const WideTree *tree) { return tree->root->items[0].key; }
+
 void *wide_tree_last(const WideTree *tree) { return wide_tree_floor(tree, WIDE_MAX); }
 
 size_t wide_tree_memory(const WideTree *tree) {

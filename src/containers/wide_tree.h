@@ -39,6 +39,8 @@ void *wide_tree_ceiling(const WideTree *tree, Wide key); // For the smallest key
 void *wide_tree_first(const WideTree *tree);
 void *wide_tree_last(const WideTree *tree);
 
+Wide wide_tree_first_key(const WideTree *tree); // The tree is not empty.
+
 static inline void *wide_tree_after(const WideTree *tree, Wide key) {
     return key == WIDE_MAX ? NULL : wide_tree_ceiling(tree, key + 1);
 }

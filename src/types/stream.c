@@ -194,13 +194,12 @@ bool stream_next(StreamWalk *walk, StreamEntry *entry) {
     return is_forward ? entry->id <= walk->range.last : entry->id >= walk->range.first;
 }
 
-size_t stream_count(const Stream *stream, StreamRange range, StreamDirection direction,
-                    size_t limit) {
+size_t stream_walk_count(StreamWalk walk, size_t limit) {
+    bool is_forward = walk.direction == STREAM_FORWARD;
     size_t count = 0;
-    for (StreamWalk walk = stream_walk(stream, range, direction); walk.run; enter_next_run(&walk)) {
-        bool is_forward = direction == STREAM_FORWARD;
-        size_t start = is_forward ? walk.index : stream_run_rank(walk.run, range.first);
-        size_t end = is_forward ? rank_through(walk.run, range.last) : walk.index;
+    for (; walk.run; enter_next_run(&walk)) {
+        size_t start = is_forward ? walk.index : stream_run_rank(walk.run, walk.range.first);
+        size_t end = is_forward ? rank_through(walk.run, walk.range.last) : walk.index;
         count += end - start;
         if (count >= limit || (is_forward ? end < walk.run->count : start > 0)) break;
     }

@@ -79,6 +79,5 @@ typedef struct StreamWalk {
 StreamWalk stream_walk(const Stream *stream, StreamRange range, StreamDirection direction);
 bool stream_next(StreamWalk *walk, StreamEntry *entry);
 
-// How many entries the range holds, up to `limit`. Takes one step per run.
-size_t stream_count(const Stream *stream, StreamRange range, StreamDirection direction,
-                    size_t limit);
+// How many entries the walk has left, up to `limit`. Takes one step per run.
+size_t stream_walk_count(StreamWalk walk, size_t limit);

@@ -74,6 +74,20 @@ static inline StreamPending *stream_pending_find(const StreamGroup *group, Strea
     return wide_tree_get(&group->pending, id);
 }
 
+static inline Slice stream_pending_owner_name(const StreamPending *pending) {
+    return pending->owner ? pending->owner->name : SLICE("");
+}
+
+static inline int64_t stream_pending_idle_ms(const StreamPending *pending, int64_t now_ms) {
+    return MAX(now_ms - pending->delivery.time_ms, 0);
+}
+
+// A released entry is idle enough for anyone.
+static inline bool stream_pending_is_idle(const StreamPending *pending, int64_t min_idle_ms,
+                                          int64_t now_ms) {
+    return !pending->owner || stream_pending_idle_ms(pending, now_ms) >= min_idle_ms;
+}
+
 // Loops over the `pending` tree of a group or consumer, from the ID `first` on. The body must not
 // remove the entry that it is given.
 #define STREAM_PENDING_EACH(tree, first, pending)                          \

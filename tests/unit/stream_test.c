@@ -70,8 +70,8 @@ static void check_range(const Stream *stream, const Model *model, size_t first, 
         count++;
     }
     CHECK(!stream_next(&walk, &entry));
-    CHECK(stream_count(stream, range, direction, SIZE_MAX) == count);
-    CHECK(stream_count(stream, range, direction, 150) == MIN(count, 150));
+    CHECK(stream_walk_count(stream_walk(stream, range, direction), SIZE_MAX) == count);
+    CHECK(stream_walk_count(stream_walk(stream, range, direction), 150) == MIN(count, 150));
 }
 
 static void check_group(const Stream *stream, const Model *model) {

@@ -149,6 +149,8 @@ typedef struct Command {
     // Optional, where `keys` cannot say it: appends every key that the handler may open. It gets
     // arguments that satisfy the arity and may be wrong in any other way.
     void (*find_keys)(const Slice *args, size_t count, KeyRefs *keys);
+    // Optional: whether a request is CMD_EXCLUSIVE, as SORT with BY is. It gets any arguments.
+    bool (*needs_gate)(const Slice *args, size_t count);
     const char *tips;  // Redis's command tips, with spaces between them.
     const char *since; // The first Redis version with this command.
     const char
@@ -194,6 +196,12 @@ Replied command_help(Call *call);
 static inline bool command_accepts(const Command *command, size_t arg_count) {
     return command->arity > 0 ? arg_count == (size_t)command->arity
                               : arg_count >= (size_t)-command->arity;
+}
+
+// The flags by which a request is locked for.
+static inline uint32_t command_flags_for(const Command *command, const Slice *args, size_t count) {
+    bool exclusive = UNLIKELY(command->needs_gate) && command->needs_gate(args, count);
+    return command->flags | (exclusive ? CMD_EXCLUSIVE : 0);
 }
 
 // Appends the keys among arguments that satisfy the arity. A key count that is no number or reaches

@@ -15,7 +15,7 @@ void plan_make(Plan *plan, Executor *executor, const RequestBatch *batch) {
             step.command = command_lookup(executor->engine->commands, step.args, step.arg_count);
         }
         if (LIKELY(step.command)) {
-            step.flags = step.command->flags;
+            step.flags = command_flags_for(step.command, step.args, step.arg_count);
             if (command_accepts(step.command, step.arg_count))
                 command_find_keys(step.command, step.args, step.arg_count, keys);
         }

@@ -37,7 +37,7 @@ void transaction_queue(Call *call) {
     vector_push(&transaction->queue, (Queued){call->command, call->arg_count, key_count});
     stored_args_add(&transaction->stored, call->args, call->arg_count);
     for (size_t i = 0; i < key_count; i++) vector_push(&transaction->keys, call->keys[i]);
-    transaction->flags |= call->flags;
+    transaction->flags |= command_flags_for(call->command, call->args, call->arg_count);
     transaction->lacked_flags |= ~call->flags;
 }
 

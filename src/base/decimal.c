@@ -114,6 +114,16 @@ Slice slice_from_decimal(DecimalText *text, Decimal number) {
     return slice_equal(result, SLICE("-0")) ? slice_from(result, 1) : result;
 }
 
+Decimal decimal_from_int64(int64_t integer) {
+    return (Decimal){.units = (__int128)integer * UNITS_IN_ONE};
+}
+
+bool decimal_to_int64(Decimal number, int64_t *integer) {
+    if (number.inexact) return false;
+    *integer = (int64_t)(number.units / UNITS_IN_ONE);
+    return decimal_from_int64(*integer).units == number.units;
+}
+
 // By way of text, because dividing would round twice.
 static long double nearest_long_double(Decimal number) {
     if (number.inexact) return number.value;
@@ -135,8 +145,14 @@ Decimal decimal_negate(Decimal number) {
     return (Decimal){.units = -number.units};
 }
 
+// Such as the limit that stands for "no bound", which is thus compared without a conversion.
+static bool is_beyond_exact(Decimal number) {
+    return number.inexact && fabsl(number.value) > 1e21L;
+}
+
 int decimal_compare(Decimal a, Decimal b) {
     if (!a.inexact && !b.inexact) return (a.units > b.units) - (a.units < b.units);
+    if (!a.inexact && is_beyond_exact(b)) return b.value > 0 ? -1 : 1;
     long double left = nearest_long_double(a), right = nearest_long_double(b);
     return (left > right) - (left < right);
 }

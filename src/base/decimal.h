@@ -4,6 +4,8 @@
 // Here a number with up to 21 digits before the point and 17 after it is exact, and so are sums
 // within that range. Any other number is a long double and behaves as in Redis.
 #pragma once
+#include <stdint.h>
+
 #include "base/slice.h"
 
 typedef struct Decimal {
@@ -24,6 +26,9 @@ bool slice_to_decimal(Slice text, Decimal *number);
 
 // A finite number, without exponent or trailing zeros. The result points into `text`.
 Slice slice_from_decimal(DecimalText *text, Decimal number);
+
+Decimal decimal_from_int64(int64_t integer);
+bool decimal_to_int64(Decimal number, int64_t *integer); // False unless it is exactly one.
 
 Decimal decimal_add(Decimal a, Decimal b); // The sum may not be finite.
 Decimal decimal_negate(Decimal number);

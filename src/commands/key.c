@@ -42,22 +42,23 @@ static OpenKey *open_first_time(Call *call, uint32_t db, Slice name, uint64_t ha
     return open;
 }
 
+static void count_read(Call *call, const Key *key) {
+    if (key_exists(key)) {
+        call->executor->stats.keyspace_hits++;
+    } else {
+        call->executor->stats.keyspace_misses++;
+        key_notify(call, key, NOTIFY_KEY_MISS, "keymiss");
+    }
+}
+
 static Key *open_hashed(Call *call, uint32_t db, Slice name, uint64_t hash) {
     Executor *executor = call->executor;
     OpenKey *open = key_pool_find(&executor->keys, db, name, hash);
     if (open) store_refresh(executor->access, &open->key);
     else open = open_first_time(call, db, name, hash);
 
-    Key *key = &open->key;
-    if (call->flags & CMD_READONLY) {
-        if (key_exists(key)) {
-            executor->stats.keyspace_hits++;
-        } else {
-            executor->stats.keyspace_misses++;
-            key_notify(call, key, NOTIFY_KEY_MISS, "keymiss");
-        }
-    }
-    return key;
+    if (call->flags & CMD_READONLY) count_read(call, &open->key);
+    return &open->key;
 }
 
 Key *key_open(Call *call, uint32_t db, Slice name) {
@@ -73,8 +74,15 @@ Key *arg_key(Call *call, size_t index) {
     return open_hashed(call, call->session->db, name, hash);
 }
 
+Key *arg_key_to_read(Call *call, size_t index) {
+    Key *key = arg_key(call, index);
+    if (!(call->flags & CMD_READONLY)) count_read(call, key);
+    return key;
+}
+
 bool key_allows(Call *call, const Key *key, TypeId type) {
-    return key->value.type == type || !key_exists(key) || refuse(call, ERR_WRONG_TYPE);
+    if (LIKELY(key->value.type == type) || !key_exists(key)) return true;
+    return (type == TYPE_STRING && value_is_string(key->value)) || refuse(call, ERR_WRONG_TYPE);
 }
 
 bool key_object(Call *call, Key *key, TypeId type, void **handle) {
@@ -87,14 +95,31 @@ bool key_object_or_create(Call *call, Key *key, TypeId type, void **handle) {
     return key_object(call, key, type, handle);
 }
 
+bool key_bitmap(Call *call, Key *key, Bitmap *bitmap) {
+    if (!key_allows(call, key, TYPE_STRING)) return false;
+    store_refresh(call->executor->access, key);
+    *bitmap = bitmap_of(key->value, &opened(key)->digits);
+    return true;
+}
+
+// A reader gets a copy, and the key stays compressed.
+static NOINLINE Slice lend_expanded(Call *call, Value compressed) {
+    Value copy = bitmap_expand(compressed);
+    vector_push(&call->executor->keys.loans, copy.data);
+    return (Slice){copy.data, copy.size};
+}
+
 bool key_string(Call *call, Key *key, Slice *bytes) {
     if (!key_allows(call, key, TYPE_STRING)) return false;
     store_refresh(call->executor->access, key);
-    *bytes = key_exists(key) ? value_bytes(key->value, &opened(key)->digits) : SLICE("");
+    if (LIKELY(key->value.form < VALUE_OBJECT))
+        *bytes = value_bytes(key->value, &opened(key)->digits);
+    else *bytes = key_exists(key) ? lend_expanded(call, key->value) : SLICE("");
     return true;
 }
 
 char *key_string_edit(Call *call, Key *key, size_t size) {
+    if (UNLIKELY(key->value.type == TYPE_BITMAP)) key_update(call, key, bitmap_expand(key->value));
     Slice old;
     bool is_string = key_string(call, key, &old);
     ASSERT(is_string);

@@ -10,9 +10,14 @@
 #pragma once
 #include "commands/call.h"
 #include "commands/notify.h"
+#include "types/bitmap.h"
+#include "types/string.h"
 
 // The key that an argument names, in the session's database. The row must name that argument.
 Key *arg_key(Call *call, size_t index);
+
+// The same where a command that writes reads a key, which then counts as a hit or a miss.
+Key *arg_key_to_read(Call *call, size_t index);
 
 // Any key whose name is locked. `name` must last until the handler returns, or until keys_close.
 Key *key_open(Call *call, uint32_t db, Slice name);
@@ -30,6 +35,9 @@ MUST_USE bool key_object_or_create(Call *call, Key *key, TypeId type, void **han
 
 // The bytes of a string, which are empty if the key is missing.
 MUST_USE bool key_string(Call *call, Key *key, Slice *bytes);
+
+// The same without expanding a compressed string, for whoever needs only its size or a part of it.
+MUST_USE bool key_bitmap(Call *call, Key *key, Bitmap *bitmap);
 
 // Makes a string, or a missing key, at least `size` bytes long by adding zeros, and returns its
 // bytes for writing. They last until key_changed, and short ones use the executor's scratch.

@@ -58,10 +58,12 @@ static NOINLINE void shrink(KeyPool *pool, size_t chunks_kept) {
 void key_pool_clear(KeyPool *pool) {
     enum { CHUNKS_KEPT = 32 };
     if (UNLIKELY(pool->chains)) shrink(pool, CHUNKS_KEPT);
+    while (UNLIKELY(pool->loans.count > 0)) mem_free(pool->loans.items[--pool->loans.count]);
     pool->count = 0;
 }
 
 void key_pool_free(KeyPool *pool) {
     shrink(pool, 0);
     vector_free(&pool->chunks);
+    vector_free(&pool->loans);
 }

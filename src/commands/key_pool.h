@@ -24,6 +24,7 @@ typedef struct KeyPool {
     // An index by hash, made only for a command with many keys.
     OpenKey **chains;
     size_t chain_count;
+    VECTOR(char *) loans; // Allocations that last as long as the handles.
 } KeyPool;
 
 static inline OpenKey *key_pool_at(const KeyPool *pool, size_t index) {

@@ -1,46 +1,177 @@
-// Strings.
+// Reading strings, and changing parts of them.
+#include "commands/string.h"
+
+#include <xxhash.h>
+
+#include "commands/deadline.h"
 #include "commands/handler.h"
+#include "commands/limits.h"
 
 #define COMMAND_GROUP "string"
+
+bool string_reply(Call *call, Key *key) {
+    Slice bytes;
+    if (!key_string(call, key, &bytes)) return false;
+    if (key_exists(key)) reply_bulk(call, bytes);
+    else reply_null(call);
+    return true;
+}
 
 COMMAND(get, .arity = 2, .flags = CMD_READONLY | CMD_FAST, .acl = ACL_STRING,
         .keys = {KEY_AT(1, KEY_READS)}, .since = "1.0.0", .syntax = "key",
         .summary = "Gives the value of a string.");
 
 static Replied cmd_get(Call *call) {
+    string_reply(call, arg_key(call, 1));
+    return REPLIED;
+}
+
+COMMAND(mget, .arity = -2, .flags = CMD_READONLY | CMD_FAST, .acl = ACL_STRING,
+        .keys = {KEYS_RANGE(1, -1, 1, KEY_READS)}, .tips = "request_policy:multi_shard",
+        .since = "1.0.0", .syntax = "key ...",
+        .summary = "Gives the values of several strings, with null for any other key.");
+
+static Replied cmd_mget(Call *call) {
+    reply_array(call, call->arg_count - 1);
+    for (size_t i = 1; i < call->arg_count; i++) {
+        Key *key = arg_key(call, i);
+        if (value_is_string(key->value)) string_reply(call, key);
+        else reply_null(call);
+        keys_close(call);
+    }
+    return REPLIED;
+}
+
+COMMAND(getdel, .arity = 2, .flags = CMD_WRITE | CMD_FAST, .acl = ACL_STRING,
+        .keys = {KEY_AT(1, KEY_RW | KEY_ACCESS | KEY_DELETE)}, .since = "6.2.0", .syntax = "key",
+        .summary = "Gives the value of a string and deletes it.");
+
+static Replied cmd_getdel(Call *call) {
+    Key *key = arg_key_to_read(call, 1);
+    if (string_reply(call, key) && key_exists(key)) key_delete_as_del(call, key);
+    return REPLIED;
+}
+
+COMMAND(getex, .arity = -2, .flags = CMD_WRITE | CMD_FAST, .acl = ACL_STRING,
+        .keys = {KEY_AT(1, KEY_MODIFIES)}, .since = "6.2.0",
+        .syntax = "key [" DEADLINE_SYNTAX "|PERSIST]",
+        .summary = "Gives the value of a string, and sets or removes its deadline.");
+
+static Replied cmd_getex(Call *call) {
+    DeadlineOption option = {0};
+    for (size_t i = 2; i < call->arg_count; i++)
+        if (!deadline_take_option(call, &i, DEADLINE_PERSIST, &option))
+            return reply_error(call, ERR_SYNTAX);
+
+    Key *key = arg_key_to_read(call, 1);
+    int64_t deadline_ms;
+    if (!key_exists(key)) return reply_null(call);
+    if (!key_allows(call, key, TYPE_STRING) || !arg_deadline(call, option, &deadline_ms))
+        return REPLIED;
+
+    string_reply(call, key);
+    if (deadline_ms != NEVER) key_expire_at(call, key, deadline_ms);
+    else if (option.kind == DEADLINE_PERSIST) key_persist(call, key);
+    return REPLIED;
+}
+
+COMMAND(strlen, .arity = 2, .flags = CMD_READONLY | CMD_FAST, .acl = ACL_STRING,
+        .keys = {KEY_AT(1, KEY_RO)}, .since = "2.2.0", .syntax = "key",
+        .summary = "Gives the length of a string in bytes.");
+
+static Replied cmd_strlen(Call *call) {
+    Bitmap string;
+    if (!key_bitmap(call, arg_key(call, 1), &string)) return REPLIED;
+    return reply_int(call, (int64_t)string.size);
+}
+
+Slice string_digest(Digits *digits, Slice bytes) {
+    uint64_t hash = XXH3_64bits(bytes.data, bytes.size);
+    for (size_t i = DIGEST_SIZE; i-- > 0; hash >>= 4)
+        digits->text[i] = "0123456789abcdef"[hash & 15];
+    digits->text[DIGEST_SIZE] = 0;
+    return (Slice){digits->text, DIGEST_SIZE};
+}
+
+COMMAND(digest, .arity = 2, .flags = CMD_READONLY | CMD_FAST, .acl = ACL_STRING,
+        .keys = {KEY_AT(1, KEY_READS)}, .since = "8.4.0", .syntax = "key",
+        .summary = "Gives the XXH3 hash of a string, for use with IFDEQ and IFDNE.");
+
+static Replied cmd_digest(Call *call) {
     Key *key = arg_key(call, 1);
     Slice bytes;
+    if (!key_exists(key)) return reply_null(call);
     if (!key_string(call, key, &bytes)) return REPLIED;
-    return key_exists(key) ? reply_bulk(call, bytes) : reply_null(call);
+    return reply_bulk(call, string_digest(&(Digits){0}, bytes));
 }
 
-COMMAND(set, .arity = -3, .flags = CMD_WRITE | CMD_DENYOOM, .acl = ACL_STRING,
-        .keys = {KEY_AT(1, KEY_MODIFIES | KEY_VARIABLE_FLAGS)}, .since = "1.0.0",
-        .syntax = "key value", .summary = "Stores a string, whatever the key held before.");
-
-static Replied cmd_set(Call *call) {
-    if (call->arg_count > 3) return reply_error(call, ERR_SYNTAX);
-    Key *key = arg_key(call, 1);
-    key_overwrite(call, key, value_string(arg(call, 2)));
-    key_changed(call, key, NOTIFY_STRING, "set");
-    return reply_ok(call);
+void string_clamp_range(int64_t size, int64_t first_index, int64_t last_index, uint64_t *first,
+                        uint64_t *end) {
+    if (first_index < 0) first_index = MAX(first_index + size, 0);
+    if (last_index < 0) last_index = MAX(last_index + size, 0);
+    *end = (uint64_t)(MIN(last_index, size - 1) + 1);
+    *first = MIN((uint64_t)first_index, *end);
 }
 
-COMMAND(incr, .arity = 2, .flags = CMD_WRITE | CMD_DENYOOM | CMD_FAST, .acl = ACL_STRING,
-        .keys = {KEY_AT(1, KEY_MODIFIES)}, .since = "1.0.0", .syntax = "key",
-        .summary = "Adds one to an integer; a missing key is 0.");
+COMMAND(getrange, .arity = 4, .flags = CMD_READONLY, .acl = ACL_STRING,
+        .keys = {KEY_AT(1, KEY_READS)}, .since = "2.4.0", .syntax = "key start end",
+        .summary = "Gives part of a string; negative indexes count from its end.");
 
-static Replied cmd_incr(Call *call) {
+static Replied cmd_getrange(Call *call) {
+    int64_t first_index, last_index;
+    Bitmap string;
+    if (!arg_int64(call, 2, &first_index) || !arg_int64(call, 3, &last_index)) return REPLIED;
+    if (!key_bitmap(call, arg_key(call, 1), &string)) return REPLIED;
+    if (first_index < 0 && first_index > last_index) return reply_text(call, "");
+
+    uint64_t first, end;
+    string_clamp_range((int64_t)string.size, first_index, last_index, &first, &end);
+    if (string.bytes) return reply_bulk(call, (Slice){string.bytes + first, end - first});
+    char *part = mem_alloc(end - first + 1);
+    bitmap_copy_bytes(string, first, end - first, part);
+    reply_bulk(call, (Slice){part, end - first});
+    mem_free(part);
+    return REPLIED;
+}
+
+COMMAND_ROW(substr, .run = cmd_getrange, .arity = 4, .flags = CMD_READONLY, .acl = ACL_STRING,
+            .keys = {KEY_AT(1, KEY_READS)}, .since = "1.0.0", .syntax = "key start end",
+            .summary = "Gives part of a string.", .replaced_by = "GETRANGE");
+
+// Writes over a string from `offset` on, and replies its new size.
+static Replied write_at(Call *call, Key *key, uint64_t offset, Slice bytes, const char *event) {
+    if (offset + bytes.size > (uint64_t)limit_bulk_bytes() &&
+        !(call->session->flags & SESSION_REPLAY))
+        return reply_error(call, "ERR string exceeds maximum allowed size (proto-max-bulk-len)");
+    bytes_copy(key_string_edit(call, key, offset + bytes.size) + offset, bytes.data, bytes.size);
+    reply_int(call, (int64_t)key->value.size);
+    key_changed(call, key, NOTIFY_STRING, event);
+    return REPLIED;
+}
+
+COMMAND(append, .arity = 3, .flags = CMD_WRITE | CMD_DENYOOM | CMD_FAST, .acl = ACL_STRING,
+        .keys = {KEY_AT(1, KEY_RW | KEY_INSERT)}, .since = "2.0.0", .syntax = "key value",
+        .summary = "Adds bytes to the end of a string; a missing key is empty.");
+
+static Replied cmd_append(Call *call) {
     Key *key = arg_key(call, 1);
-    int64_t value = 0;
-    Slice bytes;
-    if (key->value.form == VALUE_INTEGER) value = key->value.integer;
-    else if (!key_string(call, key, &bytes)) return REPLIED;
-    else if (key_exists(key) && !slice_to_int64(bytes, &value))
-        return reply_error(call, ERR_NOT_INTEGER);
-    if (!add_int64(&value, 1)) return reply_error(call, ERR_OVERFLOW);
+    Bitmap string;
+    if (!key_bitmap(call, key, &string)) return REPLIED;
+    return write_at(call, key, string.size, arg(call, 2), "append");
+}
 
-    key_update(call, key, value_integer(value));
-    key_changed(call, key, NOTIFY_STRING, "incrby");
-    return reply_int(call, value);
+COMMAND(setrange, .arity = 4, .flags = CMD_WRITE | CMD_DENYOOM, .acl = ACL_STRING,
+        .keys = {KEY_AT(1, KEY_RW | KEY_UPDATE)}, .since = "2.2.0", .syntax = "key offset value",
+        .summary = "Writes over part of a string, padding it with zeros as needed.");
+
+static Replied cmd_setrange(Call *call) {
+    int64_t offset;
+    if (!arg_int64(call, 2, &offset)) return REPLIED;
+    if (offset < 0) return reply_error(call, "ERR offset is out of range");
+
+    Key *key = arg_key(call, 1);
+    Bitmap string;
+    if (!key_bitmap(call, key, &string)) return REPLIED;
+    if (arg(call, 3).size == 0) return reply_int(call, (int64_t)string.size);
+    return write_at(call, key, (uint64_t)offset, arg(call, 3), "setrange");
 }

@@ -41,7 +41,10 @@ void resp_bool(RespWriter out, bool value) {
 
 void resp_double(RespWriter out, double value) {
     Digits digits;
-    Slice text = slice_from_double(&digits, value);
+    resp_double_text(out, slice_from_double(&digits, value));
+}
+
+void resp_double_text(RespWriter out, Slice text) {
     if (out.resp3) write_line(out.buffer, ',', text);
     else resp_bulk(out, text);
 }

@@ -72,6 +72,7 @@ void resp_null(RespWriter out);
 void resp_null_array(RespWriter out);
 void resp_bool(RespWriter out, bool value);
 void resp_double(RespWriter out, double value);
+void resp_double_text(RespWriter out, Slice text); // For a number with more digits than a double.
 void resp_bulk_int(RespWriter out, int64_t value);
 void resp_verbatim(RespWriter out, Slice text);
 

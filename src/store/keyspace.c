@@ -83,6 +83,12 @@ void store_commit(Access *access, Key *key) {
     key->value_replaced = false;
 }
 
+size_t store_key_memory(const Key *key) {
+    enum { BESIDE_ENTRY = 4 }; // Its stamp, tag and size.
+    size_t heap_key = mem_size(entry_heap_key(key->spot.packed));
+    return key->spot.size + BESIDE_ENTRY + heap_key + value_type(key->value)->memory(key->value);
+}
+
 Tally store_tally(const Access *access, uint32_t db) {
     ASSERT(access_is_exclusive(access));
     Tally sum = {0};

@@ -50,6 +50,9 @@ void store_discard(Access *access, const Key *key, Value value);
 // Makes the table agree with the Key.
 void store_commit(Access *access, Key *key);
 
+// The bytes that a Key without uncommitted changes takes in the store, with its value.
+size_t store_key_memory(const Key *key);
+
 // These need the exclusive gate.
 Tally store_tally(const Access *access, uint32_t db);
 void store_swap_databases(Access *access, uint32_t first, uint32_t second);

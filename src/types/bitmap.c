@@ -1,6 +1,7 @@
 #include "types/bitmap.h"
 
 #include "base/mem.h"
+#include "types/string.h"
 
 // The bytes of string for each one. Compression starts where it saves about 95% and ends at 90%;
 // the gap keeps a string near the line from going back and forth.
@@ -146,7 +147,7 @@ static const char *compressed_encoding(Value value) {
 }
 
 const ValueType bitmap_type = {
-    .name = "string",
+    .name = string_type_name,
     .free = compressed_free,
     .copy = compressed_copy,
     .count = compressed_count,

@@ -11,8 +11,10 @@ static const char *string_encoding(Value value) {
     return value.size <= EMBSTR_MAX ? "embstr" : "raw";
 }
 
+const char string_type_name[] = "string";
+
 const ValueType string_type = {
-    .name = "string",
+    .name = string_type_name,
     .free = value_string_free,
     .copy = value_string_copy,
     .count = string_count,

@@ -1,0 +1,45 @@
+// Deadlines, as commands give them and as they are put on keys.
+#pragma once
+#include "commands/key.h"
+
+// Named after the options of SET and GETEX. The first four are followed by a time.
+typedef enum {
+    DEADLINE_NONE,
+    DEADLINE_EX,
+    DEADLINE_PX,
+    DEADLINE_EXAT,
+    DEADLINE_PXAT,
+    DEADLINE_KEEPTTL,
+    DEADLINE_PERSIST,
+} DeadlineKind;
+
+#define DEADLINE_SYNTAX \
+    "EX seconds|PX milliseconds|EXAT unix-time-seconds|PXAT unix-time-milliseconds"
+
+typedef struct DeadlineOption {
+    DeadlineKind kind;
+    size_t time_index; // The argument with the time, or 0.
+} DeadlineOption;
+
+static inline bool deadline_is_relative(DeadlineKind kind) {
+    return kind == DEADLINE_EX || kind == DEADLINE_PX;
+}
+
+static inline bool deadline_is_in_seconds(DeadlineKind kind) {
+    return kind == DEADLINE_EX || kind == DEADLINE_EXAT;
+}
+
+// Takes the option at `*index`, if it is one with a time or is `timeless` (KEEPTTL or PERSIST), and
+// moves `*index` to its last argument. An option may be repeated, but not joined by another.
+bool deadline_take_option(const Call *call, size_t *index, DeadlineKind timeless,
+                          DeadlineOption *option);
+
+// These give Unix milliseconds, or NEVER for an option without a time.
+// The first takes only a positive time; the second any, as EXPIRE does.
+MUST_USE bool arg_deadline(Call *call, DeadlineOption option, int64_t *deadline_ms);
+MUST_USE bool arg_any_deadline(Call *call, DeadlineOption option, int64_t *deadline_ms);
+
+// These are whole changes to a key that exists, notified and journalled.
+void key_expire_at(Call *call, Key *key, int64_t deadline_ms); // Deletes it if that is past.
+bool key_persist(Call *call, Key *key);                        // False if it had no deadline.
+void key_delete_as_del(Call *call, Key *key);

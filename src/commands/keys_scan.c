@@ -1,0 +1,97 @@
+// Finding keys without knowing their names. These pass over expired keys and leave them in place.
+#include "commands/handler.h"
+#include "commands/scan.h"
+
+#define COMMAND_GROUP "generic"
+
+static const Database *current_database(const Call *call) {
+    return store_database(call->executor->engine->store, call->session->db);
+}
+
+// Adds the wanted keys to the reply, and returns how many it looked at.
+static size_t add_keys(Call *call, Scan *scan, TableWalk walk) {
+    size_t seen = 0;
+    for (Entry entry; table_next(&walk, &entry); seen++) {
+        if (call_has_expired(call, entry.deadline_ms) || !scan_matches(scan, entry.key)) continue;
+        if (!scan->type.data || slice_is(scan->type, value_type(entry.value)->name))
+            scan_add(call, scan, entry.key);
+    }
+    return seen;
+}
+
+COMMAND(keys, .arity = 2, .flags = CMD_READONLY | CMD_ROAMS, .acl = ACL_KEYSPACE | ACL_DANGEROUS,
+        .tips = "request_policy:all_shards nondeterministic_output_order", .since = "1.0.0",
+        .syntax = "pattern", .summary = "Lists every key that matches a pattern.");
+
+static Replied cmd_keys(Call *call) {
+    const Database *database = current_database(call);
+    Scan scan = {.pattern = arg(call, 1), .mark = reply_mark(call)};
+    for (uint32_t partition = 0; partition < database->table_count; partition++) {
+        access_roam_to(call->executor->access, partition);
+        add_keys(call, &scan, table_walk(&database->tables[partition]));
+    }
+    return reply_array_at(call, scan.mark, scan.replied);
+}
+
+COMMAND(scan, .arity = -2, .flags = CMD_READONLY | CMD_ROAMS, .acl = ACL_KEYSPACE,
+        .tips = "nondeterministic_output request_policy:special response_policy:special",
+        .since = "2.8.0", .syntax = "cursor [MATCH pattern] [COUNT count] [TYPE type]",
+        .summary = "Lists some keys, and gives the cursor at which to go on.");
+
+// The cursor is a partition plus a multiple of their number, which is the cursor in its table. That
+// keeps it small enough for clients that hold it in a double. Empty partitions cost nothing against
+// COUNT, so a small database comes in one reply, as it does from Redis.
+static Replied cmd_scan(Call *call) {
+    Scan scan;
+    if (!scan_parse_cursor(call, 1, &scan)) return REPLIED;
+    if (!scan_parse_options(call, 2, SCAN_MATCH | SCAN_TYPE, &scan)) return REPLIED;
+
+    const Database *database = current_database(call);
+    uint64_t partitions = database->table_count;
+    uint32_t position = (uint32_t)(scan.cursor / partitions);
+    size_t seen = 0;
+    for (uint32_t partition = scan.cursor % partitions; partition < partitions; partition++) {
+        const Table *table = &database->tables[partition];
+        access_roam_to(call->executor->access, partition);
+        do {
+            if (seen >= scan.count && !table_is_empty(table))
+                return scan_reply(call, &scan, position * partitions + partition);
+            seen += add_keys(call, &scan, table_scan(table, &position));
+        } while (position != 0);
+    }
+    return scan_reply(call, &scan, 0);
+}
+
+// A table is accepted in proportion to its size, up to a size that hardly any table exceeds.
+static void pick_entry(const Database *database, uint64_t key_count, Rng *rng, Entry *entry) {
+    uint64_t full = 2 * key_count / database->table_count + 3;
+    const Table *table;
+    do table = &database->tables[rng_below(rng, database->table_count)];
+    while (table_is_empty(table) || rng_below(rng, full) >= table_count(table));
+    table_random(table, rng, &(Spot){0}, entry);
+}
+
+static Replied reply_first_live_key(Call *call, const Database *database) {
+    Entry entry;
+    for (uint32_t partition = 0; partition < database->table_count; partition++)
+        for (TableWalk walk = table_walk(&database->tables[partition]); table_next(&walk, &entry);)
+            if (!call_has_expired(call, entry.deadline_ms)) return reply_bulk(call, entry.key);
+    return reply_null(call);
+}
+
+COMMAND(randomkey, .arity = 1, .flags = CMD_READONLY | CMD_EXCLUSIVE, .acl = ACL_KEYSPACE,
+        .tips = "request_policy:all_shards response_policy:special nondeterministic_output",
+        .since = "1.0.0", .summary = "Gives a key chosen at random.");
+
+static Replied cmd_randomkey(Call *call) {
+    enum { EXPIRED_PICKS_MAX = 100 };
+    const Database *database = current_database(call);
+    int64_t key_count = store_tally(call->executor->access, call->session->db).keys;
+    if (key_count == 0) return reply_null(call);
+    for (int picks = 0; picks < EXPIRED_PICKS_MAX; picks++) {
+        Entry entry;
+        pick_entry(database, (uint64_t)key_count, &call->executor->rng, &entry);
+        if (!call_has_expired(call, entry.deadline_ms)) return reply_bulk(call, entry.key);
+    }
+    return reply_first_live_key(call, database);
+}

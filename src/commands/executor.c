@@ -24,6 +24,7 @@ void executor_free(Executor *executor) {
     vector_free(&executor->wanted);
     due_keys_free(&executor->due);
     buffer_free(&executor->scratch);
+    buffer_free(&executor->subkeys);
     buffer_free(&executor->message);
     mem_free(executor);
 }

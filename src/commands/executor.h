@@ -17,7 +17,7 @@ typedef struct CommandStats {
 
 typedef struct Stats {
     int64_t commands, error_replies, changes;
-    int64_t keyspace_hits, keyspace_misses, expired_keys;
+    int64_t keyspace_hits, keyspace_misses, expired_keys, expired_subkeys;
 } Stats;
 
 // A key that has changed while clients were blocked on it.
@@ -43,6 +43,7 @@ typedef struct Executor {
     PartitionList wanted;
     DueKeys due;
     Buffer scratch; // Any handler's, until it returns or runs another command.
+    Buffer subkeys; // Noted for the next notification; see notify.h.
     Buffer message; // For building what is posted to inboxes.
 
     uint32_t expiry_cursor;

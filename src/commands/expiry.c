@@ -2,6 +2,7 @@
 
 #include "commands/blocking.h"
 #include "commands/handler.h"
+#include "commands/hash_key.h"
 
 // Between looks at the clock, and so at most for one hold of a lock.
 enum { BUCKETS_AT_ONCE = 16 };
@@ -25,6 +26,7 @@ static void expire_keys(Executor *executor, const DueKeys *due) {
     const char *name = due->names.data;
     VECTOR_EACH (&due->sizes, size) {
         Key *key = key_open(&call, due->db, (Slice){name, *size});
+        hash_expire_batch(&call, key);
         if (key_exists(key)) store_commit(executor->access, key);
         keys_close(&call);
         executor_end_unit(executor);

@@ -46,10 +46,85 @@ static void publish(Executor *executor, Slice prefix, uint32_t db, Slice subject
     buffer_free(&channel);
 }
 
+// ---- Subkeys. The executor keeps each as its size, in 8 bytes, and then its bytes.
+
+void notify_note_subkey(Executor *executor, Slice subkey) {
+    enum {
+        CHANNELS = NOTIFY_SUBKEYSPACE | NOTIFY_SUBKEYEVENT | NOTIFY_SUBKEYSPACE_ITEM |
+                   NOTIFY_SUBKEYSPACE_EVENT
+    };
+    int64_t wanted = setting_number(&wanted_events);
+    if (LIKELY(!(wanted & CHANNELS)) || !(wanted & NOTIFY_HASH)) return;
+    uint64_t size = subkey.size;
+    buffer_append(&executor->subkeys, (Slice){(const char *)&size, sizeof size});
+    buffer_append(&executor->subkeys, subkey);
+}
+
+static bool next_subkey(Slice *noted, Slice *subkey) {
+    if (noted->size == 0) return false;
+    *subkey = (Slice){noted->data + sizeof(uint64_t), load_u64(noted->data)};
+    *noted = slice_from(*noted, sizeof(uint64_t) + subkey->size);
+    return true;
+}
+
+// Appends "SIZE:TEXT".
+static void append_sized(Buffer *out, Slice text) {
+    buffer_printf(out, "%zu:", text.size);
+    buffer_append(out, text);
+}
+
+// Ends the text in `room` with a separator and `last`, and empties `room` for the next text.
+static Slice finish_with(Buffer *room, char separator, Slice last) {
+    buffer_append_byte(room, separator);
+    buffer_append(room, last);
+    Slice text = buffer_slice(room);
+    room->size = 0;
+    return text;
+}
+
+static void publish_subkeys(Executor *executor, int64_t wanted, Slice event, uint32_t db,
+                            Slice key) {
+    Buffer list = {0}, room = {0};
+    for (Slice noted = buffer_slice(&executor->subkeys), subkey; next_subkey(&noted, &subkey);) {
+        if (list.size) buffer_append_byte(&list, ',');
+        append_sized(&list, subkey);
+    }
+    Slice subkeys = buffer_slice(&list);
+    if (wanted & NOTIFY_SUBKEYSPACE) {
+        buffer_append(&room, event);
+        publish(executor, SLICE("__subkeyspace@"), db, key, finish_with(&room, '|', subkeys));
+    }
+    if (wanted & NOTIFY_SUBKEYEVENT) {
+        append_sized(&room, key);
+        publish(executor, SLICE("__subkeyevent@"), db, event, finish_with(&room, '|', subkeys));
+    }
+    // A line break parts the key from the subkey, so a key that has one gets no such channel.
+    if (wanted & NOTIFY_SUBKEYSPACE_ITEM && !memchr(key.data, '\n', key.size)) {
+        for (Slice noted = buffer_slice(&executor->subkeys), subkey;
+             next_subkey(&noted, &subkey);) {
+            buffer_append(&room, key);
+            publish(executor, SLICE("__subkeyspaceitem@"), db, finish_with(&room, '\n', subkey),
+                    event);
+        }
+    }
+    if (wanted & NOTIFY_SUBKEYSPACE_EVENT) {
+        buffer_append(&room, event);
+        publish(executor, SLICE("__subkeyspaceevent@"), db, finish_with(&room, '|', key), subkeys);
+    }
+    buffer_free(&list);
+    buffer_free(&room);
+}
+
 void notify_key_event(Executor *executor, NotifyClass class, const char *event, uint32_t db,
                       Slice key) {
     int64_t wanted = setting_number(&wanted_events);
-    if (LIKELY(!(wanted & class)) || !pubsub_has_listeners(executor->engine->pubsub)) return;
-    if (wanted & NOTIFY_KEYSPACE) publish(executor, SLICE("__keyspace@"), db, key, slice_of(event));
-    if (wanted & NOTIFY_KEYEVENT) publish(executor, SLICE("__keyevent@"), db, slice_of(event), key);
+    if (LIKELY(!(wanted & class))) return;
+    bool has_subkeys = class == NOTIFY_HASH && executor->subkeys.size > 0;
+    if (pubsub_has_listeners(executor->engine->pubsub)) {
+        Slice name = slice_of(event);
+        if (wanted & NOTIFY_KEYSPACE) publish(executor, SLICE("__keyspace@"), db, key, name);
+        if (wanted & NOTIFY_KEYEVENT) publish(executor, SLICE("__keyevent@"), db, name, key);
+        if (has_subkeys) publish_subkeys(executor, wanted, name, db, key);
+    }
+    if (has_subkeys) buffer_clear(&executor->subkeys);
 }

@@ -31,3 +31,7 @@ typedef enum {
 bool notify_is_on(void);
 void notify_key_event(Executor *executor, NotifyClass class, const char *event, uint32_t db,
                       Slice key);
+
+// Adds a field to those that the executor's next NOTIFY_HASH event names on the subkey channels.
+// That event must follow within the same command.
+void notify_note_subkey(Executor *executor, Slice subkey);

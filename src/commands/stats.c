@@ -12,12 +12,14 @@ INFO_FIELDS(commands, INFO_STATS) {
         sum.error_replies += stats->error_replies;
         sum.keyspace_hits += stats->keyspace_hits;
         sum.keyspace_misses += stats->keyspace_misses;
+        sum.expired_subkeys += stats->expired_subkeys;
         sum.expired_keys += stats->expired_keys;
     }
     info_int(out, "total_commands_processed", sum.commands);
     info_int(out, "total_error_replies", sum.error_replies);
     info_int(out, "keyspace_hits", sum.keyspace_hits);
     info_int(out, "keyspace_misses", sum.keyspace_misses);
+    info_int(out, "expired_subkeys", sum.expired_subkeys);
     info_int(out, "expired_keys", sum.expired_keys);
 }
 

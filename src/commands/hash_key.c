@@ -1,0 +1,75 @@
+#include "commands/hash_key.h"
+
+#include "commands/handler.h"
+
+enum { EXPIRED_AT_ONCE = 256 };
+
+static bool has_due_fields(const Call *call, const Key *key) {
+    Hash hash = hash_of(key->value);
+    return key->value.type == TYPE_HASH && call_has_expired(call, hash_due_ms(&hash));
+}
+
+static Hash *handle_of(Key *key) { return (Hash *)&key->value.root; }
+
+typedef struct Expiry {
+    Call *call;
+    Key *key;
+} Expiry;
+
+static void record_expiry(void *context, const Entry *field) {
+    const Expiry *expiry = context;
+    Slice effect[] = {SLICE("HDEL"), expiry->key->name, field->key};
+    call_journal_aside(expiry->call, expiry->key->db, effect, COUNT_OF(effect));
+    hash_note_field(expiry->call, field->key);
+    expiry->call->executor->stats.expired_subkeys++;
+}
+
+static NOINLINE void expire_due(Call *call, Key *key, size_t limit) {
+    store_will_change(call->executor->access, key);
+    if (hash_expire(handle_of(key), call->now_ms, limit, record_expiry, &(Expiry){call, key}))
+        key_changed_aside(call, key, NOTIFY_HASH, "hexpired");
+}
+
+static NOINLINE void expire_named(Call *call, Key *key, Fields fields) {
+    bool removed = false;
+    for (size_t i = 0; i < fields.count; i++) {
+        HashSlot slot;
+        hash_find(handle_of(key), arg(call, field_index(fields, i)), &slot);
+        if (!hash_field_is_expired(&slot.field, call->now_ms)) continue;
+        record_expiry(&(Expiry){call, key}, &slot.field);
+        hash_remove(handle_of(key), &slot);
+        removed = true;
+    }
+    if (removed) key_changed_aside(call, key, NOTIFY_HASH, "hexpired");
+}
+
+void hash_expire_batch(Call *call, Key *key) {
+    if (has_due_fields(call, key)) expire_due(call, key, EXPIRED_AT_ONCE);
+}
+
+bool arg_hash_key(Call *call, Key **key) {
+    *key = arg_key(call, 1);
+    hash_expire_batch(call, *key);
+    return key_allows(call, *key, TYPE_HASH);
+}
+
+bool arg_hash(Call *call, Hash *hash) {
+    Key *key;
+    if (!arg_hash_key(call, &key)) return false;
+    *hash = hash_of(key->value);
+    return true;
+}
+
+bool arg_unexpired_hash(Call *call, Hash *hash) {
+    Key *key;
+    if (!arg_hash_key(call, &key)) return false;
+    if (has_due_fields(call, key)) expire_due(call, key, SIZE_MAX);
+    *hash = hash_of(key->value);
+    return true;
+}
+
+Hash *hash_for_writing(Call *call, Key *key, Fields fields) {
+    if (has_due_fields(call, key)) expire_named(call, key, fields);
+    if (!key_exists(key)) key_update(call, key, hash_value((Hash){0}));
+    return handle_of(key);
+}

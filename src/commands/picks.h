@@ -1,0 +1,13 @@
+// What SRANDMEMBER, HRANDFIELD and ZRANDMEMBER share. A negative count asks for picks that may
+// repeat, so the size of the collection does not bound the reply, and limits must.
+#pragma once
+#include "commands/call.h"
+
+enum { REPEATING_PICKS_MAX = 10 * 1000 * 1000 };
+
+MUST_USE bool arg_pick_count(Call *call, size_t index, int64_t *count);
+
+// Replies an array of `count` picks, each of them the `width` values that `reply_pick` replies.
+// Refuses more than REPEATING_PICKS_MAX, and a reply longer than proto-max-bulk-len.
+Replied reply_repeating_picks(Call *call, size_t count, size_t width,
+                              void (*reply_pick)(void *context), void *context);

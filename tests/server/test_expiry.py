@@ -162,11 +162,12 @@ def test_a_key_lives_until_its_deadline(client):
 
 
 def test_keys_that_nobody_reads_expire_in_every_database(client):
+    before = client.info_fields("stats")["expired_keys"]
     for db in (0, 15):
         client.select(db)
         client.pipeline(["SET", f"brief{n}", n, "PX", 1 + n % 30] for n in range(2000))
         client.pipeline([["SET", "lasting", 1, "EX", 1000], ["SET", "forever", 1]])
-    wait_until(lambda: client.info_fields("stats")["expired_keys"] == 4000)
+    wait_until(lambda: client.info_fields("stats")["expired_keys"] == before + 4000)
     assert client.pipeline([["DBSIZE"], ["SELECT", 0], ["DBSIZE"]]) == [2, "OK", 2]
 
 

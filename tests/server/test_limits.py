@@ -117,10 +117,10 @@ def test_ten_thousand_connections_work(new_server, request):
 
 def test_past_maxclients_a_connection_is_refused_with_a_message(server):
     client, second = server.connect(), server.connect()
-    second.ping()
+    rejected = second.info_fields("stats")["rejected_connections"]
     client.config("SET", "maxclients", client.info_fields("clients")["connected_clients"])
     assert server.connect().read_until_closed() == b"-ERR max number of clients reached\r\n"
-    assert client.info_fields("stats")["rejected_connections"] == 1
+    assert client.info_fields("stats")["rejected_connections"] == rejected + 1
 
     second.close()
     wait_until(lambda: client.info_fields("clients")["connected_clients"] == 2)

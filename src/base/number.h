@@ -7,7 +7,7 @@
 
 // Room for the text of any 64-bit integer or double.
 typedef struct Digits {
-    char text[32];
+    char text[40];
 } Digits;
 
 // Accept only what slice_from_int64 would print: no spaces, plus sign, leading zero or "-0".

@@ -10,58 +10,62 @@ enum { ROUND_LOCKS_MAX = 64 };
 
 typedef enum { CLAIM_HELD, CLAIM_BUSY, CLAIM_NEEDS_GATE } Claim;
 
-// The keys that a step needs: some of a plan or a transaction, and perhaps a transaction's watches.
-typedef struct Needs {
-    const KeyRefs *keys;
-    size_t first, end;
-    const Transaction *watcher;
-    uint32_t flags;
-} Needs;
-
-static Needs own_needs(const Plan *plan, const Step *step) {
-    return (Needs){plan->keys, step->first_key, step->end_key, .flags = step->flags};
-}
-
 // What a session has queued is known only once the steps before have run.
-static Needs needs_now(const Plan *plan, const Step *step, const Session *session) {
-    const Transaction *transaction = session->transaction;
-    if (!(step->flags & CMD_SESSION_KEYS) || !transaction) return own_needs(plan, step);
-    uint32_t flags = transaction->flags | (transaction->flags & CMD_ROAMS ? CMD_EXCLUSIVE : 0);
-    return (Needs){&transaction->keys, 0, transaction->keys.count, transaction, flags};
+static const Transaction *transaction_needed(const Step *step, const Session *session) {
+    return step->flags & CMD_SESSION_KEYS ? session->transaction : NULL;
 }
 
-static size_t watch_count(const Needs *needs) {
-    return needs->watcher ? needs->watcher->watches.count : 0;
-}
-
-ALWAYS_INLINE Claim try_claim(Access *access, const Needs *needs) {
-    const Store *store = access->store;
-    if (UNLIKELY(needs->flags & CMD_EXCLUSIVE)) return CLAIM_NEEDS_GATE;
-    for (size_t i = needs->first; i < needs->end; i++) {
-        uint64_t hash = needs->keys->items[i].hash;
-        if (UNLIKELY(!access_try_lock(access, store_partition_of(store, hash)))) return CLAIM_BUSY;
+ALWAYS_INLINE Claim try_keys(Access *access, const KeyRefs *keys, size_t first, size_t end,
+                             uint32_t flags) {
+    if (UNLIKELY(flags & CMD_EXCLUSIVE)) return CLAIM_NEEDS_GATE;
+    for (size_t i = first; i < end; i++) {
+        uint64_t hash = keys->items[i].hash;
+        if (UNLIKELY(!access_try_lock(access, store_partition_of(access->store, hash))))
+            return CLAIM_BUSY;
         // Whoever it wakes must be served before anyone else can get at the key, and may need keys
         // of their own.
-        if (needs->flags & CMD_WRITE && blocking_may_wake(access, hash)) return CLAIM_NEEDS_GATE;
-    }
-    for (size_t i = 0; i < watch_count(needs); i++) {
-        uint64_t hash = transaction_watch_hash(needs->watcher, i);
-        if (!access_try_lock(access, store_partition_of(store, hash))) return CLAIM_BUSY;
+        if (flags & CMD_WRITE && blocking_may_wake(access, hash)) return CLAIM_NEEDS_GATE;
     }
     return CLAIM_HELD;
 }
 
-static NOINLINE Claim wait_for_claim(Executor *executor, const Needs *needs) {
-    const Store *store = executor->engine->store;
-    PartitionList *wanted = &executor->wanted;
-    for (size_t i = needs->first; i < needs->end; i++)
-        vector_push(wanted, store_partition_of(store, needs->keys->items[i].hash));
-    for (size_t i = 0; i < watch_count(needs); i++)
-        vector_push(wanted, store_partition_of(store, transaction_watch_hash(needs->watcher, i)));
-    access_unlock_all(executor->access);
-    access_lock_all(executor->access, wanted);
-    vector_clear(wanted);
-    return try_claim(executor->access, needs);
+ALWAYS_INLINE Claim try_step(Access *access, const Plan *plan, const Step *step) {
+    return try_keys(access, plan->keys, step->first_key, step->end_key, step->flags);
+}
+
+static Claim try_transaction(Access *access, const Transaction *transaction) {
+    if (transaction->flags & CMD_ROAMS) return CLAIM_NEEDS_GATE;
+    for (size_t i = 0; i < transaction->watches.count; i++) {
+        uint64_t hash = transaction_watch_hash(transaction, i);
+        if (!access_try_lock(access, store_partition_of(access->store, hash))) return CLAIM_BUSY;
+    }
+    return try_keys(access, &transaction->keys, 0, transaction->keys.count, transaction->flags);
+}
+
+static void want(Executor *executor, uint64_t hash) {
+    vector_push(&executor->wanted, store_partition_of(executor->engine->store, hash));
+}
+
+// Waits if it must, so it never gives CLAIM_BUSY.
+static Claim claim_first(Executor *executor, const Session *session, const Plan *plan,
+                         const Step *step) {
+    Access *access = executor->access;
+    const Transaction *transaction = transaction_needed(step, session);
+    for (;;) {
+        Claim claim =
+            transaction ? try_transaction(access, transaction) : try_step(access, plan, step);
+        if (LIKELY(claim != CLAIM_BUSY)) return claim;
+
+        for (size_t i = step->first_key; i < step->end_key; i++)
+            want(executor, plan->keys->items[i].hash);
+        for (size_t i = 0; transaction && i < transaction->keys.count; i++)
+            want(executor, transaction->keys.items[i].hash);
+        for (size_t i = 0; transaction && i < transaction->watches.count; i++)
+            want(executor, transaction_watch_hash(transaction, i));
+        access_unlock_all(access);
+        access_lock_all(access, &executor->wanted);
+        vector_clear(&executor->wanted);
+    }
 }
 
 // Locks for the step at `first` at any cost, and for those after it while that is free.
@@ -70,19 +74,15 @@ static size_t lock_round(Executor *executor, const Session *session, const Plan 
                          size_t first) {
     Access *access = executor->access;
     const Step *step = &plan->steps[first];
-    Needs needs = needs_now(plan, step, session);
-    if (!(needs.flags & CMD_EXCLUSIVE)) {
+    if (!(step->flags & CMD_EXCLUSIVE)) {
         access_enter(access);
-        Claim claim = try_claim(access, &needs);
-        if (claim == CLAIM_BUSY) claim = wait_for_claim(executor, &needs);
-        if (claim == CLAIM_HELD) {
-            size_t end = first + 1;
-            if (step->flags & CMD_ROAMS) return end;
-            for (; end < plan->count && access->held.count < ROUND_LOCKS_MAX; end++) {
-                needs = own_needs(plan, &plan->steps[end]);
-                if (needs.flags & CMD_ROAMS || try_claim(access, &needs) != CLAIM_HELD) break;
-            }
-            return end;
+        if (claim_first(executor, session, plan, step) == CLAIM_HELD) {
+            if (step->flags & CMD_ROAMS) return first + 1;
+            const Step *next = step + 1, *last = plan->steps + plan->count;
+            while (next < last && access->held.count < ROUND_LOCKS_MAX &&
+                   !(next->flags & CMD_ROAMS) && try_step(access, plan, next) == CLAIM_HELD)
+                next++;
+            return (size_t)(next - plan->steps);
         }
         access_leave(access);
     }
@@ -124,12 +124,10 @@ static bool run_step(Executor *executor, Session *session, const Plan *plan, con
     return true;
 }
 
-static bool is_locked(Executor *executor, const Session *session, const Plan *plan,
-                      const Step *step) {
-    if (LIKELY(!(step->flags & CMD_SESSION_KEYS)) || access_is_exclusive(executor->access))
-        return true;
-    Needs needs = needs_now(plan, step, session);
-    return try_claim(executor->access, &needs) == CLAIM_HELD;
+static bool is_locked(Access *access, const Session *session, const Step *step) {
+    const Transaction *transaction = transaction_needed(step, session);
+    return LIKELY(!transaction) || access_is_exclusive(access) ||
+           try_transaction(access, transaction) == CLAIM_HELD;
 }
 
 size_t batch_run(Executor *executor, Session *session, const RequestBatch *batch) {
@@ -141,7 +139,7 @@ size_t batch_run(Executor *executor, Session *session, const RequestBatch *batch
         plan_prefetch(&plan, done, end, executor->engine->store, session->db);
         executor_tick(executor);
         while (done < end && session_is_ready(session) &&
-               is_locked(executor, session, &plan, &plan.steps[done]) &&
+               is_locked(executor->access, session, &plan.steps[done]) &&
                run_step(executor, session, &plan, &plan.steps[done]))
             done++;
         executor_leave(executor);

@@ -27,9 +27,11 @@ const char *const key_flag_names[] = {
 
 enum { SLOT_BITS = 10, SLOTS = 1 << SLOT_BITS, NAME_MAX_SIZE = 64 };
 
-// Open addressing over the first eight letters, which for most names are all of them.
+// Open addressing over the first eight bytes of a name, which for most names are all of it.
 typedef struct Slot {
-    uint64_t start;
+    uint64_t start;     // In lower case.
+    uint64_t case_bits; // The bits by which a capital would differ from it.
+    size_t size;
     const Command *command;
 } Slot;
 
@@ -38,26 +40,34 @@ struct CommandTable {
     Slot slots[SLOTS];
 };
 
-// The first eight bytes of a name in lower case, converted all at once.
-static uint64_t folded_start(Slice name) {
-    const uint64_t ones = 0x0101010101010101, top_bits = 0x80 * ones;
-    uint64_t bytes = load_uint(name.data, MIN(name.size, 8)), low = bytes & ~top_bits;
-    uint64_t from_a = low + (0x80 - 'A') * ones, past_z = low + (0x80 - 'Z' - 1) * ones;
-    return bytes | (from_a & ~past_z & ~bytes & top_bits) >> 2;
+static const uint64_t every_case_bit = 0x2020202020202020;
+
+static uint64_t start_of(Slice name) { return load_uint(name.data, MIN(name.size, 8)); }
+
+static Slot slot_for(const Command *command) {
+    Slice name = command->full_name;
+    // Of the bytes in names, only letters have 0x40 set along with the case bit.
+    uint64_t start = start_of(name);
+    return (Slot){start, start & start >> 1 & every_case_bit, name.size, command};
+}
+
+static NOINLINE bool is_named(const Command *command, Slice name) {
+    return slice_is(name, command->name);
 }
 
 // The slot that has the name, or the empty one where it belongs.
-static Slot *find_slot(const CommandTable *table, Slice name) {
-    uint64_t start = folded_start(name);
-    for (size_t i = (start + name.size) * 0x9e3779b97f4a7c15 >> (64 - SLOT_BITS);; i++) {
-        const Slot *slot = &table->slots[i % SLOTS];
-        if (!slot->command || (slot->start == start && slot->command->full_name.size == name.size &&
-                               (name.size <= 8 || slice_is(name, slot->command->name))))
+ALWAYS_INLINE Slot *find_slot(const CommandTable *table, Slice name) {
+    uint64_t start = start_of(name),
+             mixed = ((start | every_case_bit) + name.size) * 0x9e3779b97f4a7c15;
+    for (size_t i = mixed >> (64 - SLOT_BITS);; i = (i + 1) % SLOTS) {
+        const Slot *slot = &table->slots[i];
+        bool starts_alike = (start | slot->case_bits) == slot->start && name.size == slot->size;
+        if (!slot->command || (starts_alike && (name.size <= 8 || is_named(slot->command, name))))
             return (Slot *)slot;
     }
 }
 
-static const Command *find_subcommand(const Command *parent, Slice name) {
+static NOINLINE const Command *find_subcommand(const Command *parent, Slice name) {
     char lower[NAME_MAX_SIZE];
     if (name.size > sizeof lower) return NULL;
     for (size_t i = 0; i < name.size; i++) lower[i] = ascii_lower(name.data[i]);
@@ -97,6 +107,9 @@ static Command complete_row(Command row) {
     row.name = buffer_text(&name) + own_start;
     row.full_name = buffer_slice(&name);
     row.acl |= implied_categories(&row);
+    const KeySpec *spec = row.keys;
+    row.has_one_key = spec->step && !spec->last && !spec->keyword && !spec->counted &&
+                      spec->first < abs(row.arity) && !spec[1].flags && !row.find_keys;
     return row;
 }
 
@@ -115,7 +128,7 @@ CommandTable *command_table_new(void) {
         row->id = (uint32_t)(row - table->rows.items);
         Slot *slot = find_slot(table, row->parent ? slice_of(row->parent) : row->full_name);
         ASSERT(!slot->command == !row->parent);
-        if (!row->parent) *slot = (Slot){folded_start(row->full_name), row};
+        if (!row->parent) *slot = slot_for(row);
         else name_map_put((Table *)&slot->command->subcommands, slice_of(row->name), row);
     }
     return table;
@@ -163,11 +176,19 @@ static void find_spec_keys(const KeySpec *spec, const Slice *args, int64_t count
         vector_push(keys, (KeyRef){.index = (uint32_t)i, .flags = spec->flags});
 }
 
-void command_find_keys(const Command *command, const Slice *args, size_t count, KeyRefs *keys) {
-    if (UNLIKELY(command->find_keys)) {
+static NOINLINE void find_any_keys(const Command *command, const Slice *args, size_t count,
+                                   KeyRefs *keys) {
+    if (command->find_keys) {
         command->find_keys(args, count, keys);
         return;
     }
     for (size_t i = 0; i < KEY_SPECS_MAX && command->keys[i].step; i++)
         find_spec_keys(&command->keys[i], args, (int64_t)count, keys);
+}
+
+void command_find_keys(const Command *command, const Slice *args, size_t count, KeyRefs *keys) {
+    const KeySpec *spec = command->keys;
+    if (LIKELY(command->has_one_key))
+        vector_push(keys, (KeyRef){.index = (uint32_t)spec->first, .flags = spec->flags});
+    else if (spec->flags) find_any_keys(command, args, count, keys);
 }

@@ -166,6 +166,7 @@ typedef struct Command {
     uint32_t id;     // From 0 to the table's count.
     Slice full_name; // "get" or "client|list".
     Table subcommands;
+    bool has_one_key; // Always, and at the first spec's `first`.
 } Command;
 
 #define COMMAND_ROW(id, ...)                                                              \

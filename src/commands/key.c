@@ -66,7 +66,7 @@ Key *key_open(Call *call, uint32_t db, Slice name) {
 }
 
 // Handlers mostly open their keys in order, and then the hash from planning is used again.
-Key *arg_key(Call *call, size_t index) {
+FLATTEN Key *arg_key(Call *call, size_t index) {
     ASSERT(index < call->arg_count);
     Slice name = call->args[index];
     bool planned = call->keys < call->keys_end && call->keys->index == index;

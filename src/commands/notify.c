@@ -36,7 +36,8 @@ SETTING(wanted_events, .name = "notify-keyspace-events", .kind = SETTING_TEXT, .
 bool notify_is_on(void) { return setting_number(&wanted_events) != 0; }
 
 // Publishes on "PREFIX@DB__:SUBJECT".
-static void publish(Executor *executor, Slice prefix, uint32_t db, Slice subject, Slice message) {
+static NOINLINE void publish(Executor *executor, Slice prefix, uint32_t db, Slice subject,
+                             Slice message) {
     Buffer channel = {0};
     buffer_append(&channel, prefix);
     buffer_append(&channel, slice_from_int64(&(Digits){0}, db));

@@ -3,29 +3,30 @@
 // More would push the first out of the cache before they are used.
 enum { PREFETCHED_KEYS_MAX = 256 };
 
-void plan_make(Plan *plan, Executor *executor, const RequestBatch *batch) {
+static void plan_keys(KeyRefs *keys, const Step *step, const Store *store) {
+    command_find_keys(step->command, step->args, step->arg_count, keys);
+    for (size_t i = step->first_key, end = keys->count; i < end; i++) {
+        uint64_t hash = keys->items[i].hash = keyhash(step->args[keys->items[i].index]);
+        __builtin_prefetch(&store->partitions[store_partition_of(store, hash)], 1);
+    }
+}
+
+FLATTEN void plan_make(Plan *plan, Executor *executor, const RequestBatch *batch) {
     const Store *store = executor->engine->store;
+    const CommandTable *commands = executor->engine->commands;
     KeyRefs *keys = plan->keys = &executor->planned_keys;
     vector_clear(keys);
     plan->count = batch->count;
     for (size_t i = 0; i < batch->count; i++) {
-        Step step = {.arg_count = batch->requests[i].arg_count, .first_key = keys->count};
-        if (LIKELY(step.arg_count > 0)) {
-            step.args = request_args(batch, i);
-            step.command = command_lookup(executor->engine->commands, step.args, step.arg_count);
-        }
-        if (LIKELY(step.command)) {
-            step.flags = command_flags_for(step.command, step.args, step.arg_count);
-            if (command_accepts(step.command, step.arg_count))
-                command_find_keys(step.command, step.args, step.arg_count, keys);
-        }
-        step.end_key = keys->count;
-        for (size_t k = step.first_key; k < step.end_key; k++) {
-            KeyRef *key = &keys->items[k];
-            key->hash = keyhash(step.args[key->index]);
-            __builtin_prefetch(&store->partitions[store_partition_of(store, key->hash)], 1);
-        }
-        plan->steps[i] = step;
+        Step *step = &plan->steps[i];
+        size_t arg_count = step->arg_count = batch->requests[i].arg_count;
+        step->args = arg_count ? request_args(batch, i) : NULL;
+        step->command = arg_count ? command_lookup(commands, step->args, arg_count) : NULL;
+        step->flags = step->command ? step->command->flags : 0;
+        step->first_key = keys->count;
+        if (LIKELY(step->command && command_accepts(step->command, arg_count)))
+            plan_keys(keys, step, store);
+        step->end_key = keys->count;
     }
 }
 
@@ -68,13 +69,12 @@ void plan_prefetch(const Plan *plan, size_t first, size_t end, Store *store, uin
     size_t count = MIN(plan->steps[end - 1].end_key - first_key, PREFETCHED_KEYS_MAX);
     if (count < 2) return;
     const KeyRef *keys = plan->keys->items + first_key;
-    const Table *tables[PREFETCHED_KEYS_MAX];
+    Lookup lookups[PREFETCHED_KEYS_MAX];
     for (size_t i = 0; i < count; i++) {
-        tables[i] = store_table(store, db, keys[i].hash);
-        table_prefetch(tables[i], keys[i].hash, PREFETCH_ROOT);
+        lookups[i].table = store_table(store, db, keys[i].hash);
+        lookups[i].hash = keys[i].hash;
+        table_prefetch(lookups[i].table, keys[i].hash, PREFETCH_ROOT);
     }
-    for (size_t i = 0; i < count; i++) table_prefetch(tables[i], keys[i].hash, PREFETCH_BUCKET);
-    for (size_t i = 0; i < count; i++) table_prefetch(tables[i], keys[i].hash, PREFETCH_BLOCK);
-    for (size_t i = 0; i < count; i++) table_prefetch(tables[i], keys[i].hash, PREFETCH_ENTRY);
+    table_prefetch_all(lookups, count);
     prefetch_objects(plan, first, end, store, db);
 }

@@ -37,7 +37,8 @@ static inline uint32_t table_bucket_of(const Table *table, uint64_t hash) {
     const Directory *directory = table_directory(table);
     if (!directory) return 0;
     uint32_t bucket = keyhash_bucket_bits(hash) & directory->mask;
-    return bucket < directory->bucket_count ? bucket : bucket & directory->mask >> 1;
+    // A shift rather than a branch, which would go either way at random.
+    return bucket & directory->mask >> (bucket >= directory->bucket_count);
 }
 
 static inline Spot block_spot(const Block *block, uint32_t bucket, size_t index, uint8_t *packed) {

@@ -40,7 +40,7 @@ bool table_find(const Table *table, Slice key, uint64_t hash, Spot *spot, Entry 
     return false;
 }
 
-static bool first_candidate(const Block *block, uint64_t hash, size_t *index) {
+ALWAYS_INLINE bool first_candidate(const Block *block, uint64_t hash, size_t *index) {
     for (size_t first = 0; first < block_count(block); first += LANES) {
         unsigned matches = block_match(block, first, keyhash_tag(hash));
         if (!matches) continue;
@@ -55,7 +55,7 @@ bool table_may_have(const Table *table, uint64_t hash) {
     return first_candidate(table_blocks(table)[table_bucket_of(table, hash)], hash, &index);
 }
 
-static void prefetch_entry(const Block *block, uint64_t hash) {
+ALWAYS_INLINE void prefetch_entry(const Block *block, uint64_t hash) {
     size_t index;
     if (!first_candidate(block, hash, &index)) return;
     const uint8_t *packed = block_item(block, index);
@@ -74,6 +74,19 @@ void table_prefetch(const Table *table, uint64_t hash, PrefetchStage stage) {
     if (stage == PREFETCH_BUCKET) __builtin_prefetch(bucket);
     else if (stage == PREFETCH_BLOCK) __builtin_prefetch(*bucket);
     else prefetch_entry(*bucket, hash);
+}
+
+void table_prefetch_all(Lookup *lookups, size_t count) {
+    Lookup *end = lookups + count;
+    for (Lookup *each = lookups; each < end; each++) {
+        each->reached = &table_blocks(each->table)[table_bucket_of(each->table, each->hash)];
+        __builtin_prefetch(each->reached);
+    }
+    for (Lookup *each = lookups; each < end; each++) {
+        each->reached = *(Block *const *)each->reached;
+        __builtin_prefetch(each->reached);
+    }
+    for (Lookup *each = lookups; each < end; each++) prefetch_entry(each->reached, each->hash);
 }
 
 static void lower_due(Table *table, uint32_t bucket, int64_t when_ms) {

@@ -66,6 +66,15 @@ static inline void spot_set_stamp(const Spot *spot, uint16_t stamp) {
 typedef enum { PREFETCH_ROOT, PREFETCH_BUCKET, PREFETCH_BLOCK, PREFETCH_ENTRY } PrefetchStage;
 void table_prefetch(const Table *table, uint64_t hash, PrefetchStage stage);
 
+// All the stages, for lookups in any tables.
+typedef struct Lookup {
+    const Table *table;
+    uint64_t hash;
+    const void *reached; // table_prefetch_all's own.
+} Lookup;
+
+void table_prefetch_all(Lookup *lookups, size_t count);
+
 // Each entry is equally likely. The table must not be empty.
 void table_random(const Table *table, Rng *rng, Spot *spot, Entry *entry);
 

@@ -18,15 +18,16 @@ typedef enum {
     VALUE_NONE,    // No value. Never in a table.
 } ValueForm;
 
+// Two words, so that it travels in registers.
 typedef struct Value {
     union {
         char *data;
         int64_t integer;
         void *root;
     };
-    size_t size;  // Of `data`.
-    uint8_t form; // A ValueForm.
-    uint8_t type; // Zero for strings.
+    uint64_t size : 48; // Of `data`.
+    uint64_t form : 8;  // A ValueForm.
+    uint64_t type : 8;  // Zero for strings.
 } Value;
 
 static inline Value value_none(void) { return (Value){.form = VALUE_NONE}; }

@@ -18,7 +18,7 @@ void store_find(Access *access, Key *key) {
     key->moves = access->moves;
 }
 
-void store_refresh(Access *access, Key *key) {
+NOINLINE void store_refresh(Access *access, Key *key) {
     if (LIKELY(key->moves == access->moves)) return;
     key->moves = access->moves;
     if (!key->stored) return;

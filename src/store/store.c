@@ -29,7 +29,7 @@ void store_free(Store *store) {
 }
 
 // Several threads may arrive at once, each holding a different partition.
-Database *store_make_database(Store *store, uint32_t db) {
+NOINLINE Database *store_make_database(Store *store, uint32_t db) {
     ASSERT(db < store->database_count);
     uint32_t used = store->databases_used;
     while (used <= db && !atomic_compare_exchange_weak(&store->databases_used, &used, db + 1)) {

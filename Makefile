@@ -15,6 +15,8 @@ MAKEFLAGS += --jobs=$(JOBS) --no-print-directory --no-builtin-rules
 LIBRARIES += libxxhash
 LIBRARIES += libisal
 LIBRARIES += liblzf
+LIBRARIES += yajl
+LIBRARIES += libpcre2-8
 
 FLAGS_release := -O2 -g -DNDEBUG -flto=auto
 FLAGS_debug := -O1 -g

@@ -1,6 +1,7 @@
 // COMMAND: the table as clients see it.
 #include "base/glob.h"
 #include "commands/handler.h"
+#include "commands/modules.h"
 
 #define COMMAND_GROUP "server"
 
@@ -208,8 +209,7 @@ static bool passes_filter(const Call *call, const Command *command) {
     if (call->arg_count == 2) return true;
     Slice wanted = arg(call, 4);
     if (arg_is(call, 3, "pattern")) return glob_match_nocase(wanted, command->full_name);
-    if (arg_is(call, 3, "module"))
-        return command->flags & CMD_MODULE && slice_is(wanted, command->group);
+    if (arg_is(call, 3, "module")) return module_has_command(wanted, command);
     for (size_t bit = 0; acl_category_names[bit]; bit++)
         if (slice_is(wanted, acl_category_names[bit])) return command->acl >> bit & 1;
     return false;

@@ -1,6 +1,7 @@
 // Commands about the client's own session.
 #include "base/version.h"
 #include "commands/handler.h"
+#include "commands/modules.h"
 
 #define COMMAND_GROUP "connection"
 
@@ -68,7 +69,7 @@ static Replied describe_server(Call *call) {
     reply_text(call, "mode"), reply_text(call, "standalone");
     reply_text(call, "role"), reply_text(call, "master");
     reply_text(call, "modules");
-    return reply_array(call, 0);
+    return reply_modules(call);
 }
 
 COMMAND(hello, .arity = -1, .flags = HANDSHAKE, .acl = ACL_CONNECTION, .since = "6.0.0",

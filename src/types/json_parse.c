@@ -1,0 +1,193 @@
+// yajl reads the text, and its events feed the builder with no tree in between. It lets some faults
+// through and mends others silently, so those are looked for here.
+#include "types/json_parse.h"
+
+#include <yajl/yajl_parse.h>
+
+#include "base/mem.h"
+#include "types/json_builder.h"
+#include "types/json_marks.h"
+
+typedef struct Parser {
+    JsonBuilder builder;
+    const char *error;
+} Parser;
+
+// The size of the character of two to four bytes at the start of `text`, or 0 if it is none.
+static size_t utf8_size(Slice text) {
+    static const uint32_t least[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
+    uint8_t lead = (uint8_t)text.data[0];
+    size_t size = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
+    if (lead < 0xc0 || lead >= 0xf8 || size > text.size) return 0;
+    uint32_t code = lead & (0x7f >> size);
+    for (size_t i = 1; i < size; i++) {
+        if ((text.data[i] & 0xc0) != 0x80) return 0;
+        code = code << 6 | (text.data[i] & 0x3f);
+    }
+    bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
+    return code >= least[size] && code <= 0x10ffff && !is_surrogate ? size : 0;
+}
+
+bool json_is_utf8(Slice text) {
+    while (text.size) {
+        size_t size = text.data[0] & 0x80 ? utf8_size(text) : 1;
+        if (size == 0) return false;
+        text = slice_from(text, size);
+    }
+    return true;
+}
+
+// Whether `text` starts with an escape from \uD800 to \uDFFF whose second digit is one of these.
+static bool is_surrogate_escape(Slice text, const char *second_digits) {
+    return text.size >= 6 && slice_starts_with(text, SLICE("\\u")) &&
+           ascii_lower(text.data[2]) == 'd' &&
+           memchr(second_digits, ascii_lower(text.data[3]), strlen(second_digits));
+}
+
+// How many bytes at the start of `text` are certainly sound, or 0 with the fault in `error`.
+static size_t sound_prefix(Slice text, const char **error) {
+    char byte = text.data[0];
+    if (byte & 0x80) return *error = "invalid UTF-8", utf8_size(text);
+    if (byte == '\v' || byte == '\f') return *error = "control character", 0;
+    if (byte != '\\') return 1;
+    *error = "lone surrogate in hex escape";
+    if (is_surrogate_escape(text, "89ab"))
+        return is_surrogate_escape(slice_from(text, 6), "cdef") ? 12 : 0;
+    if (is_surrogate_escape(text, "cdef")) return 0;
+    return slice_starts_with(text, SLICE("\\\\")) ? 2 : 1;
+}
+
+// Passes over whole words that have no backslash, control byte or byte above ASCII.
+static size_t plain_prefix(Slice text) {
+    size_t at = 0;
+    for (; at + sizeof(uint64_t) <= text.size; at += sizeof(uint64_t)) {
+        uint64_t word = load_u64(text.data + at);
+        uint64_t marks = marks_equal(word, '\\') | marks_below(word, ' ') | marks_high(word);
+        if (marks) return at + marks_first(marks);
+    }
+    return at;
+}
+
+// The offset of the first fault that yajl would miss, or the size of the text.
+static size_t find_hidden_fault(Slice text, const char **error) {
+    size_t at = 0;
+    while ((at += plain_prefix(slice_from(text, at))) < text.size) {
+        size_t size = sound_prefix(slice_from(text, at), error);
+        if (size == 0) break;
+        at += size;
+    }
+    return at;
+}
+
+static int added(Parser *parser) { return json_builder_add(&parser->builder), true; }
+static Buffer *output(Parser *parser) { return parser->builder.out; }
+
+static int on_null(void *parser) { return json_put_null(output(parser)), added(parser); }
+static int on_bool(void *parser, int value) {
+    return json_put_bool(output(parser), value), added(parser);
+}
+
+static int on_number(void *context, const char *text, size_t size) {
+    Parser *parser = context;
+    JsonNumber number;
+    if (!json_number_parse((Slice){text, size}, &number))
+        return parser->error = "number out of range", false;
+    return json_put_number(output(parser), number), added(parser);
+}
+
+static int on_string(void *parser, const unsigned char *text, size_t size) {
+    return json_put_string(output(parser), (Slice){(const char *)text, size}), added(parser);
+}
+
+static int on_name(void *context, const unsigned char *text, size_t size) {
+    Parser *parser = context;
+    return json_builder_name(&parser->builder, (Slice){(const char *)text, size}), true;
+}
+
+static int on_open(Parser *parser, JsonKind kind) {
+    if (json_builder_open(&parser->builder, kind)) return true;
+    return parser->error = "nested too deeply", false;
+}
+
+static int on_object(void *parser) { return on_open(parser, JSON_OBJECT); }
+static int on_array(void *parser) { return on_open(parser, JSON_ARRAY); }
+static int on_close(void *parser) { return json_builder_close(&((Parser *)parser)->builder), true; }
+
+static const yajl_callbacks callbacks = {
+    .yajl_null = on_null,
+    .yajl_boolean = on_bool,
+    .yajl_number = on_number,
+    .yajl_string = on_string,
+    .yajl_start_map = on_object,
+    .yajl_map_key = on_name,
+    .yajl_end_map = on_close,
+    .yajl_start_array = on_array,
+    .yajl_end_array = on_close,
+};
+
+static void *allocate(void *context, size_t size) { return (void)context, mem_alloc(size); }
+static void *reallocate(void *context, void *old, size_t size) {
+    return (void)context, mem_realloc(old, size);
+}
+static void release(void *context, void *memory) { (void)context, mem_free(memory); }
+
+static size_t skip_spaces(Slice text, size_t at) {
+    while (at < text.size && text.data[at] && strchr(" \t\r\n", text.data[at])) at++;
+    return at;
+}
+
+// Reads one value and returns the offset of its end, or of the fault that it puts in `error`.
+static size_t read_value(Parser *parser, Slice text) {
+    yajl_handle yajl =
+        yajl_alloc(&callbacks, &(yajl_alloc_funcs){allocate, reallocate, release, NULL}, parser);
+    yajl_config(yajl, yajl_dont_validate_strings, true);
+    yajl_config(yajl, yajl_allow_trailing_garbage, true);
+    yajl_status status = yajl_parse(yajl, (const unsigned char *)text.data, text.size);
+    size_t end = yajl_get_bytes_consumed(yajl);
+    const char *error = "expected value";
+    if (status == yajl_status_ok) {
+        status = yajl_complete_parse(yajl);
+        error = "EOF while parsing a value";
+    } else if (parser->builder.depth == 0) {
+        end = skip_spaces(text, 0);
+    } else {
+        error = "invalid JSON";
+        end -= end > 0;
+    }
+    if (status != yajl_status_ok && !parser->error) parser->error = error;
+    yajl_free(yajl);
+    return end;
+}
+
+static bool fail_at(Slice text, size_t offset, const char *error, JsonParsed *result) {
+    result->error = error;
+    result->line = result->column = 1;
+    for (size_t i = 0; i < MIN(offset, text.size); i++) {
+        result->line += text.data[i] == '\n';
+        result->column = text.data[i] == '\n' ? 1 : result->column + 1;
+    }
+    return false;
+}
+
+bool json_parse(Slice text, Buffer *out, JsonParsed *result) {
+    *result = (JsonParsed){0};
+    // Setting yajl up takes longer than a whole command on a counter.
+    int64_t integer;
+    if (slice_to_int64(text, &integer)) return json_put_number(out, json_integer(integer)), true;
+
+    if (slice_starts_with(text, SLICE("\xef\xbb\xbf"))) text = slice_from(text, 3);
+    const char *fault = NULL;
+    size_t end = find_hidden_fault(text, &fault);
+    if (end < text.size) return fail_at(text, end, fault, result);
+
+    Parser parser;
+    parser.error = NULL;
+    json_builder_start(&parser.builder, out);
+    end = read_value(&parser, text);
+    if (!parser.error) end = skip_spaces(text, end);
+    if (!parser.error && end < text.size) parser.error = "trailing characters";
+    result->height = parser.builder.height;
+    if (!parser.error) return true;
+    json_builder_abandon(&parser.builder);
+    return fail_at(text, end, parser.error, result);
+}

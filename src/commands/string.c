@@ -138,10 +138,13 @@ COMMAND_ROW(substr, .run = cmd_getrange, .arity = 4, .flags = CMD_READONLY, .acl
             .keys = {KEY_AT(1, KEY_READS)}, .since = "1.0.0", .syntax = "key start end",
             .summary = "Gives part of a string.", .replaced_by = "GETRANGE");
 
+bool string_size_is_allowed(const Call *call, uint64_t size) {
+    return size <= (uint64_t)limit_bulk_bytes() || call->session->flags & SESSION_REPLAY;
+}
+
 // Writes over a string from `offset` on, and replies its new size.
 static Replied write_at(Call *call, Key *key, uint64_t offset, Slice bytes, const char *event) {
-    if (offset + bytes.size > (uint64_t)limit_bulk_bytes() &&
-        !(call->session->flags & SESSION_REPLAY))
+    if (!string_size_is_allowed(call, offset + bytes.size))
         return reply_error(call, "ERR string exceeds maximum allowed size (proto-max-bulk-len)");
     bytes_copy(key_string_edit(call, key, offset + bytes.size) + offset, bytes.data, bytes.size);
     reply_int(call, (int64_t)key->value.size);

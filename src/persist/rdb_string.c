@@ -1,11 +1,12 @@
 // Strings in RDB.
 #include "persist/rdb_value.h"
+#include "types/bitmap.h"
 
 static bool read_string(RdbReader *reader, RdbType type, Value *value) {
     (void)type;
     Slice bytes;
     if (!rdb_read_string(reader, &bytes)) return false;
-    *value = value_string(bytes);
+    if (!bitmap_compress(bytes, bytes.size, value)) *value = value_string(bytes);
     return true;
 }
 

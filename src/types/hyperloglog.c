@@ -92,7 +92,7 @@ void hll_write_dense(char sketch[HLL_DENSE_SIZE], const HllRegisters *registers)
     pack_dense(sketch + HLL_HEADER_SIZE, registers->ranks);
 }
 
-static void replace_with_dense(Buffer *sketch, const HllRegisters *registers) {
+void hll_replace_with_dense(Buffer *sketch, const HllRegisters *registers) {
     sketch->size = HLL_HEADER_SIZE;
     buffer_reserve(sketch, HLL_DENSE_SIZE - HLL_HEADER_SIZE);
     sketch->size = HLL_DENSE_SIZE;
@@ -102,7 +102,7 @@ static void replace_with_dense(Buffer *sketch, const HllRegisters *registers) {
 static bool make_dense(Buffer *sketch) {
     HllRegisters registers = {0};
     if (!hll_unite(&registers, buffer_slice(sketch))) return false;
-    replace_with_dense(sketch, &registers);
+    hll_replace_with_dense(sketch, &registers);
     return true;
 }
 
@@ -123,7 +123,7 @@ void hll_add_all(Buffer *sketch, const HllRegisters *registers, size_t sparse_ma
     for (size_t index = 0; index < HLL_REGISTERS; index++) {
         HllMark mark = {(uint16_t)index, registers->ranks[index]};
         if (mark.rank && hll_sparse_add(sketch, mark, sparse_max) == SPARSE_FULL) {
-            replace_with_dense(sketch, registers);
+            hll_replace_with_dense(sketch, registers);
             return;
         }
     }

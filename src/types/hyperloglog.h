@@ -43,9 +43,11 @@ void hll_dense_set(char *sketch, HllMark mark); // The sketch must not have the 
 HllChange hll_add(Buffer *sketch, HllMark mark, size_t sparse_max);
 
 MUST_USE bool hll_unite(HllRegisters *registers, Slice sketch); // Adds the sketch to `registers`.
-void hll_write_dense(char sketch[HLL_DENSE_SIZE], const HllRegisters *registers);
 
-// Adds `registers`, which must already include the sketch, to a sparse sketch.
+// These give a sketch `registers`, which already include it. The first takes a dense sketch, the
+// second makes any dense, and the third keeps a sparse one sparse if it can.
+void hll_write_dense(char sketch[HLL_DENSE_SIZE], const HllRegisters *registers);
+void hll_replace_with_dense(Buffer *sketch, const HllRegisters *registers);
 void hll_add_all(Buffer *sketch, const HllRegisters *registers, size_t sparse_max);
 
 int64_t hll_estimate(const HllRegisters *registers);

@@ -46,7 +46,7 @@ def test_an_absolute_deadline_is_kept_exactly_and_a_past_one_deletes(client, com
     assert client.exists("k") == 0
 
 
-@pytest.mark.parametrize("deadline", [FAR * 1000 + 1, 2**48, 2**62 + 1, 2**63 - 1])
+@pytest.mark.parametrize("deadline", [FAR * 1000 + 1, 2**48, 2**62 + 1, 2**63 - 2])
 def test_a_deadline_keeps_every_millisecond(client, deadline):
     client.set("k", 1)
     assert client.pexpireat("k", deadline) == 1

@@ -8,11 +8,11 @@
 
 // A change moves half a leaf's bytes, so both limits keep that cheap. A leaf that is built or
 // joined gets no more than three quarters of either, and only a sparse one looks for a partner.
-enum { LEAF_MAX = 48, LEAF_BYTES_MAX = 2048 };
+enum { LEAF_MAX = 32, LEAF_BYTES_MAX = 2048 };
 enum { LEAF_ROOMY = LEAF_MAX * 3 / 4, LEAF_BYTES_ROOMY = LEAF_BYTES_MAX * 3 / 4 };
 enum { LEAF_SPARSE = LEAF_MAX / 3 };
 
-// Below this, the tags of a dozen leaves are searched about as fast as an index, which would add
+// Below this, the tags of twenty leaves are searched about as fast as an index, which would add
 // two thirds to the memory. The gap keeps a tree of steady size from building one again and again.
 enum { INDEX_ABOVE = 512, UNINDEX_BELOW = 256 };
 
@@ -83,23 +83,16 @@ size_t btree_memory(const BTree *tree) {
 
 bool btree_find(const BTree *tree, Slice member, uint64_t hash, ScoredCursor *cursor) {
     if (is_indexed(tree)) return btree_index_find(&tree->index, member, hash, cursor);
-    for (Leaf *leaf = first_leaf(tree); leaf; leaf = next_leaf(leaf)) {
-        size_t index;
-        if (!scored_block_find(leaf->block, member, hash, &index)) continue;
-        *cursor = scored_block_at(leaf->block, index, leaf);
-        return true;
-    }
-    return false;
+    return node_find(tree->root, member, hash, cursor);
 }
 
 void btree_prefetch(const BTree *tree, uint64_t hash, PrefetchStage stage) {
     if (is_indexed(tree)) btree_index_prefetch(&tree->index, hash, stage);
-    else if (stage == PREFETCH_BUCKET) __builtin_prefetch(tree->root);
+    else if (stage == PREFETCH_BUCKET) prefetch_bytes(tree->root, sizeof(Branch));
 }
 
 ScoredCursor btree_seek(const BTree *tree, const Bound *bound) {
     Leaf *leaf = node_leaf_for(tree->root, bound);
-    leaf_prefetch(leaf);
     return scored_block_at(leaf->block, scored_block_rank(leaf->block, bound), leaf);
 }
 
@@ -116,7 +109,7 @@ size_t btree_rank(const ScoredCursor *cursor) {
 static bool enter_neighbour(ScoredCursor *cursor, Side side) {
     Leaf *leaf = leaf_neighbour(cursor->leaf, side);
     if (!leaf) return false;
-    leaf_prefetch(leaf);
+    prefetch_bytes(leaf->block, LEAF_USUAL_BYTES);
     *cursor = scored_block_at(leaf->block, side == SIDE_RIGHT ? 0 : leaf->block->count, leaf);
     return true;
 }

@@ -1,6 +1,7 @@
 #include "containers/btree_index.h"
 
 #include "base/check.h"
+#include "containers/directory.h"
 
 enum { ADDRESS_SIZE = ENTRY_WORD };
 
@@ -44,6 +45,7 @@ bool btree_index_find(const Table *index, Slice member, uint64_t hash, ScoredCur
     Slice list = list_of(index, &print, &(Spot){0});
     for (size_t offset = 0, position; offset < list.size; offset += ADDRESS_SIZE) {
         Leaf *leaf = leaf_listed(list, offset);
+        prefetch_bytes(leaf->block, LEAF_USUAL_BYTES);
         if (!scored_block_find(leaf->block, member, hash, &position)) continue;
         *cursor = scored_block_at(leaf->block, position, leaf);
         return true;
@@ -51,14 +53,24 @@ bool btree_index_find(const Table *index, Slice member, uint64_t hash, ScoredCur
     return false;
 }
 
+// This chain is longer than a table's, so it runs one stage ahead. The first link is a short step,
+// whose misses the processor overlaps unaided.
 void btree_index_prefetch(const Table *index, uint64_t hash, PrefetchStage stage) {
     Fingerprint print = fingerprint_of(hash);
-    if (stage != PREFETCH_ENTRY) {
-        table_prefetch(index, print.hash, stage);
+    if (stage <= PREFETCH_BUCKET) {
+        prefetch_bytes(table_blocks(index)[table_bucket_of(index, print.hash)], 3 * CACHE_LINE);
         return;
     }
     Slice list = list_of(index, &print, &(Spot){0});
-    if (list.size > 0) leaf_prefetch(leaf_listed(list, 0));
+    if (list.size == 0) return;
+    const Leaf *leaf = leaf_listed(list, 0);
+    if (stage == PREFETCH_BLOCK) {
+        __builtin_prefetch(leaf);
+        return;
+    }
+    prefetch_bytes(leaf->block, LEAF_USUAL_BYTES);
+    const Branch *parent = leaf->node.parent;
+    if (parent) prefetch_bytes(parent->counts, (leaf->node.slot + 1) * sizeof *parent->counts);
 }
 
 static void move(Table *index, const Fingerprint *print, const Leaf *from, const Leaf *to) {

@@ -26,7 +26,7 @@ void node_free(Node *node) {
         scored_block_free(as_leaf(node)->block);
     } else {
         Branch *branch = as_branch(node);
-        for (size_t slot = 0; slot < branch->width; slot++) node_free(branch->children[slot].node);
+        for (size_t slot = 0; slot < branch->width; slot++) node_free(branch->children[slot]);
     }
     mem_free(node);
 }
@@ -37,26 +37,51 @@ size_t node_memory(const Node *node) {
     const Branch *branch = as_branch(node);
     size_t members = 0, sampled_members = 0, sampled_bytes = 0;
     for (size_t slot = 0; slot < branch->width; slot++) {
-        members += branch->children[slot].count;
+        members += branch->counts[slot];
         if (slot % (branch->width / SAMPLES + 1) != 0) continue;
-        sampled_members += branch->children[slot].count;
-        sampled_bytes += node_memory(branch->children[slot].node);
+        sampled_members += branch->counts[slot];
+        sampled_bytes += node_memory(branch->children[slot]);
     }
     double scale = (double)members / (double)sampled_members;
     return mem_size(node) + (size_t)((double)sampled_bytes * scale);
 }
 
+// All that a branch keeps about one child.
+typedef struct Child {
+    double first_score;
+    size_t count;
+    const Block *first_block;
+    Node *node;
+} Child;
+
+static Child get_child(const Branch *branch, size_t slot) {
+    return (Child){branch->first_scores[slot], branch->counts[slot], branch->first_blocks[slot],
+                   branch->children[slot]};
+}
+
+static void set_child(Branch *branch, size_t slot, Child child) {
+    branch->first_scores[slot] = child.first_score;
+    branch->counts[slot] = child.count;
+    branch->first_blocks[slot] = child.first_block;
+    branch->children[slot] = child.node;
+    child.node->parent = branch;
+    child.node->slot = (uint32_t)slot;
+}
+
+static size_t count_before(const Branch *branch, size_t end) {
+    size_t count = 0;
+    for (size_t slot = 0; slot < end; slot++) count += branch->counts[slot];
+    return count;
+}
+
 static Child describe(const Node *node) {
     if (node->height == 0) {
-        const Leaf *leaf = as_leaf(node);
-        double first_score = scored_block_get(leaf->block, 0).score;
-        return (Child){first_score, leaf->block->count, (Node *)node, leaf};
+        const Block *block = as_leaf(node)->block;
+        return (Child){scored_block_get(block, 0).score, block->count, block, (Node *)node};
     }
     const Branch *branch = as_branch(node);
-    Child whole = branch->children[0];
-    whole.node = (Node *)node;
-    for (size_t slot = 1; slot < branch->width; slot++) whole.count += branch->children[slot].count;
-    return whole;
+    return (Child){branch->first_scores[0], count_before(branch, branch->width),
+                   branch->first_blocks[0], (Node *)node};
 }
 
 void node_check(const Node *node) {
@@ -68,20 +93,20 @@ void node_check(const Node *node) {
     const Branch *branch = as_branch(node);
     ASSERT(branch->width >= (node->parent ? 1 : 2) && branch->width < BRANCH_MAX);
     for (size_t slot = 0; slot < branch->width; slot++) {
-        const Child *child = &branch->children[slot];
-        ASSERT(child->node->parent == branch && child->node->slot == slot);
-        ASSERT(child->node->height == node->height - 1);
-        node_check(child->node);
-        Child actual = describe(child->node);
-        ASSERT(child->count == actual.count && child->first_leaf == actual.first_leaf);
-        ASSERT(child->first_score == actual.first_score);
+        Child child = get_child(branch, slot);
+        ASSERT(child.node->parent == branch && child.node->slot == slot);
+        ASSERT(child.node->height == node->height - 1);
+        node_check(child.node);
+        Child actual = describe(child.node);
+        ASSERT(child.count == actual.count && child.first_block == actual.first_block);
+        ASSERT(child.first_score == actual.first_score);
     }
 }
 
 Leaf *node_edge_leaf(const Node *node, Side side) {
     while (node->height > 0) {
         const Branch *branch = as_branch(node);
-        node = branch->children[side == SIDE_LEFT ? 0 : branch->width - 1].node;
+        node = branch->children[side == SIDE_LEFT ? 0 : branch->width - 1];
     }
     return as_leaf(node);
 }
@@ -89,7 +114,7 @@ Leaf *node_edge_leaf(const Node *node, Side side) {
 // NULL if the node is on that edge of its parent.
 static Node *sibling_of(const Node *node, Side side) {
     size_t slot = side == SIDE_LEFT ? (size_t)node->slot - 1 : (size_t)node->slot + 1;
-    return slot < node->parent->width ? node->parent->children[slot].node : NULL;
+    return slot < node->parent->width ? node->parent->children[slot] : NULL;
 }
 
 Leaf *leaf_neighbour(const Leaf *leaf, Side side) {
@@ -100,20 +125,41 @@ Leaf *leaf_neighbour(const Leaf *leaf, Side side) {
     return NULL;
 }
 
-static bool starts_before(const Child *child, const Bound *bound) {
-    if (bound_differs_in_score(bound, child->first_score))
-        return child->first_score < bound->at.score;
-    Scored first = scored_block_get(child->first_leaf->block, 0);
+bool node_find(const Node *node, Slice member, uint64_t hash, ScoredCursor *cursor) {
+    if (node->height == 0) {
+        size_t index;
+        Leaf *leaf = as_leaf(node);
+        if (!scored_block_find(leaf->block, member, hash, &index)) return false;
+        *cursor = scored_block_at(leaf->block, index, leaf);
+        return true;
+    }
+    const Branch *branch = as_branch(node);
+    for (size_t slot = 0; slot < branch->width; slot++) {
+        __builtin_prefetch(branch->children[slot]);
+        __builtin_prefetch(branch->first_blocks[slot]);
+    }
+    for (size_t slot = 0; slot < branch->width; slot++)
+        if (node_find(branch->children[slot], member, hash, cursor)) return true;
+    return false;
+}
+
+static bool starts_before(const Branch *branch, size_t slot, const Bound *bound) {
+    double score = branch->first_scores[slot];
+    if (LIKELY(bound_differs_in_score(bound, score))) return score < bound->at.score;
+    Scored first = scored_block_get(branch->first_blocks[slot], 0);
     return scored_precedes(&first, bound);
 }
 
 Leaf *node_leaf_for(const Node *root, const Bound *bound) {
     const Node *node = root;
-    while (node->height > 0) {
-        const Child *child = as_branch(node)->children;
-        for (size_t left = as_branch(node)->width; left > 1; left -= left / 2)
-            child += starts_before(child + left / 2, bound) ? left / 2 : 0;
-        node = child->node;
+    for (uint32_t height = root->height; height > 0; height--) {
+        const Branch *branch = as_branch(node);
+        if (height == 1) prefetch_bytes(branch, sizeof *branch); // Those above it stay cached.
+        size_t slot = 0;
+        for (size_t left = branch->width; left > 1; left -= left / 2)
+            slot += starts_before(branch, slot + left / 2, bound) * (left / 2);
+        if (height == 1) prefetch_bytes(branch->first_blocks[slot], LEAF_USUAL_BYTES);
+        node = branch->children[slot];
     }
     return as_leaf(node);
 }
@@ -121,9 +167,12 @@ Leaf *node_leaf_for(const Node *root, const Bound *bound) {
 Leaf *node_leaf_at(const Node *root, size_t *rank) {
     const Node *node = root;
     while (node->height > 0) {
-        const Child *child = as_branch(node)->children, *last = child + as_branch(node)->width - 1;
-        for (; child < last && *rank >= child->count; child++) *rank -= child->count;
-        node = child->node;
+        const Branch *branch = as_branch(node);
+        size_t slot = 0, left = *rank;
+        while (slot < branch->width - 1 && left >= branch->counts[slot])
+            left -= branch->counts[slot++];
+        *rank = left;
+        node = branch->children[slot];
     }
     return as_leaf(node);
 }
@@ -131,7 +180,7 @@ Leaf *node_leaf_at(const Node *root, size_t *rank) {
 size_t leaf_first_rank(const Leaf *leaf) {
     size_t rank = 0;
     for (const Node *node = &leaf->node; node->parent; node = &node->parent->node)
-        for (size_t slot = 0; slot < node->slot; slot++) rank += node->parent->children[slot].count;
+        rank += count_before(node->parent, node->slot);
     return rank;
 }
 
@@ -139,66 +188,71 @@ void leaf_changed(const Leaf *leaf) {
     const Node *node = &leaf->node;
     if (!node->parent) return;
     // Unsigned, so a loss wraps around, and adding it subtracts.
-    size_t gain = block_count(leaf->block) - node->parent->children[node->slot].count;
+    size_t gain = block_count(leaf->block) - node->parent->counts[node->slot];
     double first_score = leaf->block ? scored_block_get(leaf->block, 0).score : 0;
-    for (; node->parent; node = &node->parent->node) {
-        Child *child = &node->parent->children[node->slot];
-        child->count += gain;
-        if (child->first_leaf == leaf) child->first_score = first_score;
+    for (bool is_first = true; node->parent; node = &node->parent->node) {
+        node->parent->counts[node->slot] += gain;
+        if (!is_first) continue;
+        node->parent->first_scores[node->slot] = first_score;
+        node->parent->first_blocks[node->slot] = leaf->block;
+        is_first = node->slot == 0;
     }
+}
+
+static void describe_to_parent(const Node *node) {
+    set_child(node->parent, node->slot, describe(node));
 }
 
 static void describe_to_ancestors(const Node *node) {
-    for (; node->parent; node = &node->parent->node)
-        node->parent->children[node->slot] = describe(node);
+    for (; node->parent; node = &node->parent->node) describe_to_parent(node);
 }
 
-// Replaces `removed` children at `slot` with `added` ones, which lie outside this branch.
-static void splice(Branch *branch, size_t slot, size_t removed, const Child *children,
-                   size_t added) {
-    Child *at = branch->children + slot;
-    memmove(at + added, at + removed, (branch->width - slot - removed) * sizeof *at);
-    bytes_copy(at, children, added * sizeof *at);
-    branch->width = branch->width - removed + added;
-    for (; slot < branch->width; slot++) {
-        branch->children[slot].node->parent = branch;
-        branch->children[slot].node->slot = (uint32_t)slot;
-    }
+static void insert_child(Branch *branch, size_t slot, const Node *node) {
+    for (size_t at = branch->width++; at > slot; at--)
+        set_child(branch, at, get_child(branch, at - 1));
+    set_child(branch, slot, describe(node));
+}
+
+static void remove_child(Branch *branch, size_t slot) {
+    for (branch->width--; slot < branch->width; slot++)
+        set_child(branch, slot, get_child(branch, slot + 1));
+}
+
+// Moves the children from `first` on to the end of another branch.
+static void move_children(Branch *from, size_t first, Branch *to) {
+    for (size_t slot = first; slot < from->width; slot++)
+        set_child(to, to->width++, get_child(from, slot));
+    from->width = first;
 }
 
 void node_attach(Node **root, Node *node, Side side, Node *sibling) {
-    Child pair[2];
-    pair[side == SIDE_RIGHT] = describe(node);
-    pair[side != SIDE_RIGHT] = describe(sibling);
-    Branch *parent = sibling->parent;
-    if (!parent) {
-        parent = branch_new(sibling->height + 1);
-        splice(parent, 0, 0, pair, 2);
-        *root = &parent->node;
-        return;
+    if (!sibling->parent) {
+        *root = &branch_new(sibling->height + 1)->node;
+        insert_child(as_branch(*root), 0, sibling);
     }
-    splice(parent, sibling->slot, 1, pair, 2);
+    Branch *parent = sibling->parent;
+    describe_to_parent(sibling);
+    insert_child(parent, sibling->slot + (side == SIDE_RIGHT), node);
     if (parent->width < BRANCH_MAX) {
         describe_to_ancestors(&parent->node);
         return;
     }
     Branch *half = branch_new(parent->node.height);
-    parent->width = BRANCH_MAX / 2;
-    splice(half, 0, 0, parent->children + parent->width, BRANCH_MAX - parent->width);
+    move_children(parent, BRANCH_MAX / 2, half);
     node_attach(root, &half->node, SIDE_RIGHT, &parent->node);
 }
 
 static bool try_join(Node **root, Branch *left, Branch *right) {
     if (!left || !right || left->width + right->width > BRANCH_JOINED_MAX) return false;
-    splice(left, left->width, 0, right->children, right->width);
-    left->node.parent->children[left->node.slot] = describe(&left->node);
+    move_children(right, 0, left);
+    describe_to_parent(&left->node);
     node_detach(root, &right->node);
     return true;
 }
 
 static void drop_needless_roots(Node **root) {
     while ((*root)->height > 0 && as_branch(*root)->width == 1) {
-        Node *only = as_branch(*root)->children[0].node;
+        Node *only = as_branch(*root)->children[0];
         mem_free(*root);
         only->parent = NULL;
         *root = only;
@@ -207,7 +261,7 @@ static void drop_needless_roots(Node **root) {
 
 void node_detach(Node **root, Node *node) {
     Branch *parent = node->parent;
-    if (parent) splice(parent, node->slot, 1, NULL, 0);
+    if (parent) remove_child(parent, node->slot);
     mem_free(node);
     if (!parent) {
         *root = NULL;

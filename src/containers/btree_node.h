@@ -4,7 +4,7 @@
 // that the member index named, and reach the root without comparing anything.
 //
 // Invariants: 1. All leaves are at height 0, no node is empty, and a root branch has two children.
-//             2. Each Child describes its node exactly.
+//             2. A branch describes each of its children exactly.
 #pragma once
 #include "containers/scored_block.h"
 
@@ -20,19 +20,15 @@ typedef struct Leaf {
     Block *block;
 } Leaf;
 
-// A node as its parent sees it. The member that settles a tie with `first_score` is read from
-// `first_leaf`, so that no member is stored twice.
-typedef struct Child {
-    double first_score;
-    size_t count; // Of members.
-    Node *node;
-    const Leaf *first_leaf;
-} Child;
-
+// A search reads one thing about every child, so each thing has an array of its own. The member
+// that settles a tie with a first score is read from the first block: none is stored twice.
 typedef struct Branch {
     Node node;
     size_t width;
-    Child children[BRANCH_MAX];
+    double first_scores[BRANCH_MAX];
+    size_t counts[BRANCH_MAX]; // Of members.
+    const Block *first_blocks[BRANCH_MAX];
+    Node *children[BRANCH_MAX];
 } Branch;
 
 // As the direction to a neighbour.
@@ -46,7 +42,10 @@ void node_check(const Node *node);
 Leaf *node_edge_leaf(const Node *node, Side side);
 Leaf *leaf_neighbour(const Leaf *leaf, Side side); // NULL at the edge of the tree.
 
-// The leaf that holds the last member before the bound, or the first leaf.
+// Looks at the tags of every leaf, which suits a small tree.
+bool node_find(const Node *node, Slice member, uint64_t hash, ScoredCursor *cursor);
+
+// The leaf that holds the last member before the bound, or the first leaf. Prefetches its block.
 Leaf *node_leaf_for(const Node *root, const Bound *bound);
 
 // The leaf that holds the member at `*rank`, or the last leaf. `*rank` becomes an index into it.
@@ -60,9 +59,11 @@ void leaf_changed(const Leaf *leaf);
 void node_attach(Node **root, Node *node, Side side, Node *sibling); // On that side of `sibling`.
 void node_detach(Node **root, Node *node); // Frees the node alone, not its block or children.
 
-// Starts to load what a leaf of ordinary size takes, since a search in it is a chain of misses.
-static inline void leaf_prefetch(const Leaf *leaf) {
-    enum { LINES = 12 };
-    for (size_t line = 0; line < LINES; line++)
-        __builtin_prefetch((const void *)((uintptr_t)leaf->block + line * CACHE_LINE));
+// A binary search is a chain of cache misses, unless all that it might read is asked for at once.
+enum { LEAF_USUAL_BYTES = 9 * CACHE_LINE };
+
+ALWAYS_INLINE void prefetch_bytes(const void *start, size_t size) {
+#pragma GCC unroll 16
+    for (size_t offset = 0; offset < size; offset += CACHE_LINE)
+        __builtin_prefetch((const void *)((uintptr_t)start + offset));
 }

@@ -72,3 +72,13 @@ double geo_distance_m(GeoPoint a, GeoPoint b) {
     double haversine = up * up + cos(from) * cos(to) * across * across;
     return 2 * EARTH_RADIUS_M * asin(sqrt(MIN(haversine, 1)));
 }
+
+Slice geo_distance_text(Digits *digits, double distance) {
+    enum { SCALE = 10000 };
+    int64_t scaled = llrint(distance * SCALE);
+    // The fraction is printed after a 1 that keeps its leading zeros, and then becomes the point.
+    char *point = format_int64(digits->text, scaled / SCALE);
+    char *end = format_int64(point, SCALE + scaled % SCALE);
+    *point = '.';
+    return (Slice){digits->text, (size_t)(end - digits->text)};
+}

@@ -5,8 +5,8 @@
 // in Redis's order throughout, because clients see the last digit.
 #pragma once
 #include <math.h>
-#include <stdbool.h>
-#include <stdint.h>
+
+#include "base/number.h"
 
 #define GEO_LONGITUDE_MAX 180.0
 #define GEO_LATITUDE_MAX 85.05112878 // Where web maps end.
@@ -44,3 +44,6 @@ void geo_text(GeoPoint point, char text[GEO_TEXT_SIZE]);
 
 double geo_distance_m(GeoPoint a, GeoPoint b); // Along a great circle.
 double geo_latitude_distance_m(GeoPoint a, GeoPoint b);
+
+// With four decimals. The result points into `digits`.
+Slice geo_distance_text(Digits *digits, double distance);

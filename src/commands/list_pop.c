@@ -1,6 +1,7 @@
 // Lists: popping and moving elements, at once or after waiting for one.
 #include "commands/blocking.h"
 #include "commands/list.h"
+#include "commands/multi_pop.h"
 
 #define COMMAND_GROUP "list"
 
@@ -85,38 +86,17 @@ COMMAND(brpop, .arity = -3, .flags = CMD_WRITE | CMD_BLOCKING, .acl = ACL_LIST,
 
 static Replied cmd_brpop(Call *call) { return pop_or_wait(call, END_BACK); }
 
-// Parses "numkeys key ... <LEFT|RIGHT> [COUNT count]", which starts at `at`.
-static bool parse_pop_many(Call *call, size_t at, BlockOn *on, End *end, int64_t *count) {
-    int64_t key_count;
-    if (!arg_int64_between(call, at, 1, INT64_MAX, "ERR numkeys should be greater than 0",
-                           &key_count))
-        return false;
-    *on = (BlockOn){.first_key = at + 1, .key_count = (size_t)key_count, .type = TYPE_LIST};
-    at = on->first_key + on->key_count;
-    if (!arg_end(call, at++, end)) return false;
-
-    *count = 1;
-    if (at + 1 < call->arg_count && arg_is(call, at, "count")) {
-        if (!arg_int64_between(call, at + 1, 1, INT64_MAX, "ERR count should be greater than 0",
-                               count))
-            return false;
-        at += 2;
-    }
-    return at == call->arg_count || refuse(call, ERR_SYNTAX);
-}
-
 static Replied pop_many(Call *call, bool waits) {
-    BlockOn on;
-    End end;
-    int64_t wanted;
+    MultiPop asked;
     Key *key;
     List *list;
-    if (!parse_pop_many(call, waits ? 2 : 1, &on, &end, &wanted)) return REPLIED;
-    if (waits && !arg_timeout_seconds(call, 1, &on.timeout_ms)) return REPLIED;
-    if (!first_list(call, &on, &key, &list)) return REPLIED;
-    if (!list) return waits ? call_block(call, on) : reply_null_array(call);
+    if (!multi_pop_parse(call, "left", "right", &asked)) return REPLIED;
+    asked.on.type = TYPE_LIST;
+    if (!first_list(call, &asked.on, &key, &list)) return REPLIED;
+    if (!list) return waits ? call_block(call, asked.on) : reply_null_array(call);
 
-    size_t count = MIN((size_t)wanted, list_count(list));
+    End end = asked.from_back ? END_BACK : END_FRONT;
+    size_t count = MIN((size_t)asked.count, list_count(list));
     Digits digits;
     JOURNAL(call, pop_command(end), key->name, slice_from_uint64(&digits, count));
     reply_array(call, 2);

@@ -1,5 +1,5 @@
 // Sorted sets: taking members from either end, at once or after waiting for some.
-#include "commands/blocking.h"
+#include "commands/multi_pop.h"
 #include "commands/zset_shared.h"
 
 #define COMMAND_GROUP "sorted-set"
@@ -73,23 +73,10 @@ static Replied pop_or_wait(Call *call, bool highest) {
     return pop_from_first(call, on, (Pop){highest, 1, LISTING_FLAT});
 }
 
-// Reads `numkeys key ... <MIN|MAX> [COUNT count]` from argument `at` on.
-static bool parse_multi_pop(Call *call, size_t at, BlockOn *on, Pop *pop) {
-    int64_t key_count;
-    if (!arg_int64_between(call, at, 1, INT64_MAX, "ERR numkeys should be greater than 0",
-                           &key_count))
-        return false;
-    *on = (BlockOn){.first_key = at + 1, .key_count = (size_t)key_count};
-    at = on->first_key + on->key_count;
-    *pop = (Pop){arg_is(call, at, "max"), 1, LISTING_PAIRS};
-    if (!pop->highest && !arg_is(call, at, "min")) return refuse(call, ERR_SYNTAX);
-    if (arg_is(call, at + 1, "count") && at + 2 < call->arg_count) {
-        at += 2;
-        if (!arg_int64_between(call, at, 1, INT64_MAX, "ERR count should be greater than 0",
-                               &pop->count))
-            return false;
-    }
-    return at + 1 == call->arg_count || refuse(call, ERR_SYNTAX);
+static Replied pop_many(Call *call) {
+    MultiPop asked;
+    if (!multi_pop_parse(call, "min", "max", &asked)) return REPLIED;
+    return pop_from_first(call, asked.on, (Pop){asked.from_back, asked.count, LISTING_PAIRS});
 }
 
 enum { KEY_POPPED = KEY_RW | KEY_ACCESS | KEY_DELETE };
@@ -123,22 +110,11 @@ COMMAND(zmpop, .arity = -4, .flags = CMD_WRITE, .acl = ACL_SORTEDSET,
         .syntax = "numkeys key ... <MIN|MAX> [COUNT count]",
         .summary = "Pops members from the first sorted set that has any.");
 
-static Replied cmd_zmpop(Call *call) {
-    BlockOn on;
-    Pop pop;
-    if (!parse_multi_pop(call, 1, &on, &pop)) return REPLIED;
-    return pop_from_first(call, on, pop);
-}
+static Replied cmd_zmpop(Call *call) { return pop_many(call); }
 
 COMMAND(bzmpop, .arity = -5, .flags = CMD_WRITE | CMD_BLOCKING, .acl = ACL_SORTEDSET,
         .keys = {KEYS_COUNTED(2, 1, KEY_POPPED)}, .since = "7.0.0",
         .syntax = "timeout numkeys key ... <MIN|MAX> [COUNT count]",
         .summary = "Pops members from the first sorted set that has any, or waits.");
 
-static Replied cmd_bzmpop(Call *call) {
-    BlockOn on;
-    Pop pop;
-    if (!parse_multi_pop(call, 2, &on, &pop)) return REPLIED;
-    if (!arg_timeout_seconds(call, 1, &on.timeout_ms)) return REPLIED;
-    return pop_from_first(call, on, pop);
-}
+static Replied cmd_bzmpop(Call *call) { return pop_many(call); }

@@ -106,20 +106,24 @@ Replied reply_stream_id(Call *call, StreamId id) {
     return reply_bulk(call, slice_from_stream_id(&text, id));
 }
 
-Replied reply_stream_fields(Call *call, StreamEntry *entry) {
+// Long replies spend their time here, so room is made once for the entry rather than for each word.
+Replied reply_stream_entry_with(Call *call, const StreamEntry *entry, size_t extra_count) {
+    enum { FRAME_MAX = RESP_HEADER_MAX + 2, FIELD_EXTRA_MAX = 2 * FRAME_MAX + sizeof(Digits) };
+    StreamIdText id_text;
     Digits digits;
-    reply_array(call, 2 * entry->field_count);
-    for (size_t i = 0; i < entry->field_count; i++) {
-        reply_bulk(call, stream_entry_next_name(entry));
-        reply_bulk(call, stream_entry_next_value(entry, &digits));
+    size_t room =
+        3 * FRAME_MAX + sizeof id_text + entry->packed_size + entry->field_count * FIELD_EXTRA_MAX;
+    char *start = buffer_reserve(call->out.buffer, room);
+    char *out = resp_put_header(start, '*', (int64_t)(2 + extra_count));
+    out = resp_put_bulk(out, slice_from_stream_id(&id_text, entry->id));
+    out = resp_put_header(out, '*', (int64_t)(2 * entry->field_count));
+    StreamEntry fields = *entry; // A local copy cannot alias the output, and stays in registers.
+    for (size_t i = 0; i < fields.field_count; i++) {
+        out = resp_put_bulk(out, stream_entry_next_name(&fields));
+        out = resp_put_bulk(out, stream_entry_next_value(&fields, &digits));
     }
+    call->out.buffer->size += (size_t)(out - start);
     return REPLIED;
-}
-
-Replied reply_stream_entry(Call *call, StreamEntry *entry) {
-    reply_array(call, 2);
-    reply_stream_id(call, entry->id);
-    return reply_stream_fields(call, entry);
 }
 
 Replied reply_stream_range(Call *call, const Stream *stream, StreamRange range,

@@ -57,8 +57,13 @@ bool arg_is_ref_policy(const Call *call, size_t index, StreamRefPolicy *policy);
 // Replies.
 
 Replied reply_stream_id(Call *call, StreamId id);
-Replied reply_stream_entry(Call *call, StreamEntry *entry);  // Its ID and fields, as a pair.
-Replied reply_stream_fields(Call *call, StreamEntry *entry); // The second of those.
+
+// An array of the entry's ID, its fields, and `extra_count` more parts that the caller adds.
+Replied reply_stream_entry_with(Call *call, const StreamEntry *entry, size_t extra_count);
+
+static inline Replied reply_stream_entry(Call *call, const StreamEntry *entry) {
+    return reply_stream_entry_with(call, entry, 0);
+}
 
 // An array of the range's first `limit` entries.
 Replied reply_stream_range(Call *call, const Stream *stream, StreamRange range,

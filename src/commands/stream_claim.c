@@ -28,7 +28,7 @@ static void take(Handout *handout, const Claim *claim, const StreamPending *pend
     handout_give(handout, pending->id, delivery);
 }
 
-static Replied reply_claimed(Call *call, const Claim *claim, StreamEntry *entry) {
+static Replied reply_claimed(Call *call, const Claim *claim, const StreamEntry *entry) {
     return claim->wants_ids_only ? reply_stream_id(call, entry->id)
                                  : reply_stream_entry(call, entry);
 }

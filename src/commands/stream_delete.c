@@ -64,7 +64,7 @@ static Outcome delete_by_policy(Deletion *deletion, StreamId id) {
 static Outcome acknowledge_and_delete(Deletion *deletion, StreamId id) {
     StreamPending *pending = stream_pending_find(deletion->from.group, id);
     if (!pending) return NOT_FOUND;
-    stream_pending_remove(deletion->from.stream, deletion->from.group, pending);
+    stream_pending_remove(deletion->from.group, pending);
     deletion->changed_groups = true;
     return delete_by_policy(deletion, id) == STILL_NEEDED ? STILL_NEEDED : DELETED;
 }

@@ -1,5 +1,6 @@
 // XGROUP: making and removing consumer groups and their consumers.
 #include "commands/stream.h"
+#include "store/reaper.h"
 
 CONTAINER(xgroup, .since = "5.0.0", .summary = "Manages the consumer groups of a stream.");
 HELP_SUBCOMMAND(xgroup, ACL_STREAM);
@@ -88,11 +89,14 @@ SUBCOMMAND(xgroup, destroy, .arity = 4, .flags = CMD_WRITE, .acl = ACL_STREAM,
            .syntax = "key group", .summary = "Removes a group with its pending entries.");
 
 static Replied cmd_xgroup_destroy(Call *call) {
+    enum { FREED_AT_ONCE_MAX = 1000 }; // Pending entries.
     OpenGroup open;
     if (!arg_group(call, KEY_INDEX, &open)) return REPLIED;
     if (!open.stream) return reply_no_key(call);
     if (!open.group) return reply_int(call, 0);
-    stream_group_remove(open.stream, open.group);
+    stream_group_detach(open.group);
+    if (open.group->pending.count <= FREED_AT_ONCE_MAX) stream_group_free(open.group);
+    else reaper_add(call->executor->engine->reaper, stream_group_free, open.group);
     stream_state_changed(call, open.key, "xgroup-destroy");
     stream_wake_readers(call, open.key);
     return reply_int(call, 1);
@@ -121,7 +125,7 @@ static Replied cmd_xgroup_delconsumer(Call *call) {
     StreamConsumer *consumer = stream_consumer_find(open.group, arg(call, CONSUMER_INDEX));
     if (!consumer) return reply_int(call, 0);
     size_t pending_count = consumer->pending.count;
-    stream_consumer_remove(open.stream, open.group, consumer);
+    stream_consumer_remove(open.group, consumer);
     stream_state_changed(call, open.key, "xgroup-delconsumer");
     return reply_int(call, (int64_t)pending_count);
 }

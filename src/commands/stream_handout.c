@@ -51,7 +51,7 @@ void handout_drop(Handout *handout, StreamPending *pending) {
     StreamIdText id_text;
     JOURNAL(handout->call, SLICE("XACK"), from.key->name, from.group->name,
             slice_from_stream_id(&id_text, pending->id));
-    stream_pending_remove(from.stream, from.group, pending);
+    stream_pending_remove(from.group, pending);
     stream_state_changed(handout->call, from.key, NULL);
 }
 

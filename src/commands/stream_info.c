@@ -35,10 +35,10 @@ static void field_name(Call *call, Slice name) {
 
 enum { POSITION_FIELDS = 3 };
 
-static void position_fields(Call *call, const Stream *stream, const StreamGroup *group) {
+static void position_fields(Call *call, const StreamGroup *group) {
     field_id(call, "last-delivered-id", group->last_id);
     field_if_known(call, "entries-read", group->read_count);
-    field_if_known(call, "lag", stream_group_lag(stream, group));
+    field_if_known(call, "lag", stream_group_lag(group));
 }
 
 SUBCOMMAND(xinfo, consumers, .arity = 4, .flags = CMD_READONLY, .acl = ACL_STREAM,
@@ -83,7 +83,7 @@ static Replied cmd_xinfo_groups(Call *call) {
         field_name(call, group->name);
         field_count(call, "consumers", table_count(&group->consumers));
         field_count(call, "pending", group->pending.count);
-        position_fields(call, stream, group);
+        position_fields(call, group);
     }
     vector_free(&groups);
     return REPLIED;
@@ -148,11 +148,10 @@ static void reply_full_consumer(Call *call, const StreamConsumer *consumer, size
     field_pending(call, &consumer->pending, limit, false);
 }
 
-static void reply_full_group(Call *call, const Stream *stream, const StreamGroup *group,
-                             size_t limit) {
+static void reply_full_group(Call *call, const StreamGroup *group, size_t limit) {
     reply_map(call, 5 + POSITION_FIELDS);
     field_name(call, group->name);
-    position_fields(call, stream, group);
+    position_fields(call, group);
     field_count(call, "pel-count", group->pending.count);
     field_count(call, "nacked-count", group->released_count);
     field_pending(call, &group->pending, limit, true);
@@ -171,7 +170,7 @@ static Replied reply_full(Call *call, const Stream *stream, size_t limit) {
     StreamGroups groups = stream_groups_by_name(stream);
     reply_text(call, "groups");
     reply_array(call, groups.count);
-    VECTOR_EACH (&groups, group) reply_full_group(call, stream, *group, limit);
+    VECTOR_EACH (&groups, group) reply_full_group(call, *group, limit);
     vector_free(&groups);
     return REPLIED;
 }

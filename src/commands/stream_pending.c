@@ -16,7 +16,7 @@ static Replied cmd_xack(Call *call) {
     for (size_t i = 0; i < ids.count; i++) {
         StreamPending *pending = stream_pending_find(open.group, id_args_at(call, ids, i));
         if (!pending) continue;
-        stream_pending_remove(open.stream, open.group, pending);
+        stream_pending_remove(open.group, pending);
         count++;
     }
     if (count) stream_state_changed(call, open.key, NULL);

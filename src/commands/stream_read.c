@@ -198,10 +198,9 @@ static bool open_group_source(Call *call, const Read *read, size_t number, Sourc
 }
 
 // With CLAIM each entry also says how long it had been idle and how often delivered.
-static void reply_with_history(Call *call, StreamEntry *entry, int64_t idle_ms, int64_t count) {
-    reply_array(call, 4);
-    reply_stream_id(call, entry->id);
-    reply_stream_fields(call, entry);
+static void reply_with_history(Call *call, const StreamEntry *entry, int64_t idle_ms,
+                               int64_t count) {
+    reply_stream_entry_with(call, entry, 2);
     reply_int(call, idle_ms);
     reply_int(call, count);
 }
@@ -234,7 +233,7 @@ static size_t deliver_idle(Handout *handout, int64_t min_idle_ms, size_t limit) 
     uint64_t first_new_turn = from.group->next_turn;
     size_t count = 0;
     for (; count < limit; count++) {
-        const StreamPending *pending = stream_queue_claimable(from.stream, from.group);
+        const StreamPending *pending = stream_queue_claimable(from.group);
         if (!pending || pending->turn >= first_new_turn ||
             !stream_pending_is_idle(pending, min_idle_ms, call->now_ms))
             break;
@@ -258,7 +257,7 @@ static size_t deliver_new(Handout *handout, const Read *read, size_t limit) {
     for (StreamEntry entry; count < limit && stream_next(&walk, &entry); count++) {
         if (read->claims) reply_with_history(call, &entry, 0, 0);
         else reply_stream_entry(call, &entry);
-        stream_group_advance(from.stream, from.group, entry.id);
+        stream_group_advance(from.group, entry.id);
         if (read->skips_pending) continue;
         handout_give(handout, entry.id, (StreamDelivery){call->now_ms, 1});
         handout->consumer->active_ms = call->now_ms;
@@ -268,8 +267,7 @@ static size_t deliver_new(Handout *handout, const Read *read, size_t limit) {
 
 // When CLAIM can next take an entry from this stream, or NEVER.
 static int64_t claim_due_ms(const Read *read, OpenGroup from) {
-    const StreamPending *pending =
-        read->claims ? stream_queue_claimable(from.stream, from.group) : NULL;
+    const StreamPending *pending = read->claims ? stream_queue_claimable(from.group) : NULL;
     if (!pending) return NEVER;
     int64_t due_ms = pending->delivery.time_ms;
     return !pending->owner || add_int64(&due_ms, read->min_idle_ms) ? due_ms : NEVER;

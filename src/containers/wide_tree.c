@@ -45,6 +45,9 @@ static size_t node_rank(const WideNode *node, Wide key) {
     if (key >= node->items[high].key) return node->count;
     if (key < node->items[0].key) return 0;
     if (key < node->items[1].key) return 1;
+    // In a large tree each step of the search would otherwise wait for memory in turn.
+    for (size_t i = low; i < high; i += CACHE_LINE / sizeof(WideItem))
+        __builtin_prefetch(&node->items[i]);
     while (low < high) {
         size_t middle = (low + high) / 2;
         if (node->items[middle].key <= key) low = middle + 1;

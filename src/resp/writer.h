@@ -27,6 +27,11 @@ ALWAYS_INLINE char *resp_put_header(char *out, char type, int64_t number) {
     return resp_put_line_end(out);
 }
 
+ALWAYS_INLINE char *resp_put_bulk(char *out, Slice bytes) {
+    out = resp_put_header(out, '$', (int64_t)bytes.size);
+    return resp_put_line_end(bytes_copy(out, bytes.data, bytes.size));
+}
+
 ALWAYS_INLINE void resp_header(RespWriter out, char type, int64_t number) {
     char *start = buffer_reserve(out.buffer, RESP_HEADER_MAX);
     out.buffer->size += (size_t)(resp_put_header(start, type, number) - start);
@@ -34,9 +39,7 @@ ALWAYS_INLINE void resp_header(RespWriter out, char type, int64_t number) {
 
 ALWAYS_INLINE void resp_bulk(RespWriter out, Slice bytes) {
     char *start = buffer_reserve(out.buffer, RESP_HEADER_MAX + bytes.size + 2);
-    char *end =
-        bytes_copy(resp_put_header(start, '$', (int64_t)bytes.size), bytes.data, bytes.size);
-    out.buffer->size += (size_t)(resp_put_line_end(end) - start);
+    out.buffer->size += (size_t)(resp_put_bulk(start, bytes) - start);
 }
 
 static inline void resp_int(RespWriter out, int64_t value) { resp_header(out, ':', value); }

@@ -231,9 +231,10 @@ static Value value_stream_copy(Value value) {
     return value_object(TYPE_STREAM, stream_copy(value.root));
 }
 
+// Pending entries count too: they can outlive the entries, and take as long to free.
 static size_t value_stream_count(Value value) {
     const Stream *stream = value.root;
-    return stream ? stream->length : 0;
+    return stream ? stream->length + stream->pending_count : 0;
 }
 
 static size_t value_stream_memory(Value value) {

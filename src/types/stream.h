@@ -25,10 +25,11 @@ typedef struct Stream {
     uint64_t added_count;    // Of all entries ever added; at most INT64_MAX.
 
     size_t length;
-    WideTree runs;    // By base.
-    StreamRun *tail;  // The last of them.
-    size_t run_bytes; // The sum of their capacities.
-    Table groups;     // A name map of StreamGroup.
+    WideTree runs;        // By base.
+    StreamRun *tail;      // The last of them.
+    size_t run_bytes;     // The sum of their capacities.
+    Table groups;         // A name map of StreamGroup.
+    size_t pending_count; // In all of them.
 
     // Every entry in this range is pending in some group, so trimming by STREAM_ONLY_ACKED can
     // jump over it instead of looking at a long backlog again with each new entry.

@@ -41,13 +41,12 @@ static Wide queue_key(const StreamPending *pending) {
     return wide_of(pending->owner ? (uint64_t)pending->delivery.time_ms + 1 : 0, pending->turn);
 }
 
-static void set_owner(StreamGroup *group, StreamPending *pending, StreamConsumer *owner) {
-    pending->owner = owner;
-    if (owner) wide_tree_put(&owner->pending, pending->id, pending);
+static void join_owner(StreamGroup *group, StreamPending *pending) {
+    if (pending->owner) wide_tree_put(&pending->owner->pending, pending->id, pending);
     else group->released_count++;
 }
 
-static void clear_owner(StreamGroup *group, const StreamPending *pending) {
+static void leave_owner(StreamGroup *group, const StreamPending *pending) {
     if (pending->owner) wide_tree_remove(&pending->owner->pending, pending->id);
     else group->released_count--;
 }
@@ -55,15 +54,18 @@ static void clear_owner(StreamGroup *group, const StreamPending *pending) {
 void stream_pending_set(StreamGroup *group, StreamId id, StreamConsumer *owner,
                         StreamDelivery delivery) {
     StreamPending *pending = stream_pending_find(group, id);
+    bool changes_owner = !pending || pending->owner != owner;
     if (pending) {
         wide_tree_remove(&group->queue, queue_key(pending));
-        clear_owner(group, pending);
+        if (changes_owner) leave_owner(group, pending);
     } else {
         pending = mem_alloc(sizeof *pending);
         wide_tree_put(&group->pending, id, pending);
+        group->stream->pending_count++;
     }
-    *pending = (StreamPending){.id = id, .delivery = delivery, .turn = group->next_turn++};
-    set_owner(group, pending, owner);
+    *pending =
+        (StreamPending){.id = id, .delivery = delivery, .owner = owner, .turn = group->next_turn++};
+    if (changes_owner) join_owner(group, pending);
     wide_tree_put(&group->queue, queue_key(pending), pending);
 }
 
@@ -75,9 +77,10 @@ static void exclude(StreamRange *range, StreamId id) {
     else range->first = id + 1;
 }
 
-void stream_pending_remove(Stream *stream, StreamGroup *group, StreamPending *pending) {
-    exclude(&stream->all_pending, pending->id);
-    clear_owner(group, pending);
+void stream_pending_remove(StreamGroup *group, StreamPending *pending) {
+    exclude(&group->stream->all_pending, pending->id);
+    group->stream->pending_count--;
+    leave_owner(group, pending);
     wide_tree_remove(&group->queue, queue_key(pending));
     wide_tree_remove(&group->pending, pending->id);
     mem_free(pending);
@@ -88,10 +91,10 @@ StreamPending *stream_queue_next(const StreamGroup *group, const StreamPending *
                     : wide_tree_first(&group->queue);
 }
 
-StreamPending *stream_queue_claimable(const Stream *stream, StreamGroup *group) {
+StreamPending *stream_queue_claimable(StreamGroup *group) {
     StreamPending *pending;
     while ((pending = wide_tree_first(&group->queue)) && !pending->is_parked) {
-        if (stream_has(stream, pending->id)) return pending;
+        if (stream_has(group->stream, pending->id)) return pending;
         wide_tree_remove(&group->queue, queue_key(pending));
         pending->is_parked = true;
         wide_tree_put(&group->queue, queue_key(pending), pending);
@@ -126,9 +129,9 @@ static void consumer_free(Value value) {
     mem_free(consumer);
 }
 
-void stream_consumer_remove(Stream *stream, StreamGroup *group, StreamConsumer *consumer) {
+void stream_consumer_remove(StreamGroup *group, StreamConsumer *consumer) {
     while (consumer->pending.count)
-        stream_pending_remove(stream, group, wide_tree_first(&consumer->pending));
+        stream_pending_remove(group, wide_tree_first(&consumer->pending));
     mem_free(name_map_remove(&group->consumers, consumer->name));
 }
 
@@ -137,6 +140,7 @@ void stream_consumer_remove(Stream *stream, StreamGroup *group, StreamConsumer *
 StreamGroup *stream_group_add(Stream *stream, Slice name, StreamId last_id, int64_t read_count) {
     StreamGroup *group = named_add(&stream->groups, name, sizeof *group);
     if (!group) return NULL;
+    group->stream = stream;
     group->last_id = last_id;
     group->read_count = read_count;
     return group;
@@ -146,18 +150,22 @@ StreamGroup *stream_group_find(const Stream *stream, Slice name) {
     return name_map_get(&stream->groups, name);
 }
 
-static void group_free(Value value) {
-    StreamGroup *group = value.root;
+void stream_group_detach(StreamGroup *group) {
+    Stream *stream = group->stream;
+    stream->all_pending = (StreamRange){0};
+    stream->pending_count -= group->pending.count;
+    name_map_remove(&stream->groups, group->name);
+}
+
+void stream_group_free(void *detached) {
+    StreamGroup *group = detached;
     table_free(&group->consumers, consumer_free);
     wide_tree_free(&group->queue, NULL);
     wide_tree_free(&group->pending, mem_free);
     mem_free(group);
 }
 
-void stream_group_remove(Stream *stream, StreamGroup *group) {
-    stream->all_pending = (StreamRange){0};
-    group_free((Value){.root = name_map_remove(&stream->groups, group->name)});
-}
+static void group_free(Value value) { stream_group_free(value.root); }
 
 static void group_copy(Stream *to, const StreamGroup *group) {
     StreamGroup *copy = stream_group_add(to, group->name, group->last_id, group->read_count);
@@ -216,7 +224,13 @@ size_t stream_groups_memory(const Stream *stream) {
 
 void stream_groups_check(const Stream *stream) {
     TableWalk walk = table_walk(&stream->groups);
-    for (const StreamGroup *group; (group = named_next(&walk));) group_check(group);
+    size_t pending_count = 0;
+    for (const StreamGroup *group; (group = named_next(&walk));) {
+        ASSERT(group->stream == stream);
+        group_check(group);
+        pending_count += group->pending.count;
+    }
+    ASSERT(pending_count == stream->pending_count);
     StreamWalk entries = stream_walk(stream, stream->all_pending, STREAM_FORWARD);
     for (StreamEntry entry; stream_next(&entries, &entry);)
         ASSERT(stream_groups_await(stream, entry.id));
@@ -249,7 +263,7 @@ bool stream_groups_forget(Stream *stream, StreamId id) {
     for (StreamGroup *group; (group = named_next(&walk));) {
         StreamPending *pending = stream_pending_find(group, id);
         if (!pending) continue;
-        stream_pending_remove(stream, group, pending);
+        stream_pending_remove(group, pending);
         was_pending = true;
     }
     return was_pending;

@@ -36,6 +36,7 @@ typedef struct StreamPending {
 
 typedef struct StreamGroup {
     Slice name;
+    Stream *stream;
     StreamId last_id;   // The last entry that was handed out.
     int64_t read_count; // Its position among all entries ever added, or STREAM_UNKNOWN.
     WideTree pending;   // By ID.
@@ -61,14 +62,17 @@ bool stream_groups_forget(Stream *stream, StreamId id);      // Ends that; true 
 // Adding returns NULL if the name is taken, and finding if it is not.
 StreamGroup *stream_group_add(Stream *stream, Slice name, StreamId last_id, int64_t read_count);
 StreamGroup *stream_group_find(const Stream *stream, Slice name);
-void stream_group_remove(Stream *stream, StreamGroup *group);
+
+// Takes a group out of its stream. Any thread may then free it.
+void stream_group_detach(StreamGroup *group);
+void stream_group_free(void *group);
 
 StreamConsumer *stream_consumer_add(StreamGroup *group, Slice name, int64_t now_ms);
 StreamConsumer *stream_consumer_find(const StreamGroup *group, Slice name);
 StreamConsumers stream_consumers_by_name(const StreamGroup *group); // The caller frees the vector.
 
 // Its pending entries go with it.
-void stream_consumer_remove(Stream *stream, StreamGroup *group, StreamConsumer *consumer);
+void stream_consumer_remove(StreamGroup *group, StreamConsumer *consumer);
 
 static inline StreamPending *stream_pending_find(const StreamGroup *group, StreamId id) {
     return wide_tree_get(&group->pending, id);
@@ -97,11 +101,11 @@ static inline bool stream_pending_is_idle(const StreamPending *pending, int64_t 
 // Makes `id` pending for `owner`, whoever had it before. With no owner it is released.
 void stream_pending_set(StreamGroup *group, StreamId id, StreamConsumer *owner,
                         StreamDelivery delivery);
-void stream_pending_remove(Stream *stream, StreamGroup *group, StreamPending *pending);
+void stream_pending_remove(StreamGroup *group, StreamPending *pending);
 
 // The entry after `previous` in the queue, or with NULL the first. NULL at the end.
 StreamPending *stream_queue_next(const StreamGroup *group, const StreamPending *previous);
 
 // The first in the queue whose entry the stream still has, or NULL. Those that it passes over are
 // parked at the back, so that a backlog which was trimmed away is looked at only once.
-StreamPending *stream_queue_claimable(const Stream *stream, StreamGroup *group);
+StreamPending *stream_queue_claimable(StreamGroup *group);

@@ -10,7 +10,7 @@
 int64_t stream_position_of(const Stream *stream, StreamId id);
 
 // The entries that the group has yet to read, or STREAM_UNKNOWN.
-int64_t stream_group_lag(const Stream *stream, const StreamGroup *group);
+int64_t stream_group_lag(const StreamGroup *group);
 
 // Records that the group has read `id`, which is the first entry after its last.
-void stream_group_advance(const Stream *stream, StreamGroup *group, StreamId id);
+void stream_group_advance(StreamGroup *group, StreamId id);

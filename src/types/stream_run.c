@@ -50,6 +50,7 @@ ALWAYS_INLINE const uint8_t *read_names(const uint8_t *at, StreamEntry *entry) {
     entry->field_count = varint_read(&at);
     size_t size = varint_read(&at);
     entry->names = at;
+    entry->packed_size = size;
     return at + size;
 }
 
@@ -65,6 +66,9 @@ void stream_run_read(const StreamRun *run, size_t index, StreamEntry *entry) {
     if (entry->has_own_names) at = read_names(at, entry);
     else read_names(run->bytes, entry);
     entry->values = at;
+    const uint8_t *end =
+        index + 1 < run->count ? entry_start(run, index + 1) : run->bytes + run->size;
+    entry->packed_size += (size_t)(end - at);
 }
 
 StreamEntry stream_run_names(const StreamRun *run) {

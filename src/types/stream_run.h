@@ -44,6 +44,7 @@ typedef struct StreamEntry {
     StreamId id;
     size_t field_count;
     const uint8_t *names, *values;
+    size_t packed_size; // No less than its names and values take in the run.
     bool has_own_names; // Otherwise they are those of the run.
 } StreamEntry;
 

@@ -16,6 +16,11 @@ static bool is_wholly_due(const Trimmer *trimmer, const StreamRun *run) {
            stream_run_id(run, run->count - 1) <= trimmer->last_allowed;
 }
 
+static bool is_pending(const Stream *stream, StreamId id) {
+    bool is_known = id >= stream->all_pending.first && id <= stream->all_pending.last;
+    return is_known || stream_groups_await(stream, id);
+}
+
 static void trim_entries(Trimmer *trimmer, StreamRun *run) {
     Stream *stream = trimmer->stream;
     StreamRefPolicy policy = trimmer->trim->policy;
@@ -23,7 +28,7 @@ static void trim_entries(Trimmer *trimmer, StreamRun *run) {
         StreamId id = stream_run_id(run, i);
         if (id > trimmer->last_allowed) break;
         trimmer->last_seen = id;
-        if (policy == STREAM_ONLY_ACKED && stream_groups_await(stream, id)) {
+        if (policy == STREAM_ONLY_ACKED && is_pending(stream, id)) {
             i++;
             continue;
         }

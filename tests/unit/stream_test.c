@@ -76,7 +76,7 @@ static void check_range(const Stream *stream, const Model *model, size_t first, 
 
 static void check_group(const Stream *stream, const Model *model) {
     const StreamGroup *group = the_group(stream);
-    int64_t unread_count = 0, lag = stream_group_lag(stream, group);
+    int64_t unread_count = 0, lag = stream_group_lag(group);
     for (size_t n = 0; n < ENTRIES; n++) {
         const StreamPending *pending = stream_pending_find(group, id_of(n));
         unread_count += n >= model->read_count && model->entries[n].is_present;
@@ -128,7 +128,7 @@ static void read_next(Stream *stream, Model *model, Rng *rng) {
     size_t n = model->read_count;
     while (n < model->added_count && !model->entries[n].is_present) n++;
     if (n == model->added_count) return;
-    stream_group_advance(stream, the_group(stream), id_of(n));
+    stream_group_advance(the_group(stream), id_of(n));
     model->read_count = n + 1;
     hand_out(stream, model, n, rng);
 }
@@ -157,7 +157,7 @@ static void check_claimable(Stream *stream, const Model *model) {
         bool is_released = model->entries[n].owner == CONSUMERS;
         earliest = MIN(earliest, is_released ? -1 : model->entries[n].delivery.time_ms);
     }
-    const StreamPending *first = stream_queue_claimable(stream, the_group(stream));
+    const StreamPending *first = stream_queue_claimable(the_group(stream));
     CHECK(earliest == (!first ? INT64_MAX : first->owner ? first->delivery.time_ms : -1));
 }
 

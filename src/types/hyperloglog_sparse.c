@@ -78,7 +78,7 @@ static void splice(Buffer *sketch, size_t offset, size_t old_size, Slice bytes) 
     char *at = sketch->data + offset;
     if (bytes.size != old_size)
         memmove(at + bytes.size, at + old_size, sketch->size - offset - old_size);
-    bytes_copy(at, bytes.data, bytes.size);
+    memcpy(at, bytes.data, bytes.size);
     sketch->size = sketch->size - old_size + bytes.size;
 }
 
@@ -88,7 +88,7 @@ static void join_runs(Buffer *sketch, size_t offset) {
         Run run = read_run(buffer_slice(sketch), offset);
         Run next = read_run(buffer_slice(sketch), offset + run.size);
         if (run.rank && run.rank == next.rank && run.length + next.length <= RANKED_LENGTH_MAX) {
-            char joined[2];
+            char joined[2] = {0};
             write_run(joined, run.rank, run.length + next.length);
             splice(sketch, offset, 2, (Slice){joined, 1});
         } else {

@@ -1,5 +1,6 @@
 #include "types/bitmap.h"
 
+#include "persist/rdb_value.h"
 #include "types/bitmap_combine.h"
 #include "unit.h"
 
@@ -94,5 +95,26 @@ SEEDED_TEST(bitmap_operators_agree_with_a_loop_over_bytes, rng) {
             value_free(stored[i]);
             value_free(plain[i]);
         }
+    }
+}
+
+SEEDED_TEST(bitmap_stays_compressed_through_rdb, rng) {
+    for (int round = 0; round < 200; round++) {
+        size_t size = VALUE_PACKED_MAX + 1 + rng_below(rng, round % 2 ? SIZE_LIMIT : 500);
+        Value plain = random_plain(rng, size, rng_below(rng, size / 200 + 1)), compressed, loaded;
+        CHECK(bitmap_compress((Slice){plain.data, size}, size, &compressed));
+        RdbWriter writer = {.compresses = rng_below(rng, 4) != 0};
+        rdb_write_value(&writer, compressed);
+
+        RdbReader reader = rdb_reader(slice_from(buffer_slice(&writer.out), 1), RDB_VERSION_PORTABLE);
+        CHECK(rdb_read_value(&reader, (uint8_t)writer.out.data[0], &loaded));
+        CHECK(reader.rest.size == 0 && loaded.type == TYPE_BITMAP);
+        check_same_bytes(loaded, plain);
+
+        rdb_reader_free(&reader);
+        rdb_writer_free(&writer);
+        value_free(loaded);
+        value_free(compressed);
+        value_free(plain);
     }
 }

@@ -113,8 +113,16 @@ static void run_steps(Call *call, const FieldSteps *steps) {
     if (changed) key_changed(call, key, NOTIFY_STRING, "setbit");
 }
 
+static uint16_t bitfield_key_flags(const Slice *args, size_t count) {
+    size_t i = 2;
+    while (i < count && (slice_is(args[i], "get") || slice_is(args[i], "overflow")))
+        i += slice_is(args[i], "get") ? 3 : 2;
+    return i == count ? KEY_READS : KEY_MODIFIES;
+}
+
 COMMAND(bitfield, .arity = -2, .flags = CMD_WRITE | CMD_DENYOOM, .acl = ACL_BITMAP,
-        .keys = {KEY_AT(1, KEY_MODIFIES | KEY_VARIABLE_FLAGS)}, .since = "3.2.0",
+        .keys = {KEY_AT(1, KEY_MODIFIES | KEY_VARIABLE_FLAGS)}, .key_flags = bitfield_key_flags,
+        .since = "3.2.0",
         .syntax = "key [<GET encoding offset|[OVERFLOW <WRAP|SAT|FAIL>] "
                   "<SET encoding offset value|INCRBY encoding offset increment>> ...]",
         .summary = "Reads, sets and adds to integers of any width inside a string.");

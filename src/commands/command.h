@@ -149,6 +149,8 @@ typedef struct Command {
     // Optional, where `keys` cannot say it: appends every key that the handler may open. It gets
     // arguments that satisfy the arity and may be wrong in any other way.
     void (*find_keys)(const Slice *args, size_t count, KeyRefs *keys);
+    // For a key with KEY_VARIABLE_FLAGS: its flags in one request. It gets what `find_keys` does.
+    uint16_t (*key_flags)(const Slice *args, size_t count);
     // Optional: whether a request is CMD_EXCLUSIVE, as SORT with BY is. It gets any arguments.
     bool (*needs_gate)(const Slice *args, size_t count);
     const char *tips;  // Redis's command tips, with spaces between them.
@@ -203,6 +205,12 @@ static inline bool command_accepts(const Command *command, size_t arg_count) {
 static inline uint32_t command_flags_for(const Command *command, const Slice *args, size_t count) {
     bool exclusive = UNLIKELY(command->needs_gate) && command->needs_gate(args, count);
     return command->flags | (exclusive ? CMD_EXCLUSIVE : 0);
+}
+
+// What a request does with one of the keys that command_find_keys gave.
+static inline uint16_t command_key_flags(const Command *command, const Slice *args, size_t count,
+                                         const KeyRef *key) {
+    return key->flags & KEY_VARIABLE_FLAGS ? command->key_flags(args, count) : key->flags;
 }
 
 // Appends the keys among arguments that satisfy the arity. A key count that is no number or reaches

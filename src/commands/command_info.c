@@ -253,7 +253,8 @@ static Replied reply_keys(Call *call, bool with_flags) {
     VECTOR_EACH (&keys, key) {
         if (with_flags) reply_array(call, 2);
         reply_bulk(call, args[key->index]);
-        if (with_flags) reply_bit_set(call, key->flags & ~KEY_VARIABLE_FLAGS, "", key_flag_names);
+        if (with_flags)
+            reply_bit_set(call, command_key_flags(command, args, count, key), "", key_flag_names);
     }
     vector_free(&keys);
     return REPLIED;

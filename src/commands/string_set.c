@@ -113,8 +113,18 @@ static Replied set_with_options(Call *call, Slice value, const SetOptions *optio
     return holds ? reply_ok(call) : reply_null(call);
 }
 
+static uint16_t set_key_flags(const Slice *args, size_t count) {
+    uint16_t flags = KEY_OVERWRITES;
+    for (size_t i = 3; i < count; i++) {
+        if (slice_is(args[i], "get")) return KEY_MODIFIES;
+        if (condition_named(args[i]) >= IF_EQUAL) flags = KEY_RW | KEY_UPDATE;
+    }
+    return flags;
+}
+
 COMMAND(set, .arity = -3, .flags = CMD_WRITE | CMD_DENYOOM, .acl = ACL_STRING,
-        .keys = {KEY_AT(1, KEY_MODIFIES | KEY_VARIABLE_FLAGS)}, .since = "1.0.0",
+        .keys = {KEY_AT(1, KEY_MODIFIES | KEY_VARIABLE_FLAGS)}, .key_flags = set_key_flags,
+        .since = "1.0.0",
         .syntax = "key value [NX|XX|" COMPARISON_SYNTAX "] [GET] [" DEADLINE_SYNTAX "|KEEPTTL]",
         .summary = "Stores a string, whatever the key held before.");
 
@@ -225,9 +235,14 @@ static Replied delete_if(Call *call, Key *key, Condition condition, Slice operan
     return reply_int(call, holds);
 }
 
+static uint16_t delex_key_flags(const Slice *args, size_t count) {
+    bool compares = count > 2 && condition_named(args[2]) >= IF_EQUAL;
+    return (compares ? KEY_RW : KEY_RM) | KEY_DELETE;
+}
+
 COMMAND(delex, .arity = -2, .flags = CMD_WRITE | CMD_FAST, .acl = ACL_STRING,
-        .keys = {KEY_AT(1, KEY_RW | KEY_DELETE | KEY_VARIABLE_FLAGS)}, .since = "8.4.0",
-        .syntax = "key [" COMPARISON_SYNTAX "]",
+        .keys = {KEY_AT(1, KEY_RW | KEY_DELETE | KEY_VARIABLE_FLAGS)}, .key_flags = delex_key_flags,
+        .since = "8.4.0", .syntax = "key [" COMPARISON_SYNTAX "]",
         .summary = "Deletes a key, if its value or digest is as given.");
 
 static Replied cmd_delex(Call *call) {

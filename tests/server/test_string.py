@@ -256,3 +256,13 @@ def test_lcs_refuses_a_table_past_the_size_limit(client):
     client.mset("a", "a" * 100_000, "b", "b" * 100_000)
     with raises("ERR Insufficient memory, transient memory for LCS exceeds proto-max-bulk-len"):
         client.lcs("a", "b")
+
+
+@pytest.mark.parametrize("command, flags", [
+    ("SET k v NX", "OW update"), ("SET k v IFEQ v", "RW update"),
+    ("SET k v GET", "RW access update"), ("DELEX k", "RM delete"), ("DELEX k IFNE v", "RW delete"),
+    ("BITFIELD k OVERFLOW SAT GET u8 0", "RO access"),
+    ("BITFIELD k GET u8 0 SET u8 0 1", "RW access update"),
+])
+def test_options_decide_what_a_command_is_said_to_do_with_its_key(client, command, flags):
+    assert client.command("GETKEYSANDFLAGS", *command.split()) == [[b"k", flags.split()]]

@@ -3,11 +3,13 @@
 
 #include "base/setting.h"
 #include "base/version.h"
+#include "persist/check.h"
 #include "server/config_file.h"
 #include "server/server.h"
 
 static const char usage[] =
     "Usage: ondol-server [redis.conf] [--name value ...]\n"
+    "       ondol-server --check FILE_OR_FOLDER [--repair]\n"
     "\n"
     "Settings come from the file (- for standard input) and then from the options.\n"
     "Every setting is also an option. The usual ones:\n"
@@ -16,6 +18,7 @@ static const char usage[] =
     "  --bind ADDRESS ...  the addresses to listen on (loopback only)\n"
     "  --unixsocket PATH   also listen on a Unix socket\n"
     "  --dir FOLDER        where the data files are (the current folder)\n"
+    "  --appendonly no     keep no log of the writes (it is on)\n"
     "  --threads N         how many workers run commands (one for each usable core)\n"
     "  --include FILE      read more settings from a file\n"
     "  --help, --version\n";
@@ -36,6 +39,13 @@ static int serve(const char *config_path) {
     return EXIT_SUCCESS;
 }
 
+static int check(char *const *words, int count) {
+    bool repairs = count == 2 && strcmp(words[1], "--repair") == 0;
+    if (count == 1 + repairs) return check_path(words[0], repairs) ? EXIT_SUCCESS : EXIT_FAILURE;
+    fputs(usage, stderr);
+    return EXIT_FAILURE;
+}
+
 int main(int argc, char **argv) {
     const char *first = argc > 1 ? argv[1] : "--";
     if (is_flag(first, "-h", "--help")) return fputs(usage, stdout) < 0;
@@ -43,6 +53,7 @@ int main(int argc, char **argv) {
         return printf("Ondol server v=%s redis_version=%s\n", ONDOL_VERSION, REDIS_VERSION) < 0;
 
     settings_reset();
+    if (strcmp(first, "--check") == 0) return check(argv + 2, argc - 2);
     bool has_file = strncmp(first, "--", 2) != 0;
     char *config_path = has_file ? realpath(first, NULL) : NULL; // Before `dir` takes effect.
     bool configured = (!has_file || config_load_file(first)) &&

@@ -20,12 +20,14 @@ typedef enum {
 } SettingKind;
 
 enum {
-    SETTING_FIXED = 1 << 0, // Cannot change while the server runs.
+    SETTING_FIXED = 1 << 0,   // Cannot change while the server runs.
+    SETTING_ADDS_UP = 1 << 1, // In a configuration, each line adds words; an empty one clears them.
 };
 
 typedef struct SettingValue {
     Counter number;
     char *text;
+    bool is_configured; // A configuration has given it, so it no longer has its default.
 } SettingValue;
 
 struct Server;

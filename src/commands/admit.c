@@ -48,6 +48,67 @@ static bool suits_session(Call *call) {
     return true;
 }
 
+// EXEC does what its queue does.
+static const Transaction *transaction_to_run(const Call *call) {
+    bool runs_queue =
+        call->session->flags & SESSION_IN_MULTI && slice_is(call->command->full_name, "exec");
+    return runs_queue ? call->session->transaction : NULL;
+}
+
+static uint32_t effective_flags(const Call *call) {
+    const Transaction *transaction = transaction_to_run(call);
+    return transaction ? transaction->flags : call->flags;
+}
+
+static NOINLINE bool passes_obstacles(Call *call) {
+    const Engine *engine = call->executor->engine;
+    unsigned obstacles = engine->obstacles;
+    if (call->session->flags & SESSION_REPLAY)
+        return call->flags & CMD_WRITE || !(call->flags & CMD_ADMIN) ||
+               refusef(call, "ERR '%s' has no place in a log", call->command->full_name.data);
+    bool writes = effective_flags(call) & CMD_WRITE;
+    if (writes && obstacles & OBSTACLE_LOG_FAILS)
+        return refusef(call, ERR_LOG_FAILS, strerror(engine->log_error));
+    if (writes && obstacles & OBSTACLE_DUMP_FAILS)
+        return refuse(call, "MISCONF The dump cannot be saved, so writes are refused until it can "
+                            "(see stop-writes-on-bgsave-error). The server's log has the reason.");
+    if (obstacles & OBSTACLE_LOADING && !(call->flags & CMD_LOADING))
+        return refuse(call, "LOADING Redis is loading the dataset in memory");
+    return true;
+}
+
+static bool prepare_change(const Call *call, const Slice *args, const KeyRef *key) {
+    return store_prepare_change(call->executor->access, call->session->db, args[key->index],
+                                key->hash);
+}
+
+static bool prepare_queue(const Call *call, Transaction *transaction) {
+    const Slice *args = stored_args_seal(&transaction->stored);
+    const KeyRef *key = transaction->keys.items;
+    VECTOR_EACH (&transaction->queue, queued) {
+        bool writes = queued->command->flags & CMD_WRITE;
+        for (size_t i = 0; i < queued->key_count; i++, key++)
+            if (writes && !prepare_change(call, args, key)) return false;
+        args += queued->arg_count;
+    }
+    return true;
+}
+
+// A write that would have to wait for a snapshot with its locks held waits here without them.
+static NOINLINE bool must_park(const Call *call) {
+    const Session *session = call->session;
+    bool is_queued = session->flags & SESSION_IN_MULTI && !(call->flags & CMD_NOT_QUEUED);
+    uint32_t flags = effective_flags(call);
+    if (is_queued || session->flags & SESSION_REPLAY) return false;
+    if (call->executor->engine->obstacles & OBSTACLE_STOPPING)
+        return flags & (CMD_WRITE | CMD_MAY_REPLICATE | CMD_ADMIN);
+    if (!(flags & CMD_WRITE)) return false;
+    if (transaction_to_run(call)) return !prepare_queue(call, session->transaction);
+    for (const KeyRef *key = call->keys; key < call->keys_end; key++)
+        if (!prepare_change(call, call->args, key)) return true;
+    return false;
+}
+
 // A refusal dooms the transaction that it is part of. That of EXEC itself ends it, and says so.
 static NOINLINE void note_refusal(Call *call, size_t reply_start) {
     Session *session = call->session;
@@ -68,7 +129,13 @@ static NOINLINE void note_refusal(Call *call, size_t reply_start) {
 
 Admission admit(Call *call) {
     size_t reply_start = reply_mark(call);
-    if (LIKELY(is_well_formed(call) && suits_session(call))) return ADMIT_RUN;
+    const Engine *engine = call->executor->engine;
+    bool has_obstacles = atomic_load_explicit(&engine->obstacles, memory_order_acquire) != 0;
+    if (LIKELY(is_well_formed(call) && suits_session(call) &&
+               (LIKELY(!has_obstacles) || passes_obstacles(call)))) {
+        bool may_wait = has_obstacles || store_is_guarded(engine->store);
+        return UNLIKELY(may_wait) && must_park(call) ? ADMIT_PARK : ADMIT_RUN;
+    }
     note_refusal(call, reply_start);
     return ADMIT_REFUSED;
 }

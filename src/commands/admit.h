@@ -3,6 +3,8 @@
 #pragma once
 #include "commands/call.h"
 
+#define ERR_LOG_FAILS "MISCONF Errors writing to the AOF file: %s"
+
 typedef enum {
     ADMIT_RUN,     // Or queue, inside MULTI.
     ADMIT_REFUSED, // The error has been sent.

@@ -40,3 +40,8 @@ void engine_free(Engine *engine) {
 void engine_unpark(Engine *engine) {
     VECTOR_EACH (&engine->executors, executor) mailbox_unpark(&(*executor)->mailbox);
 }
+
+void engine_set_obstacle(Engine *engine, Obstacle obstacle, bool is_there) {
+    if (is_there) engine->obstacles |= obstacle;
+    else if (atomic_fetch_and(&engine->obstacles, ~obstacle) & obstacle) engine_unpark(engine);
+}

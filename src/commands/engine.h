@@ -5,6 +5,14 @@
 #include "commands/effects.h"
 #include "store/store.h"
 
+// What keeps some commands from running; admit.c says which.
+typedef enum {
+    OBSTACLE_LOADING = 1 << 0, // Nothing expires meanwhile, either.
+    OBSTACLE_LOG_FAILS = 1 << 1,
+    OBSTACLE_DUMP_FAILS = 1 << 2,
+    OBSTACLE_STOPPING = 1 << 3,
+} Obstacle;
+
 typedef struct Engine {
     Store *store;
     CommandTable *commands;
@@ -12,6 +20,8 @@ typedef struct Engine {
     struct Reaper *reaper;
     struct Alarms *retries; // Of blocked commands; the first executor looks after them.
     EffectSink journal;     // Set under the exclusive gate.
+    _Atomic unsigned obstacles;
+    _Atomic int log_error;               // The errno behind OBSTACLE_LOG_FAILS.
     VECTOR(struct Executor *) executors; // All are made before any thread uses one.
     struct Server *server;               // For the commands of the server layer.
 } Engine;
@@ -22,3 +32,6 @@ void engine_free(Engine *engine); // With its data and executors. Every session 
 
 // Has every parked command tried again. Any thread may call it, with any locks.
 void engine_unpark(Engine *engine);
+
+// The same may call this.
+void engine_set_obstacle(Engine *engine, Obstacle obstacle, bool is_there);

@@ -29,6 +29,12 @@ void executor_free(Executor *executor) {
     mem_free(executor);
 }
 
+void executor_reset_stats(Executor *executor) {
+    executor->stats = (Stats){.changes = executor->stats.changes};
+    memset(executor->command_stats, 0,
+           command_table_count(executor->engine->commands) * sizeof(CommandStats));
+}
+
 void executor_tick(Executor *executor) {
     int64_t now_ms = clock_unix_ms();
     executor->now_ms = MAX(executor->now_ms, now_ms);

@@ -53,6 +53,9 @@ typedef struct Executor {
 Executor *executor_new(Engine *engine); // The engine owns it.
 void executor_free(Executor *executor);
 
+// Zeroes what INFO shows. The count of changes, by which dumps are saved, goes on.
+void executor_reset_stats(Executor *executor);
+
 // Reads the clock. For whoever has just locked through `access`.
 void executor_tick(Executor *executor);
 void executor_enter_exclusive(Executor *executor);

@@ -13,6 +13,7 @@ static int64_t next_retry_ms(const Executor *executor, uint32_t range) {
 }
 
 int64_t expiry_next_ms(const Executor *executor, uint32_t range) {
+    if (executor->engine->obstacles & OBSTACLE_LOADING) return NEVER;
     int64_t due_ms = due_range_ms(executor->engine->store, range);
     int64_t retry_ms = next_retry_ms(executor, range);
     return due_ms < retry_ms ? due_ms + 1 : retry_ms;

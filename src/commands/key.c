@@ -18,7 +18,7 @@ static void signal_change(Call *call, const Key *key) {
 
 // The entry itself stays until the handle is committed, so that opening a key moves nothing.
 static NOINLINE void expire(Call *call, Key *key) {
-    store_will_change(call->executor->access, key);
+    store_will_delete(call->executor->access, key);
     key_delete(call, key);
     call_journal_aside(call, key->db, (Slice[]){SLICE("DEL"), key->name}, 2);
     call->executor->stats.expired_keys++;

@@ -71,11 +71,10 @@ static bool take_size(PackedWalk *walk, uint64_t *size) {
     return take_uint(walk, 1, size) && (*size < LONG_SIZE_MARK || take_uint(walk, 4, size));
 }
 
-// The limits past the first are one lower than seven bits a byte would need, as in Redis.
+// Seven bits to a byte.
 static size_t listpack_trailer_size(size_t item_size) {
-    if (item_size < 1 << 7) return 1;
-    size_t size = 2;
-    while (size < 5 && item_size >= ((size_t)1 << 7 * size) - 1) size++;
+    size_t size = 1;
+    while (item_size >>= 7) size++;
     return size;
 }
 
@@ -97,9 +96,11 @@ static bool take_listpack_data(PackedWalk *walk, PackedItem *item) {
 
 static bool take_listpack_item(PackedWalk *walk, PackedItem *item) {
     size_t before = walk->rest.size;
-    Slice trailer;
-    return take_listpack_data(walk, item) &&
-           take(walk, listpack_trailer_size(before - walk->rest.size), &trailer);
+    if (!take_listpack_data(walk, item)) return false;
+    size_t size = listpack_trailer_size(before - walk->rest.size);
+    // Older releases of Redis start the trailer with a zero if all its bits are ones.
+    if (walk->rest.size > 0 && walk->rest.data[0] == 0) size++;
+    return take(walk, size, &(Slice){0});
 }
 
 static bool take_ziplist_item(PackedWalk *walk, PackedItem *item) {

@@ -47,6 +47,22 @@ typedef enum {
     RDB_VALKEY_HASH_DEADLINES = RDB_VALKEY_TYPES + 22,
 } RdbType;
 
+// In a file, what else may stand where a value's type does.
+enum {
+    RDB_OPCODE_FIRST = 243, // A module's data on a key in Redis; a slot's migration in Valkey.
+    RDB_OPCODE_SLOT_SIZES = 244,
+    RDB_OPCODE_FUNCTION = 245,
+    RDB_OPCODE_MODULE_AUX = 247,
+    RDB_OPCODE_IDLE = 248,
+    RDB_OPCODE_FREQUENCY = 249,
+    RDB_OPCODE_AUX = 250,
+    RDB_OPCODE_DATABASE_SIZES = 251,
+    RDB_OPCODE_DEADLINE_MS = 252,
+    RDB_OPCODE_DEADLINE_S = 253,
+    RDB_OPCODE_SELECT = 254,
+    RDB_OPCODE_END = 255,
+};
+
 // The first byte of a length. Its top two bits, or else all of it, say what follows.
 enum {
     RDB_LENGTH_14 = 0x40,

@@ -61,7 +61,6 @@ void rdb_write_module_end(RdbWriter *writer);
 
 // For the containers of values, rdb_file.h and rdb_payload.h.
 
-enum { RDB_OPCODE_DEADLINE_MS = 252, RDB_OPCODE_AUX = 250 };
 #define RDB_EXTRA_PREFIX "ondol-" // Followed by the extra's name.
 
 void rdb_write_value(RdbWriter *writer, Value value);

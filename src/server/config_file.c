@@ -35,8 +35,11 @@ static bool assign(const Setting *setting, const Slice *values, size_t count, Bu
         return false;
     }
     Buffer text = {0};
+    bool adds = setting->flags & SETTING_ADDS_UP && setting->value->is_configured;
+    if (adds && count > 0 && values[0].size > 0) setting_format(setting, &text);
+    setting->value->is_configured = true;
     for (size_t i = 0; i < count; i++) {
-        if (i > 0) buffer_append_byte(&text, ' ');
+        if (i > 0 || text.size > 0) buffer_append_byte(&text, ' ');
         buffer_append(&text, values[i]);
     }
     bool ok = setting_parse(setting, buffer_slice(&text), error);

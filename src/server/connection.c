@@ -7,8 +7,10 @@
 
 #include "base/log.h"
 #include "base/setting.h"
+#include "commands/admit.h"
 #include "commands/batch.h"
 #include "commands/limits.h"
+#include "resp/skip.h"
 #include "server/output_limit.h"
 #include "server/server.h"
 #include "server/worker.h"
@@ -26,6 +28,7 @@ Connection *connection_new(Worker *worker, int fd, bool is_unix) {
     *connection = (Connection){.worker = worker,
                                .fd = fd,
                                .is_unix = is_unix,
+                               .unlogged_from = SIZE_MAX,
                                .timer_ms = NEVER,
                                .created_ms = now_ms,
                                .active_ms = {now_ms}};
@@ -98,7 +101,11 @@ static size_t run_requests(Connection *connection, Slice input) {
             return done;
         }
         if (!session->output.data) buffer_reserve(&session->output, OUTPUT_FIRST_BYTES);
+        size_t replies_start = session->output.size;
+        int64_t changes_before = worker->executor->stats.changes;
         size_t count = batch_run(worker->executor, session, batch);
+        if (worker->executor->stats.changes != changes_before)
+            connection_note_write(connection, replies_start);
         if (count > 0) done += batch->requests[count - 1].end;
     }
     connection->backlogged = done < input.size;
@@ -147,6 +154,22 @@ void connection_read(Connection *connection) {
         cut_off(connection, "client-query-buffer-limit");
 }
 
+void connection_take_back_replies(Connection *connection, int log_error) {
+    Buffer *output = &connection->session.output;
+    if (connection->unlogged_from >= output->size) return;
+    Buffer errors = {0};
+    for (Slice rest = slice_from(buffer_slice(output), connection->unlogged_from); rest.size > 0;) {
+        Slice reply = slice_prefix(rest, resp_value_size(rest));
+        bool stands = reply.data[0] == '>' || reply.data[0] == '-'; // A message, or an error.
+        if (stands) buffer_append(&errors, reply);
+        else buffer_printf(&errors, "-" ERR_LOG_FAILS "\r\n", strerror(log_error));
+        rest = slice_from(rest, reply.size);
+    }
+    output->size = connection->unlogged_from;
+    buffer_append(output, buffer_slice(&errors));
+    buffer_free(&errors);
+}
+
 static void send_some(Connection *connection) {
     Session *session = &connection->session;
     ssize_t size = send(connection->fd, session->output.data + session->output_sent,
@@ -162,6 +185,7 @@ static void send_some(Connection *connection) {
 
 void connection_write(Connection *connection) {
     Session *session = &connection->session;
+    connection->unlogged_from = SIZE_MAX;
     if (session_unsent(session) > 0 && !connection->deaf && !connection->killed) {
         if (output_is_over_limit(session, connection->worker->turn_ms,
                                  &connection->over_soft_limit_since_ms))

@@ -21,6 +21,7 @@ typedef struct Connection {
     bool input_ended; // The client has closed its side.
     bool deaf;        // Writing has failed. What the client sent still runs.
     int64_t over_soft_limit_since_ms;
+    size_t unlogged_from; // In the output: this turn's first reply to a write, or SIZE_MAX.
 
     // The worker's.
     uint32_t slot, watched_events;
@@ -42,6 +43,14 @@ void connection_free(Connection *connection); // Closes it. Outside the gate.
 void connection_read(Connection *connection);
 void connection_run(Connection *connection);
 void connection_write(Connection *connection);
+
+// Says that the output from `offset` on acknowledges a write, which has yet to reach the log.
+static inline void connection_note_write(Connection *connection, size_t offset) {
+    connection->unlogged_from = MIN(connection->unlogged_from, offset);
+}
+
+// For when it has not: turns those replies into errors.
+void connection_take_back_replies(Connection *connection, int log_error);
 
 bool connection_wants_to_read(const Connection *connection);
 bool connection_wants_to_run(const Connection *connection);

@@ -11,6 +11,7 @@
 #include "commands/handler.h"
 #include "commands/info.h"
 #include "server/server.h"
+#include "server/sleepers.h"
 #include "server/worker.h"
 
 #define COMMAND_GROUP "server"
@@ -27,24 +28,29 @@ static Replied cmd_time(Call *call) {
 }
 
 COMMAND(shutdown, .arity = -1,
-        .flags = CMD_ADMIN | CMD_NOSCRIPT | CMD_LOADING | CMD_STALE | CMD_NO_MULTI | CMD_ALLOW_BUSY,
+        .flags = CMD_ADMIN | CMD_NOSCRIPT | CMD_LOADING | CMD_STALE | CMD_NO_MULTI |
+                 CMD_ALLOW_BUSY | CMD_EXCLUSIVE,
         .since = "1.0.0", .syntax = "[NOSAVE|SAVE] [NOW] [FORCE] [ABORT]",
         .summary = "Stops the server.");
 
 static Replied cmd_shutdown(Call *call) {
-    bool save = false, no_save = false, abort = false;
+    StopOptions options = {0};
+    bool aborts = false;
     for (size_t i = 1; i < call->arg_count; i++) {
-        if (arg_is(call, i, "save")) save = true;
-        else if (arg_is(call, i, "nosave")) no_save = true;
-        else if (arg_is(call, i, "abort")) abort = true;
-        else if (!arg_is(call, i, "now") && !arg_is(call, i, "force"))
-            return reply_error(call, ERR_SYNTAX);
+        if (arg_is(call, i, "save")) options.saves = true;
+        else if (arg_is(call, i, "nosave")) options.skips_save = true;
+        else if (arg_is(call, i, "force")) options.is_forced = true;
+        else if (arg_is(call, i, "abort")) aborts = true;
+        else if (!arg_is(call, i, "now")) return reply_error(call, ERR_SYNTAX);
     }
-    if ((save && no_save) || (abort && call->arg_count > 2)) return reply_error(call, ERR_SYNTAX);
-    if (abort) return reply_error(call, "ERR No shutdown in progress.");
-    server_request_stop(call->executor->engine->server);
-    call->session->halted |= HALT_CLOSING; // The closed connection is the answer.
-    return REPLIED;
+    if ((options.saves && options.skips_save) || (aborts && call->arg_count > 2))
+        return reply_error(call, ERR_SYNTAX);
+    if (aborts) return reply_error(call, "ERR No shutdown in progress.");
+    Server *server = call->executor->engine->server;
+    server->stop_options = options;
+    server_request_stop(server);
+    // If all goes well, the closed connection is the answer.
+    return sleeper_add(&server->awaiting_stop, call, (Sleeper){0}, 0);
 }
 
 INFO_FIELDS(process, INFO_SERVER) {

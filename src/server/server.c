@@ -14,6 +14,8 @@
 #include "base/log.h"
 #include "base/setting.h"
 #include "base/version.h"
+#include "server/persistence.h"
+#include "server/sleepers.h"
 #include "server/worker.h"
 
 SETTING(threads, .name = "threads", .kind = SETTING_INTEGER, .initial = "0", .min = 0,
@@ -91,21 +93,47 @@ Server *server_start(const char *config_path) {
 
     server->engine = engine_new(count, server);
     for (uint32_t i = 0; i < count; i++) vector_push(&server->workers, worker_new(server, i));
+    server->access = access_new(server->engine->store);
+    link_init(&server->awaiting_stop);
+    server->persistence = persistence_new(server->engine);
+    if (!server->persistence) {
+        listeners_close(&server->listeners);
+        server_free(server);
+        return NULL;
+    }
+    persistence_start(server->persistence);
     VECTOR_EACH (&server->workers, worker) worker_start(*worker);
-    log_notice("Ready to accept connections");
     return server;
 }
 
 void server_request_stop(Server *server) { eventfd_write(server->stop_bell, 1); }
 
-void server_wait(Server *server) {
+static StopOptions await_stop_request(Server *server) {
     struct pollfd requests[] = {{server->signals, POLLIN, 0}, {server->stop_bell, POLLIN, 0}};
     while (poll(requests, COUNT_OF(requests), -1) <= 0) {
     }
-    log_notice("Stopping on %s", requests[0].revents ? "a signal" : "SHUTDOWN");
+    bool is_signal = requests[0].revents;
+    log_notice("Stopping on %s", is_signal ? "a signal" : "SHUTDOWN");
+    struct signalfd_siginfo request; // The larger of the two.
+    (void)!read(requests[!is_signal].fd, &request, sizeof request);
+    if (is_signal) return (StopOptions){0};
+    access_enter_exclusive(server->access);
+    StopOptions options = server->stop_options;
+    access_leave(server->access);
+    return options;
+}
 
+void server_wait(Server *server) {
+    while (!persistence_prepare_to_stop(server->persistence, await_stop_request(server))) {
+        log_warning("Not stopping, since the data could not be saved. SHUTDOWN FORCE stops anyway");
+        access_enter_exclusive(server->access);
+        sleepers_wake_all(&server->awaiting_stop,
+                          SLICE("-ERR Errors trying to SHUTDOWN. Check logs.\r\n"));
+        access_leave(server->access);
+    }
     server->stopping = true;
     VECTOR_EACH (&server->workers, worker) worker_stop(*worker);
+    persistence_stop(server->persistence);
     listeners_close(&server->listeners);
     log_notice("Stopped");
 }
@@ -113,6 +141,7 @@ void server_wait(Server *server) {
 void server_free(Server *server) {
     VECTOR_EACH (&server->workers, worker) worker_free(*worker);
     vector_free(&server->workers);
+    if (server->persistence) persistence_free(server->persistence);
     engine_free(server->engine);
     close(server->stop_bell);
     close(server->signals);

@@ -5,14 +5,19 @@
 #include "commands/engine.h"
 #include "server/clients.h"
 #include "server/listener.h"
+#include "server/stop_options.h"
 
 enum { RUN_ID_SIZE = 40 };
 
 typedef struct Server {
     Engine *engine;
+    struct Access *access; // The main thread's.
+    struct Persistence *persistence;
     Listeners listeners;
     Clients clients;
     VECTOR(struct Worker *) workers;
+    StopOptions stop_options; // With the next, under the exclusive gate: those of SHUTDOWN,
+    Link awaiting_stop;       // and the Sleepers that have sent it.
     _Atomic bool stopping;
     int stop_bell;      // An eventfd.
     int signals;        // A signalfd.
@@ -24,7 +29,8 @@ typedef struct Server {
 // Starts serving as the settings say. Returns NULL after logging why it cannot.
 Server *server_start(const char *config_path);
 
-// Returns when a signal or SHUTDOWN has asked the server to stop, and it has.
+// Returns when a signal or SHUTDOWN has asked the server to stop, and it has. It does not while
+// that would lose data.
 void server_wait(Server *server);
 void server_free(Server *server);
 

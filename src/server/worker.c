@@ -8,6 +8,7 @@
 #include "base/thread.h"
 #include "commands/expiry.h"
 #include "server/connection.h"
+#include "server/persistence.h"
 #include "server/server.h"
 
 enum { EVENTS_MAX = 256, ACCEPTS_PER_TURN = 64 };
@@ -159,19 +160,27 @@ static void collect_mail(Worker *worker) {
     for (size_t left = worker->load; left > 0 && (inbox = mailbox_next_unread(&executor->mailbox));
          left--) {
         Connection *connection = CONTAINER_OF(inbox, Connection, session.inbox);
-        session_collect_mail(&connection->session);
+        Session *session = &connection->session;
+        if (session->halted & HALT_SUSPENDED && session->last_command->flags & CMD_WRITE)
+            connection_note_write(connection, session->output.size);
+        session_collect_mail(session);
         adopt_arrivals(worker); // It may have been killed before it was adopted.
         touch(worker, connection);
     }
     access_leave(executor->access);
 }
 
+// Before any command runs, or it could use up the news that one parked in this turn is waiting for.
+static void unpark(Worker *worker) {
+    _Atomic bool *unparked = &worker->executor->mailbox.unparked;
+    if (*unparked && atomic_exchange(unparked, false))
+        link_move_all(&worker->runnable, &worker->parked);
+}
+
 static void run_backlogs(Worker *worker) {
     Link due;
     link_init(&due);
     link_move_all(&due, &worker->runnable);
-    _Atomic bool *unparked = &worker->executor->mailbox.unparked;
-    if (*unparked && atomic_exchange(unparked, false)) link_move_all(&due, &worker->parked);
     for (Connection *connection; (connection = pop_queue(&due));) {
         connection->session.halted &= ~HALT_PARKED;
         connection_run(connection);
@@ -207,10 +216,14 @@ static void schedule(Worker *worker, Connection *connection) {
         link_append(&worker->runnable, &connection->in_queue);
 }
 
+// No reply leaves before the log has all that it could tell of, and so a read's waits too.
 static void send_replies(Worker *worker) {
+    bool is_logged = journal_commit(worker->server->persistence->journal);
     while (!link_is_alone(&worker->touched)) {
         Connection *connection = CONTAINER_OF(worker->touched.next, Connection, in_touched);
         link_remove(&connection->in_touched);
+        if (UNLIKELY(!is_logged))
+            connection_take_back_replies(connection, worker->executor->engine->log_error);
         connection_write(connection);
         schedule(worker, connection);
     }
@@ -251,6 +264,7 @@ static void run_turn(Worker *worker) {
     int64_t start_us = clock_monotonic_us();
     worker->turn_ms = start_us / 1000;
 
+    unpark(worker);
     for (int i = 0; i < count; i++) handle_event(worker, &events[i]);
     adopt_arrivals(worker);
     run_backlogs(worker);

@@ -28,13 +28,31 @@ NOINLINE void store_refresh(Access *access, Key *key) {
     if (key->value.form == VALUE_PACKED && !key->value_replaced) key->value = entry.value;
 }
 
-void store_will_change(Access *access, const Key *key) {
+void store_will_delete(Access *access, const Key *key) {
     DEBUG_ASSERT(access_holds(access, store_partition_of(access->store, key->hash)));
+    ChangeGuard *guard = access->store->guard;
+    if (UNLIKELY(guard)) guard->before_change(guard, access, key->db, key->hash, false);
+}
+
+void store_will_change(Access *access, const Key *key) {
+    store_will_delete(access, key);
+    if (UNLIKELY(pins_exist(&access->store->pins))) pins_await(&access->store->pins, key->value);
+}
+
+NOINLINE bool store_prepare_change(Access *access, uint32_t db, Slice name, uint64_t hash) {
+    Store *store = access->store;
+    if (store->guard && !store->guard->before_change(store->guard, access, db, hash, true))
+        return false;
+    Spot spot;
+    Entry entry;
+    return !pins_exist(&store->pins) ||
+           !table_find(store_table(store, db, hash), name, hash, &spot, &entry) ||
+           !pins_hold(&store->pins, entry.value);
 }
 
 void store_discard(Access *access, const Key *key, Value value) {
     DEBUG_ASSERT(access_holds(access, store_partition_of(access->store, key->hash)));
-    value_free(value);
+    if (!pins_adopt(&access->store->pins, value)) value_free(value);
 }
 
 static void tally_deadline(Tally *tally, int64_t deadline_ms, int sign) {

@@ -33,8 +33,18 @@ void store_find(Access *access, Key *key);
 // Brings a Key up to date after others were committed. Its uncommitted changes stay.
 void store_refresh(Access *access, Key *key);
 
-// Must come before any change to a key, to its deadline or inside its value.
+// Whether changes need any preparing at present.
+static inline bool store_is_guarded(const Store *store) {
+    return store->guard || pins_exist(&store->pins);
+}
+
+// Must come before any change to a key, to its deadline or inside its value. It may have to wait
+// for a snapshot, or for a pin on the value. The second is for a change that only drops the value.
 void store_will_change(Access *access, const Key *key);
+void store_will_delete(Access *access, const Key *key);
+
+// Does ahead of time whatever store_will_change would have to, unless that means waiting.
+bool store_prepare_change(Access *access, uint32_t db, Slice name, uint64_t hash);
 
 // Gives the Key another value, or VALUE_NONE, and returns the old one, which is now the caller's.
 static inline Value store_exchange(Key *key, Value value) {

@@ -10,6 +10,7 @@ Store *store_new(uint32_t range_count, uint32_t database_count, StoreHooks hooks
     store->partition_count = range_count * RANGE_PARTITIONS;
     store->database_count = database_count;
     store->hooks = hooks;
+    pins_init(&store->pins);
     store->databases = mem_zalloc(database_count * sizeof(Database *));
     store->partitions = mem_zalloc_aligned(store->partition_count * sizeof(Partition));
     store->range_due_ms = mem_zalloc_aligned(range_count * sizeof(int64_t));
@@ -22,6 +23,7 @@ void store_free(Store *store) {
     for (uint32_t db = 0; db < store->databases_used; db++) database_free(store->databases[db]);
     VECTOR_EACH (&store->accesses, access) access_free(*access);
     vector_free(&store->accesses);
+    pins_destroy(&store->pins);
     mem_free((void *)store->databases);
     mem_free((void *)store->range_due_ms);
     mem_free(store->partitions);
@@ -43,8 +45,13 @@ NOINLINE Database *store_make_database(Store *store, uint32_t db) {
     return winner;
 }
 
+Database *database_share(Database *database) {
+    database->sharers++;
+    return database;
+}
+
 void database_free(Database *database) {
-    if (!database) return;
+    if (!database || atomic_fetch_sub(&database->sharers, 1) > 0) return;
     for (uint32_t i = 0; i < database->table_count; i++)
         table_free(&database->tables[i], value_free);
     mem_free(database);

@@ -10,6 +10,7 @@
 #include "base/lock.h"
 #include "base/vector.h"
 #include "containers/table.h"
+#include "store/pins.h"
 
 // Each worker brings a range of partitions and expires their keys. This many make it unlikely that
 // two workers' batches meet, and keep each table small.
@@ -24,10 +25,21 @@ typedef struct Partition {
 
 typedef struct Database {
     uint32_t table_count;
-    Table tables[]; // One for each partition.
+    _Atomic uint32_t sharers; // Owners besides the first.
+    void *guard_state;        // The ChangeGuard's own.
+    Table tables[];           // One for each partition.
 } Database;
 
-// The store's only way upward.
+struct Access;
+
+// Sees each key before it changes, with its partition held; a snapshot is one. If `may_park`, it
+// may turn the change away for now by returning false.
+typedef struct ChangeGuard {
+    bool (*before_change)(struct ChangeGuard *guard, struct Access *access, uint32_t db,
+                          uint64_t hash, bool may_park);
+} ChangeGuard;
+
+// With the ChangeGuard, the store's only way upward.
 typedef struct StoreHooks {
     void *context;
     // A range has become due earlier than it was. Called with a partition locked.
@@ -41,6 +53,8 @@ typedef struct Store {
     Database *_Atomic *databases;    // Each is made when it is first used.
     _Atomic uint32_t databases_used; // One past the highest that was.
     StoreHooks hooks;
+    ChangeGuard *guard; // Mostly NULL. Set under the exclusive gate.
+    Pins pins;
 
     _Alignas(CACHE_LINE) Lock gate;   // Held with every Access's seat, it is the exclusive gate.
     VECTOR(struct Access *) accesses; // Guarded by `gate`.
@@ -65,4 +79,5 @@ static inline Table *store_table(Store *store, uint32_t db, uint64_t hash) {
     return &store_database(store, db)->tables[store_partition_of(store, hash)];
 }
 
-void database_free(Database *database); // With its keys and values; NULL is allowed.
+Database *database_share(Database *database); // Adds an owner, who also calls database_free.
+void database_free(Database *database); // For the last, with its keys and values. NULL is allowed.

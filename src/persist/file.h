@@ -1,0 +1,71 @@
+// Files that survive crashes. A function that returns false has put the reason, with the path, in
+// `error`.
+#pragma once
+#include <limits.h>
+#include <stdint.h>
+
+#include "base/buffer.h"
+
+typedef struct Path {
+    char text[PATH_MAX];
+} Path;
+
+Path path_format(const char *format, ...) PRINTF_LIKE(1, 2);
+Path path_folder(const char *path);
+Path path_absolute(const char *path); // For messages.
+const char *path_name(const char *path);
+
+bool path_ends_with(const char *path, const char *end);
+
+// A free name beside `path` for something that is being set aside: "PATH.LABEL-TIME".
+Path path_aside(const char *path, const char *label);
+
+// Says that `action`, such as "read", failed with errno. Returns false.
+bool file_fail(Buffer *error, const char *action, const char *path);
+
+typedef struct FileInfo {
+    uint64_t size;
+    int64_t modified_us;
+    bool is_folder;
+} FileInfo;
+
+// True only if it is certainly not there, so that any other trouble is met on opening it.
+bool file_is_missing(const char *path);
+FileInfo file_info(const char *path); // Zeros if there is no such file.
+
+MUST_USE bool file_write_at(int fd, Slice bytes, uint64_t offset); // On failure, sets errno.
+MUST_USE bool file_sync_folder_of(const char *path, Buffer *error);
+MUST_USE bool file_rename(const char *from, const char *to, Buffer *error); // Durably.
+MUST_USE bool file_replace(const char *path, Slice bytes, Buffer *error);   // As a Draft.
+
+// Marks an open file or folder as in use, until it is closed. Fails only if it already is.
+bool file_lock(int fd, const char *path, Buffer *error);
+
+// Shortens a file that is not in use to `size`, after copying the rest to a new file.
+MUST_USE bool file_cut(const char *path, uint64_t size, Path *copy, Buffer *error);
+
+// A file's bytes, for reading from start to end.
+typedef struct MappedFile {
+    Slice bytes;
+    size_t released;
+} MappedFile;
+
+MUST_USE bool file_map(const char *path, MappedFile *file, Buffer *error);
+void file_unmap(MappedFile *file);
+
+// Keeps what was read before `offset` from counting as the process's memory. It stays readable.
+void file_release(MappedFile *file, size_t offset);
+
+// A file that takes its name only once it is whole and on the disk. Until then it has a temporary
+// name that follows from the real one, so that crashes cannot pile such files up.
+typedef struct Draft {
+    Path path;
+    int fd;
+    uint64_t size, flushed;
+} Draft;
+
+MUST_USE bool draft_open(Draft *draft, const char *path, Buffer *error);
+MUST_USE bool draft_append(Draft *draft, Slice bytes, Buffer *error);
+MUST_USE bool draft_commit(Draft *draft, Buffer *error);
+void draft_close(Draft *draft);      // Follows every draft_open that succeeded.
+void draft_remove(const char *path); // What a crash may have left.

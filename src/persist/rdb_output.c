@@ -1,0 +1,55 @@
+#include "persist/rdb_output.h"
+
+#define PORTABLE_HEADER SLICE("REDIS0011")
+#define FIELD_DEADLINES_HEADER SLICE("REDIS0012")
+
+static void append(RdbOutput *output, Slice bytes) {
+    output->failed = output->failed || !draft_append(&output->draft, bytes, output->error);
+}
+
+static void drain(RdbWriter *writer) {
+    RdbOutput *output = CONTAINER_OF(writer, RdbOutput, writer);
+    Slice bytes = buffer_slice(&writer->out);
+    output->portable_checksum = rdb_checksum(output->portable_checksum, bytes);
+    output->field_deadlines_checksum = rdb_checksum(output->field_deadlines_checksum, bytes);
+    append(output, bytes);
+    writer->out.size = 0;
+}
+
+bool rdb_output_open(RdbOutput *output, const char *path, Buffer *error) {
+    *output = (RdbOutput){.writer.drain = drain,
+                          .portable_checksum = rdb_checksum(0, PORTABLE_HEADER),
+                          .field_deadlines_checksum = rdb_checksum(0, FIELD_DEADLINES_HEADER),
+                          .error = error};
+    if (!draft_open(&output->draft, path, error)) return false;
+    append(output, PORTABLE_HEADER);
+    return true;
+}
+
+bool rdb_output_commit(RdbOutput *output) {
+    rdb_write_byte(&output->writer, RDB_OPCODE_END);
+    drain(&output->writer);
+    bool is_portable = !output->writer.has_field_deadlines;
+    uint64_t checksum = is_portable ? output->portable_checksum : output->field_deadlines_checksum;
+    append(output, (Slice){(const char *)&checksum, sizeof checksum});
+    if (output->failed) return false;
+    if (!is_portable && !file_write_at(output->draft.fd, FIELD_DEADLINES_HEADER, 0))
+        return file_fail(output->error, "write", output->draft.path.text);
+    return draft_commit(&output->draft, output->error);
+}
+
+void rdb_output_close(RdbOutput *output) {
+    draft_close(&output->draft);
+    rdb_writer_free(&output->writer);
+}
+
+void rdb_write_field(RdbWriter *writer, const char *name, Slice text) {
+    rdb_write_byte(writer, RDB_OPCODE_AUX);
+    rdb_write_string(writer, slice_of(name));
+    rdb_write_string(writer, text);
+}
+
+void rdb_write_select(RdbWriter *writer, uint32_t db) {
+    rdb_write_byte(writer, RDB_OPCODE_SELECT);
+    rdb_write_length(writer, db);
+}

@@ -1,0 +1,211 @@
+#include "server/loading.h"
+
+#include "base/log.h"
+#include "commands/batch.h"
+#include "persist/log_format.h"
+#include "persist/rdb_file.h"
+#include "server/key_batch.h"
+
+Loader loader_start(Executor *executor, LoadProgress *progress, uint64_t total_bytes,
+                    Buffer *error) {
+    counter_set(&progress->started_ms, clock_unix_ms());
+    counter_set(&progress->total_bytes, (int64_t)total_bytes);
+    counter_set(&progress->loaded_bytes, 0);
+    counter_set(&progress->keys, 0);
+    counter_set(&progress->expired_keys, 0);
+    return (Loader){executor, progress, error, .reported_ms = clock_unix_ms()};
+}
+
+// False if the load is to stop.
+static bool note_progress(Loader *loader, MappedFile *file, size_t offset) {
+    enum { REPORT_INTERVAL_MS = 1000 };
+    LoadProgress *progress = loader->progress;
+    int64_t loaded = (int64_t)(loader->earlier_bytes + offset), now_ms = clock_unix_ms();
+    counter_set(&progress->loaded_bytes, loaded);
+    file_release(file, offset);
+    if (now_ms - loader->reported_ms >= REPORT_INTERVAL_MS) {
+        loader->reported_ms = now_ms;
+        int64_t total = MAX(counter_get(&progress->total_bytes), loaded + 1);
+        log_notice("Loading: %d%% of %.1f MB", (int)(100 * loaded / total), (double)total / 1e6);
+    }
+    if (progress->is_cancelled) buffer_printf(loader->error, "Loading was cancelled");
+    return loader->error->size == 0;
+}
+
+static bool store_batch(Loader *loader, KeyBatch *batch, RdbFile *rdb) {
+    Slice repeated;
+    counter_add(&loader->progress->keys, (int64_t)batch->count);
+    if (key_batch_store(batch, loader->executor, &repeated)) return true;
+    rdb->in_key = false;
+    return rdb_fail(&rdb->reader, "key \"%.*s\" is there twice", SLICE_PRINT(repeated));
+}
+
+static void take_key(Loader *loader, KeyBatch *batch, RdbFile *rdb, const RdbRecord *record,
+                     int64_t now_ms) {
+    uint32_t database_count = loader->executor->engine->store->database_count;
+    if (record->db >= database_count) {
+        rdb_fail(&rdb->reader, "it is in database %llu, and the setting `databases` is %u",
+                 (unsigned long long)record->db, database_count);
+    } else if (record->entry.deadline_ms < now_ms) {
+        counter_add(&loader->progress->expired_keys, 1);
+    } else {
+        key_batch_add(batch, (uint32_t)record->db, &record->entry);
+        return;
+    }
+    value_free(record->entry.value);
+}
+
+// Sets `*size` to where the snapshot ends.
+static bool load_snapshot(Loader *loader, const char *path, MappedFile *file, int64_t now_ms,
+                          size_t *size) {
+    RdbFile rdb = rdb_file_open(file->bytes);
+    KeyBatch batch = {0};
+    for (RdbRecord record; rdb_file_next(&rdb, &record);) {
+        if (record.kind == RDB_RECORD_KEY) take_key(loader, &batch, &rdb, &record, now_ms);
+        else if (record.kind == RDB_RECORD_FUNCTION)
+            rdb_fail(&rdb.reader, "it holds a library of functions, which Ondol lacks");
+        if (!key_batch_is_full(&batch)) continue;
+        if (!store_batch(loader, &batch, &rdb) ||
+            !note_progress(loader, file, rdb_file_offset(&rdb)))
+            break;
+    }
+    store_batch(loader, &batch, &rdb);
+    if (rdb_failed(&rdb.reader)) {
+        Path absolute = path_absolute(path);
+        buffer_printf(loader->error, "Cannot load %s: ", absolute.text);
+        rdb_file_explain(&rdb, loader->error);
+        buffer_printf(loader->error, ". To verify it, run: ondol-server --check %s", absolute.text);
+    }
+    *size = rdb_file_offset(&rdb);
+    key_batch_free(&batch);
+    rdb_file_close(&rdb);
+    return loader->error->size == 0;
+}
+
+bool load_dump(Loader *loader, const char *path, int64_t now_ms) {
+    MappedFile file;
+    if (!file_map(path, &file, loader->error)) return false;
+    bool is_loaded = load_snapshot(loader, path, &file, now_ms, &(size_t){0});
+    file_unmap(&file);
+    return is_loaded;
+}
+
+typedef struct Replay {
+    Loader *loader;
+    const char *path;
+    Session session;
+    RequestBatch batch;
+} Replay;
+
+// The first error among the replies, if they are taken as lines.
+static Slice find_error(Slice replies) {
+    const char *line = replies.size > 0 && replies.data[0] == '-' ? replies.data : NULL;
+    if (!line && (line = memmem(replies.data, replies.size, "\r\n-", 3))) line += 2;
+    if (!line) return SLICE("it has no place in a log");
+    Slice error = slice_from(replies, (size_t)(line + 1 - replies.data));
+    return slice_prefix(error,
+                        (size_t)((const char *)memchr(error.data, '\r', error.size) - error.data));
+}
+
+// Only commands that succeeded are logged, so one that fails now would leave the data wrong.
+static bool replay_commands(Replay *replay, Slice commands, size_t offset) {
+    Executor *executor = replay->loader->executor;
+    Session *session = &replay->session;
+    RequestBatch *batch = &replay->batch;
+    int64_t errors_before = executor->stats.error_replies;
+    while (commands.size > 0) {
+        buffer_clear(&session->output);
+        bool is_readable =
+            request_read_batch(batch, commands, LOG_REQUEST_LIMITS, &(RequestProgress){0});
+        size_t done = is_readable ? batch_run(executor, session, batch) : 0;
+        if (done == 0 || session->halted || executor->stats.error_replies != errors_before) {
+            Path absolute = path_absolute(replay->path);
+            buffer_printf(replay->loader->error,
+                          "Cannot replay %s: a command at or soon after offset %zu fails: %.*s",
+                          absolute.text, offset,
+                          SLICE_PRINT(find_error(buffer_slice(&session->output))));
+            return false;
+        }
+        offset += batch->requests[done - 1].end;
+        commands = slice_from(commands, batch->requests[done - 1].end);
+    }
+    return true;
+}
+
+static bool replay_file(Loader *loader, const char *path, MappedFile *file, size_t start,
+                        size_t end) {
+    enum { PROGRESS_STEP = 64 << 10 };
+    Replay replay = {.loader = loader, .path = path};
+    session_init(&replay.session, loader->executor);
+    replay.session.flags = SESSION_REPLAY;
+    LogReader log;
+    log_reader_open(&log, slice_prefix(file->bytes, end), start);
+    bool is_replayed = true;
+    size_t noted = start;
+    for (Slice commands; is_replayed && log_reader_next(&log, &commands);) {
+        is_replayed = replay_commands(&replay, commands, log.offset - commands.size);
+        if (!is_replayed || log.offset - noted < PROGRESS_STEP) continue;
+        noted = log.offset;
+        is_replayed = note_progress(loader, file, log.offset);
+    }
+    log_reader_close(&log);
+    request_batch_free(&replay.batch);
+    session_close(&replay.session, loader->executor);
+    return is_replayed;
+}
+
+// Reads the commands through without running them, and sets `*end` to where the sound ones end.
+static bool verify(Loader *loader, const char *path, MappedFile *file, size_t start,
+                   bool may_be_torn, size_t *end) {
+    LogReader log;
+    log_reader_open(&log, file->bytes, start);
+    for (Slice commands; log_reader_next(&log, &commands);) file_release(file, log.offset);
+    bool is_damaged = log.state == LOG_DAMAGED;
+    bool is_sound = log.state == LOG_WHOLE || (!is_damaged && may_be_torn);
+    if (!is_sound) {
+        Path absolute = path_absolute(path);
+        buffer_printf(loader->error,
+                      "%s is damaged at offset %zu: %s. To cut the log there and keep a copy of "
+                      "the rest, run: ondol-server --check %s --repair",
+                      absolute.text, is_damaged ? log.damage_offset : log.whole_size,
+                      is_damaged ? log.damage : "it stops short, and the log goes on after it",
+                      absolute.text);
+    }
+    *end = log.whole_size;
+    log_reader_close(&log);
+    return is_sound;
+}
+
+static bool cut_torn_end(Loader *loader, const char *path, size_t end, size_t size) {
+    Path copy;
+    if (!file_cut(path, end, &copy, loader->error)) return false;
+    log_warning("%s ended in a torn write, as a crash can leave it. It is truncated at offset %zu, "
+                "and the %zu bytes after that are set aside in %s",
+                path, end, size - end, copy.text);
+    return true;
+}
+
+static bool load_log_file(Loader *loader, const char *path, bool may_be_torn) {
+    MappedFile file;
+    if (!file_map(path, &file, loader->error)) return false;
+    size_t start = 0, end = 0, size = file.bytes.size;
+    bool is_loaded = (!file_starts_with_snapshot(path, file.bytes) ||
+                      load_snapshot(loader, path, &file, INT64_MIN, &start)) &&
+                     verify(loader, path, &file, start, may_be_torn, &end) &&
+                     replay_file(loader, path, &file, start, end);
+    file_unmap(&file);
+    loader->earlier_bytes += size;
+    return is_loaded && (end == size || cut_torn_end(loader, path, end, size));
+}
+
+bool load_log(Loader *loader, const Manifest *manifest) {
+    VECTOR_EACH (&manifest->parts, part) {
+        if (part->kind == PART_HISTORY) continue;
+        Path path = manifest_part_path(manifest, part);
+        if (!load_log_file(loader, path.text, !manifest_has_data_after(manifest, part)))
+            return false;
+    }
+    return true;
+}
+
+bool load_single_log(Loader *loader, const char *path) { return load_log_file(loader, path, true); }

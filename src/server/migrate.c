@@ -1,0 +1,200 @@
+// MIGRATE. As in Redis, a key is at no moment in both places or in neither, so its lock is held for
+// the whole exchange. That is the one exception to the rule against I/O under a lock.
+#include <errno.h>
+#include <netdb.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "commands/handler.h"
+#include "persist/rdb_payload.h"
+
+#define COMMAND_GROUP "generic"
+
+enum { AT_KEY = 3, AT_OPTIONS = 6, DEFAULT_TIMEOUT_MS = 1000, REPLY_MAX = 64 << 10 };
+
+typedef struct Options {
+    bool copies, replaces;
+    const Slice *credentials;
+    size_t credential_count;
+    size_t first_key, end_key;
+    const char *error;
+} Options;
+
+static Options parse_options(const Slice *args, size_t count) {
+    Options options = {.first_key = AT_KEY, .end_key = AT_KEY + 1};
+    for (size_t i = AT_OPTIONS; i < count && !options.error; i++) {
+        size_t credential_count = slice_is(args[i], "auth")    ? 1
+                                  : slice_is(args[i], "auth2") ? 2
+                                                               : 0;
+        if (slice_is(args[i], "copy")) {
+            options.copies = true;
+        } else if (slice_is(args[i], "replace")) {
+            options.replaces = true;
+        } else if (credential_count && i + credential_count < count) {
+            options.credentials = &args[i + 1];
+            options.credential_count = credential_count;
+            i += credential_count;
+        } else if (!slice_is(args[i], "keys")) {
+            options.error = ERR_SYNTAX;
+        } else if (args[AT_KEY].size > 0) {
+            options.error = "ERR When using MIGRATE KEYS option, the key argument must be set to "
+                            "the empty string";
+        } else {
+            options.first_key = i + 1;
+            options.end_key = i = count;
+        }
+    }
+    return options;
+}
+
+static void find_keys(const Slice *args, size_t count, KeyRefs *keys) {
+    Options options = parse_options(args, count);
+    for (size_t i = options.first_key; i < options.end_key; i++)
+        vector_push(keys,
+                    (KeyRef){.index = (uint32_t)i, .flags = KEY_RW | KEY_ACCESS | KEY_DELETE});
+}
+
+// The exchange with the other server. Each of its replies is one line.
+typedef struct Target {
+    int fd, timeout_ms;
+    Buffer requests, replies;
+    size_t sent, replies_read;
+} Target;
+
+static bool await(const Target *target, short events) {
+    return poll(&(struct pollfd){target->fd, events, 0}, 1, target->timeout_ms) > 0;
+}
+
+static bool try_address(Target *target, const struct addrinfo *address) {
+    target->fd = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (target->fd < 0) return false;
+    int error = connect(target->fd, address->ai_addr, address->ai_addrlen) == 0 ? 0 : errno;
+    if (error == EINPROGRESS && await(target, POLLOUT))
+        getsockopt(target->fd, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof error});
+    if (error) close(target->fd);
+    return !error;
+}
+
+static bool target_connect(Target *target, Slice host, Slice port) {
+    char *host_text = mem_copy_text(host), *port_text = mem_copy_text(port);
+    struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV}, *found = NULL;
+    uint64_t number;
+    bool is_connected = false;
+    if (slice_to_uint64(port, &number) && number <= UINT16_MAX &&
+        getaddrinfo(host_text, port_text, &hints, &found) == 0) {
+        for (const struct addrinfo *at = found; at && !is_connected; at = at->ai_next)
+            is_connected = try_address(target, at);
+        freeaddrinfo(found);
+    }
+    mem_free(host_text);
+    mem_free(port_text);
+    return is_connected;
+}
+
+// Sends and receives together, or else each side could wait for the other to read.
+static bool target_step(Target *target) {
+    enum { READ_SIZE = 4096 };
+    Slice unsent = slice_from(buffer_slice(&target->requests), target->sent);
+    if (!await(target, unsent.size ? POLLIN | POLLOUT : POLLIN)) return false;
+    ssize_t size = unsent.size ? send(target->fd, unsent.data, unsent.size, MSG_NOSIGNAL) : 0;
+    if (size > 0) target->sent += (size_t)size;
+    size = recv(target->fd, buffer_reserve(&target->replies, READ_SIZE), READ_SIZE, 0);
+    if (size > 0) target->replies.size += (size_t)size;
+    return size > 0 || (size < 0 && errno == EAGAIN);
+}
+
+// The line lasts until the next is read.
+static bool target_reply(Target *target, Slice *line) {
+    for (;;) {
+        Slice unread = slice_from(buffer_slice(&target->replies), target->replies_read);
+        const char *end = memmem(unread.data, unread.size, "\r\n", 2);
+        if (end) {
+            *line = slice_prefix(unread, (size_t)(end - unread.data));
+            target->replies_read += line->size + 2;
+            return true;
+        }
+        if (unread.size > REPLY_MAX || !target_step(target)) return false;
+    }
+}
+
+// False after sending the client an error, unless it has had one.
+static bool expect_ok(Call *call, Target *target, bool *is_lost) {
+    Slice line;
+    *is_lost = !target_reply(target, &line);
+    if (!*is_lost && slice_starts_with(line, SLICE("+"))) return true;
+    if (call->failed) return false;
+    if (*is_lost) return refuse(call, "IOERR error or timeout reading to target instance");
+    return refusef(call, "ERR Target instance replied with error: %.*s",
+                   SLICE_PRINT(slice_from(line, line.size > 0)));
+}
+
+static bool log_in(Call *call, Target *target, const Options *options) {
+    Slice auth[3] = {SLICE("AUTH")};
+    for (size_t i = 0; i < options->credential_count; i++) auth[1 + i] = options->credentials[i];
+    if (options->credential_count)
+        resp_request(&target->requests, auth, 1 + options->credential_count);
+    resp_request(&target->requests, (Slice[]){SLICE("SELECT"), arg(call, 4)}, 2);
+    return (!options->credential_count || expect_ok(call, target, &(bool){0})) &&
+           expect_ok(call, target, &(bool){0});
+}
+
+static void request_restore(Call *call, Target *target, const Key *key, bool replaces) {
+    Buffer *payload = &call->executor->scratch;
+    payload->size = 0;
+    rdb_payload_write(key->value, payload);
+    int64_t ttl_ms = key->deadline_ms == NEVER ? 0 : MAX(key->deadline_ms - call->now_ms, 1);
+    Slice restore[] = {SLICE("RESTORE"), key->name, slice_from_int64(&(Digits){0}, ttl_ms),
+                       buffer_slice(payload), SLICE("REPLACE")};
+    resp_request(&target->requests, restore, COUNT_OF(restore) - !replaces);
+}
+
+typedef VECTOR(Key *) Keys;
+
+// A key goes from here only once the target has said that it has it.
+static void move_keys(Call *call, Target *target, const Keys *keys, const Options *options) {
+    VECTOR_EACH (keys, key) request_restore(call, target, *key, options->replaces);
+    bool is_lost = false;
+    for (size_t i = 0; i < keys->count && !is_lost; i++) {
+        Key *key = keys->items[i];
+        if (!expect_ok(call, target, &is_lost) || options->copies || !key_exists(key)) continue;
+        key_delete(call, key);
+        key_changed(call, key, NOTIFY_GENERIC, "del");
+        JOURNAL(call, SLICE("DEL"), key->name);
+    }
+    if (!call->failed) reply_ok(call);
+}
+
+COMMAND(migrate, .arity = -6, .flags = CMD_WRITE, .acl = ACL_KEYSPACE | ACL_DANGEROUS,
+        .keys = {KEY_AT(AT_KEY, KEY_RW | KEY_ACCESS | KEY_DELETE),
+                 KEYS_AFTER("KEYS", -2, -1, 0, KEY_RW | KEY_ACCESS | KEY_DELETE | KEY_INCOMPLETE)},
+        .find_keys = find_keys, .tips = "nondeterministic_output", .since = "2.6.0",
+        .syntax = "host port key destination-db timeout [COPY] [REPLACE] "
+                  "[AUTH password|AUTH2 username password] [KEYS key ...]",
+        .summary = "Moves keys to another server, which may be Redis or Valkey.");
+
+static Replied cmd_migrate(Call *call) {
+    Options options = parse_options(call->args, call->arg_count);
+    if (options.error) return reply_error(call, options.error);
+    int64_t timeout_ms;
+    if (!arg_int64(call, 5, &timeout_ms) || !arg_int64(call, 4, &(int64_t){0})) return REPLIED;
+    Keys keys = {0};
+    for (size_t i = options.first_key; i < options.end_key; i++) {
+        Key *key = arg_key(call, i);
+        if (key_exists(key)) vector_push(&keys, key);
+    }
+    Target target = {.timeout_ms =
+                         timeout_ms > 0 ? (int)MIN(timeout_ms, INT32_MAX) : DEFAULT_TIMEOUT_MS};
+    if (keys.count == 0) {
+        reply_status(call, "NOKEY");
+    } else if (!target_connect(&target, arg(call, 1), arg(call, 2))) {
+        reply_error(call, "IOERR error or timeout connecting to the client");
+    } else {
+        if (log_in(call, &target, &options)) move_keys(call, &target, &keys, &options);
+        close(target.fd);
+    }
+    buffer_free(&target.requests);
+    buffer_free(&target.replies);
+    vector_free(&keys);
+    return REPLIED;
+}

@@ -1,0 +1,72 @@
+// WAITAOF. It waits for everything journalled so far, which includes the client's own writes, and
+// has the log synced at once for that.
+#include "commands/handler.h"
+#include "server/persistence.h"
+#include "server/server.h"
+#include "server/sleepers.h"
+
+#define COMMAND_GROUP "generic"
+
+static bool is_synced(const Persistence *persistence, const Sleeper *sleeper) {
+    return persistence->saver.log_mode == LOG_ON &&
+           journal_synced(persistence->journal) >= sleeper->position;
+}
+
+static bool is_satisfied(const Persistence *persistence, const Sleeper *sleeper) {
+    return sleeper->wanted_replicas == 0 &&
+           (!sleeper->wanted_logs || is_synced(persistence, sleeper));
+}
+
+static void write_counts(const Sleeper *sleeper, Executor *executor, RespWriter out) {
+    resp_array(out, 2);
+    resp_int(out, is_synced(executor->engine->server->persistence, sleeper));
+    resp_int(out, 0);
+}
+
+#define ERR_LOG_OFF "ERR WAITAOF cannot be used when numlocal is set but appendonly is disabled."
+
+void persistence_wake_synced(Persistence *persistence) {
+    LogMode mode = persistence->saver.log_mode;
+    Link *list = &persistence->awaiting_sync;
+    Buffer reply = {0};
+    for (Link *link = list->next, *next; link != list; link = next) {
+        next = link->next;
+        Sleeper *sleeper = CONTAINER_OF(link, Sleeper, link);
+        RespWriter out = {&reply, sleeper->session->resp3};
+        reply.size = 0;
+        if (sleeper->wanted_logs && mode == LOG_OFF) resp_error(out, SLICE(ERR_LOG_OFF));
+        else if (is_satisfied(persistence, sleeper))
+            write_counts(sleeper, persistence->executor, out);
+        else if (mode == LOG_ON && !is_synced(persistence, sleeper) &&
+                 !journal_error(persistence->journal))
+            journal_sync_soon(persistence->journal);
+        if (reply.size > 0) sleeper_wake(sleeper, buffer_slice(&reply));
+    }
+    buffer_free(&reply);
+}
+
+COMMAND(waitaof, .arity = 4, .flags = CMD_BLOCKING | CMD_EXCLUSIVE, .acl = ACL_CONNECTION,
+        .tips = "request_policy:all_shards response_policy:agg_min", .since = "7.2.0",
+        .syntax = "numlocal numreplicas timeout",
+        .summary = "Waits until the writes so far are on the disk.");
+
+static Replied cmd_waitaof(Call *call) {
+    Executor *executor = call->executor;
+    Persistence *persistence = executor->engine->server->persistence;
+    Sleeper sleeper = {.on_timeout = write_counts};
+    int64_t timeout_ms;
+    if (!arg_int64_between(call, 1, 0, 1, NULL, &sleeper.wanted_logs) ||
+        !arg_count(call, 2, &sleeper.wanted_replicas) || !arg_timeout_ms(call, 3, &timeout_ms))
+        return REPLIED;
+    if (sleeper.wanted_logs && persistence->saver.log_mode == LOG_OFF)
+        return reply_error(call, ERR_LOG_OFF);
+
+    if (!call->nested) effects_flush(&executor->effects, &executor->engine->journal);
+    sleeper.position = journal_end(persistence->journal) + executor->effects.bytes.size;
+    if (call->nested || is_satisfied(persistence, &sleeper)) {
+        write_counts(&sleeper, executor, call->out);
+        return REPLIED;
+    }
+    journal_sync_soon(persistence->journal);
+    return sleeper_add(&persistence->awaiting_sync, call, sleeper, timeout_ms);
+}

@@ -2,7 +2,7 @@
 
 #include "commands/handler.h"
 
-static DeadlineKind kind_named(Slice word) {
+DeadlineKind deadline_kind_named(Slice word) {
     if (slice_is(word, "ex")) return DEADLINE_EX;
     if (slice_is(word, "px")) return DEADLINE_PX;
     if (slice_is(word, "exat")) return DEADLINE_EXAT;
@@ -13,10 +13,10 @@ static DeadlineKind kind_named(Slice word) {
 
 bool deadline_take_option(const Call *call, size_t *index, DeadlineKind timeless,
                           DeadlineOption *option) {
-    DeadlineKind kind = kind_named(arg(call, *index));
+    DeadlineKind kind = deadline_kind_named(arg(call, *index));
     if (kind == DEADLINE_NONE || (option->kind != DEADLINE_NONE && option->kind != kind))
         return false;
-    bool has_time = kind <= DEADLINE_PXAT;
+    bool has_time = deadline_has_time(kind);
     if (has_time ? *index + 1 == call->arg_count : kind != timeless) return false;
     *option = (DeadlineOption){kind, has_time ? ++*index : 0};
     return true;
@@ -27,8 +27,7 @@ static bool parse_deadline(Call *call, DeadlineOption option, int64_t min, int64
     *deadline_ms = NEVER;
     if (option.time_index == 0) return true;
     if (!arg_int64(call, option.time_index, &time)) return false;
-    int64_t unit_ms = deadline_is_in_seconds(option.kind) ? 1000 : 1;
-    if (time < min || __builtin_mul_overflow(time, unit_ms, &time) ||
+    if (time < min || __builtin_mul_overflow(time, deadline_unit_ms(option.kind), &time) ||
         (deadline_is_relative(option.kind) && !add_int64(&time, call->now_ms)))
         return refusef(call, "ERR invalid expire time in '%.*s' command",
                        SLICE_PRINT(call->command->full_name));

@@ -21,12 +21,22 @@ typedef struct DeadlineOption {
     size_t time_index; // The argument with the time, or 0.
 } DeadlineOption;
 
+DeadlineKind deadline_kind_named(Slice word); // DEADLINE_NONE for any other word.
+
+static inline bool deadline_has_time(DeadlineKind kind) {
+    return kind >= DEADLINE_EX && kind <= DEADLINE_PXAT;
+}
+
 static inline bool deadline_is_relative(DeadlineKind kind) {
     return kind == DEADLINE_EX || kind == DEADLINE_PX;
 }
 
 static inline bool deadline_is_in_seconds(DeadlineKind kind) {
     return kind == DEADLINE_EX || kind == DEADLINE_EXAT;
+}
+
+static inline int64_t deadline_unit_ms(DeadlineKind kind) {
+    return deadline_is_in_seconds(kind) ? 1000 : 1;
 }
 
 // Takes the option at `*index`, if it is one with a time or is `timeless` (KEEPTTL or PERSIST), and

@@ -3,7 +3,6 @@
 #include "commands/hash_options.h"
 
 #define COMMAND_GROUP "hash"
-#define TIME_SYNTAX "EX seconds|PX milliseconds|EXAT unix-time-seconds|PXAT unix-time-milliseconds"
 #define FIELDS_SYNTAX "FIELDS numfields field [field ...]"
 
 // What the commands answer for each field.
@@ -17,18 +16,19 @@ typedef enum {
 
 // ---- Reading deadlines
 
-static Replied reply_deadlines(Call *call, TimeUnit unit) {
+static Replied reply_deadlines(Call *call, DeadlineKind kind) {
     Hash hash;
     Fields fields;
     if (!arg_hash(call, &hash) || !args_only_fields(call, &fields)) return REPLIED;
-    int64_t base_ms = unit.is_absolute ? 0 : call->now_ms;
+    int64_t base_ms = deadline_is_relative(kind) ? call->now_ms : 0;
+    int64_t unit_ms = deadline_unit_ms(kind);
     reply_array(call, fields.count);
     for (size_t i = 0; i < fields.count; i++) {
         Entry field;
         if (!hash_get(&hash, arg(call, field_index(fields, i)), hash_now_ms(call), &field))
             reply_int(call, FIELD_MISSING);
         else if (field.deadline_ms == NEVER) reply_int(call, FIELD_HAS_NO_DEADLINE);
-        else reply_int(call, (field.deadline_ms - base_ms + unit.ms - 1) / unit.ms);
+        else reply_int(call, (field.deadline_ms - base_ms + unit_ms - 1) / unit_ms);
     }
     return REPLIED;
 }
@@ -38,28 +38,28 @@ COMMAND(httl, .arity = -5, .flags = CMD_READONLY | CMD_FAST, .acl = ACL_HASH,
         .since = "7.4.0", .syntax = "key " FIELDS_SYNTAX,
         .summary = "Gives the seconds that fields have left, rounded up.");
 
-static Replied cmd_httl(Call *call) { return reply_deadlines(call, SECONDS); }
+static Replied cmd_httl(Call *call) { return reply_deadlines(call, DEADLINE_EX); }
 
 COMMAND(hpttl, .arity = -5, .flags = CMD_READONLY | CMD_FAST, .acl = ACL_HASH,
         .keys = {KEY_AT(1, KEY_READS)}, .member = 4, .tips = "nondeterministic_output",
         .since = "7.4.0", .syntax = "key " FIELDS_SYNTAX,
         .summary = "Gives the milliseconds that fields have left.");
 
-static Replied cmd_hpttl(Call *call) { return reply_deadlines(call, MILLISECONDS); }
+static Replied cmd_hpttl(Call *call) { return reply_deadlines(call, DEADLINE_PX); }
 
 COMMAND(hexpiretime, .arity = -5, .flags = CMD_READONLY | CMD_FAST, .acl = ACL_HASH,
         .keys = {KEY_AT(1, KEY_READS)}, .member = 4, .since = "7.4.0",
         .syntax = "key " FIELDS_SYNTAX,
         .summary = "Gives the deadlines of fields in Unix seconds, rounded up.");
 
-static Replied cmd_hexpiretime(Call *call) { return reply_deadlines(call, UNIX_SECONDS); }
+static Replied cmd_hexpiretime(Call *call) { return reply_deadlines(call, DEADLINE_EXAT); }
 
 COMMAND(hpexpiretime, .arity = -5, .flags = CMD_READONLY | CMD_FAST, .acl = ACL_HASH,
         .keys = {KEY_AT(1, KEY_READS)}, .member = 4, .since = "7.4.0",
         .syntax = "key " FIELDS_SYNTAX,
         .summary = "Gives the deadlines of fields in Unix milliseconds.");
 
-static Replied cmd_hpexpiretime(Call *call) { return reply_deadlines(call, UNIX_MILLISECONDS); }
+static Replied cmd_hpexpiretime(Call *call) { return reply_deadlines(call, DEADLINE_PXAT); }
 
 // ---- Changing deadlines
 //
@@ -88,7 +88,7 @@ static void journal_deadline(Call *call, const FieldOptions *options) {
 }
 
 static bool deletes(const Call *call, const FieldOptions *options) {
-    return options->choice == DEADLINE_NOW || call_is_past(call, options->deadline_ms);
+    return options->always_deletes || call_is_past(call, options->deadline_ms);
 }
 
 static bool meets_condition(const FieldOptions *options, int64_t old_ms) {
@@ -130,7 +130,7 @@ static Replied change_fields(Call *call, Key *key, const FieldOptions *options, 
         hash_find(hash, arg(call, field_index(fields, i)), &slot);
         if (answer == ANSWER_VALUES && slot.exists) reply_string(call, slot.field.value);
         if (answer == ANSWER_VALUES && !slot.exists) reply_null(call);
-        if (options->choice == DEADLINE_UNSAID) continue;
+        if (options->kind == DEADLINE_NONE && !options->always_deletes) continue;
         FieldResult result = change_field(call, hash, &slot, options);
         if (answer == ANSWER_RESULTS) reply_int(call, result);
         changed |= result >= FIELD_CHANGED;
@@ -145,10 +145,10 @@ static Replied change_fields(Call *call, Key *key, const FieldOptions *options, 
     return REPLIED;
 }
 
-static Replied expire_fields(Call *call, TimeUnit unit) {
+static Replied expire_fields(Call *call, DeadlineKind kind) {
     Key *key;
     FieldOptions options;
-    if (!arg_hash_key(call, &key) || !args_of_hexpire(call, unit, &options)) return REPLIED;
+    if (!arg_hash_key(call, &key) || !args_of_hexpire(call, kind, &options)) return REPLIED;
     return change_fields(call, key, &options, ANSWER_RESULTS);
 }
 
@@ -157,28 +157,28 @@ COMMAND(hexpire, .arity = -6, .flags = CMD_WRITE | CMD_FAST, .acl = ACL_HASH,
         .syntax = "key seconds [<NX|XX|GT|LT>] " FIELDS_SYNTAX,
         .summary = "Has fields expire after so many seconds.");
 
-static Replied cmd_hexpire(Call *call) { return expire_fields(call, SECONDS); }
+static Replied cmd_hexpire(Call *call) { return expire_fields(call, DEADLINE_EX); }
 
 COMMAND(hpexpire, .arity = -6, .flags = CMD_WRITE | CMD_FAST, .acl = ACL_HASH,
         .keys = {KEY_AT(1, KEY_RW | KEY_UPDATE)}, .member = 5, .since = "7.4.0",
         .syntax = "key milliseconds [<NX|XX|GT|LT>] " FIELDS_SYNTAX,
         .summary = "Has fields expire after so many milliseconds.");
 
-static Replied cmd_hpexpire(Call *call) { return expire_fields(call, MILLISECONDS); }
+static Replied cmd_hpexpire(Call *call) { return expire_fields(call, DEADLINE_PX); }
 
 COMMAND(hexpireat, .arity = -6, .flags = CMD_WRITE | CMD_FAST, .acl = ACL_HASH,
         .keys = {KEY_AT(1, KEY_RW | KEY_UPDATE)}, .member = 5, .since = "7.4.0",
         .syntax = "key unix-time-seconds [<NX|XX|GT|LT>] " FIELDS_SYNTAX,
         .summary = "Has fields expire at a time in Unix seconds.");
 
-static Replied cmd_hexpireat(Call *call) { return expire_fields(call, UNIX_SECONDS); }
+static Replied cmd_hexpireat(Call *call) { return expire_fields(call, DEADLINE_EXAT); }
 
 COMMAND(hpexpireat, .arity = -6, .flags = CMD_WRITE | CMD_FAST, .acl = ACL_HASH,
         .keys = {KEY_AT(1, KEY_RW | KEY_UPDATE)}, .member = 5, .since = "7.4.0",
         .syntax = "key unix-time-milliseconds [<NX|XX|GT|LT>] " FIELDS_SYNTAX,
         .summary = "Has fields expire at a time in Unix milliseconds.");
 
-static Replied cmd_hpexpireat(Call *call) { return expire_fields(call, UNIX_MILLISECONDS); }
+static Replied cmd_hpexpireat(Call *call) { return expire_fields(call, DEADLINE_PXAT); }
 
 COMMAND(hpersist, .arity = -5, .flags = CMD_WRITE | CMD_FAST, .acl = ACL_HASH,
         .keys = {KEY_AT(1, KEY_RW | KEY_UPDATE)}, .member = 4, .since = "7.4.0",
@@ -186,7 +186,7 @@ COMMAND(hpersist, .arity = -5, .flags = CMD_WRITE | CMD_FAST, .acl = ACL_HASH,
 
 static Replied cmd_hpersist(Call *call) {
     Key *key;
-    FieldOptions options = {.choice = DEADLINE_DROPPED, .deadline_ms = NEVER};
+    FieldOptions options = {.kind = DEADLINE_PERSIST, .deadline_ms = NEVER};
     if (!arg_hash_key(call, &key) || !args_only_fields(call, &options.fields)) return REPLIED;
     return change_fields(call, key, &options, ANSWER_RESULTS);
 }
@@ -197,14 +197,14 @@ COMMAND(hgetdel, .arity = -5, .flags = CMD_WRITE | CMD_FAST, .acl = ACL_HASH,
 
 static Replied cmd_hgetdel(Call *call) {
     Key *key;
-    FieldOptions options = {.choice = DEADLINE_NOW};
+    FieldOptions options = {.always_deletes = true};
     if (!arg_hash_key(call, &key) || !args_only_fields(call, &options.fields)) return REPLIED;
     return change_fields(call, key, &options, ANSWER_VALUES);
 }
 
 COMMAND(hgetex, .arity = -5, .flags = CMD_WRITE | CMD_FAST, .acl = ACL_HASH,
         .keys = {KEY_AT(1, KEY_MODIFIES)}, .since = "8.0.0",
-        .syntax = "key [<" TIME_SYNTAX "|PERSIST>] " FIELDS_SYNTAX,
+        .syntax = "key [<" DEADLINE_SYNTAX "|PERSIST>] " FIELDS_SYNTAX,
         .summary = "Gives the values of fields, and can set or drop their deadlines.");
 
 static Replied cmd_hgetex(Call *call) {
@@ -244,7 +244,7 @@ static void set_fields(Call *call, Hash *hash, Fields fields, bool keeps_deadlin
 
 COMMAND(hsetex, .arity = -6, .flags = CMD_WRITE | CMD_DENYOOM | CMD_FAST, .acl = ACL_HASH,
         .keys = {KEY_AT(1, KEY_RW | KEY_UPDATE)}, .since = "8.0.0",
-        .syntax = "key [<FNX|FXX>] [<" TIME_SYNTAX
+        .syntax = "key [<FNX|FXX>] [<" DEADLINE_SYNTAX
                   "|KEEPTTL>] FIELDS numfields field value [field value ...]",
         .summary = "Sets fields with a deadline; FNX only if none exists, FXX only if all do.");
 
@@ -257,13 +257,13 @@ static Replied cmd_hsetex(Call *call) {
 
     // With a deadline that has passed, the fields are set and then deleted, with both events.
     bool is_past = deletes(call, &options);
-    set_fields(call, hash, options.fields, options.choice == DEADLINE_KEPT,
+    set_fields(call, hash, options.fields, options.kind == DEADLINE_KEEPTTL,
                is_past ? NEVER : options.deadline_ms);
     note_fields(call, options.fields);
     key_changed(call, key, NOTIFY_HASH, "hset");
     if (is_past) {
         change_fields(call, key, &options, ANSWER_NOTHING);
-    } else if (options.choice == DEADLINE_GIVEN) {
+    } else if (deadline_has_time(options.kind)) {
         Digits digits;
         Slice head[] = {SLICE("HSETEX"), arg(call, 1), SLICE("PXAT"),
                         slice_from_int64(&digits, options.deadline_ms)};

@@ -18,15 +18,15 @@ bool args_only_fields(Call *call, Fields *fields) {
            refuse(call, "ERR The `numfields` parameter must match the number of arguments");
 }
 
-static bool arg_field_deadline(Call *call, size_t index, TimeUnit unit, FieldOptions *options) {
-    int64_t time, base_ms = unit.is_absolute ? 0 : call->now_ms;
+static bool arg_field_deadline(Call *call, size_t index, FieldOptions *options) {
+    int64_t time, base_ms = deadline_is_relative(options->kind) ? call->now_ms : 0;
+    int64_t unit_ms = deadline_unit_ms(options->kind);
     if (!arg_int64(call, index, &time)) return false;
     if (time < 0) return refuse(call, "ERR invalid expire time, must be >= 0");
-    if (time > (HASH_DEADLINE_MAX_MS - base_ms) / unit.ms)
+    if (time > (HASH_DEADLINE_MAX_MS - base_ms) / unit_ms)
         return refusef(call, "ERR invalid expire time in '%.*s' command",
                        SLICE_PRINT(call->command->full_name));
-    options->choice = DEADLINE_GIVEN;
-    options->deadline_ms = base_ms + time * unit.ms;
+    options->deadline_ms = base_ms + time * unit_ms;
     return true;
 }
 
@@ -42,7 +42,7 @@ static bool require_fields(Call *call, const FieldOptions *options) {
 static bool read_fields(Call *call, size_t *at, size_t step, const char *bad_count,
                         Fields *fields) {
     if (fields->count) return refuse(call, "ERR FIELDS keyword specified multiple times");
-    if (*at + 1 == call->arg_count) return refuse(call, bad_count);
+    if (*at + 1 == call->arg_count) return reply_wrong_arity(call), false;
     int64_t count;
     if (!arg_int64_between(call, *at + 1, 1, INT32_MAX, bad_count, &count)) return false;
     *fields = (Fields){.first = *at + 2, .count = count, .step = step};
@@ -70,9 +70,9 @@ static bool read_hexpire_option(Call *call, size_t *at, FieldOptions *options) {
     return refuse_unknown(call, *at);
 }
 
-bool args_of_hexpire(Call *call, TimeUnit unit, FieldOptions *options) {
-    *options = (FieldOptions){0};
-    if (!arg_field_deadline(call, 2, unit, options)) return false;
+bool args_of_hexpire(Call *call, DeadlineKind kind, FieldOptions *options) {
+    *options = (FieldOptions){.kind = kind};
+    if (!arg_field_deadline(call, 2, options)) return false;
     for (size_t at = 3; at < call->arg_count;)
         if (!read_hexpire_option(call, &at, options)) return false;
     if (!require_fields(call, options)) return false;
@@ -83,19 +83,10 @@ bool args_of_hexpire(Call *call, TimeUnit unit, FieldOptions *options) {
 
 typedef struct Grammar {
     size_t field_step;
-    const char *other_word; // Stands in place of a time.
-    DeadlineChoice other_choice;
+    DeadlineKind timeless; // The one option that stands in place of a time.
+    const char *timeless_word;
     bool has_field_conditions;
 } Grammar;
-
-static bool find_unit(Slice word, TimeUnit *unit) {
-    if (slice_is(word, "EX")) *unit = SECONDS;
-    else if (slice_is(word, "PX")) *unit = MILLISECONDS;
-    else if (slice_is(word, "EXAT")) *unit = UNIX_SECONDS;
-    else if (slice_is(word, "PXAT")) *unit = UNIX_MILLISECONDS;
-    else return false;
-    return true;
-}
 
 static bool read_option(Call *call, size_t *at, const Grammar *grammar, FieldOptions *options) {
     if (arg_is(call, *at, "FIELDS"))
@@ -108,18 +99,15 @@ static bool read_option(Call *call, size_t *at, const Grammar *grammar, FieldOpt
         options->field_condition = slice_is(word, "FNX") ? ONLY_NEW_FIELDS : ONLY_OLD_FIELDS;
         return true;
     }
-    TimeUnit unit;
-    bool has_time = find_unit(word, &unit);
-    if (!has_time && !slice_is(word, grammar->other_word)) return refuse_unknown(call, *at - 1);
-    if (options->choice != DEADLINE_UNSAID)
+    DeadlineKind kind = deadline_kind_named(word);
+    if (!deadline_has_time(kind) && kind != grammar->timeless) return refuse_unknown(call, *at - 1);
+    if (options->kind != DEADLINE_NONE)
         return refusef(call, "ERR Only one of EX, PX, EXAT, PXAT or %s arguments can be specified",
-                       grammar->other_word);
-    if (!has_time) {
-        options->choice = grammar->other_choice;
-        return true;
-    }
+                       grammar->timeless_word);
+    options->kind = kind;
+    if (kind == grammar->timeless) return true;
     if (*at == call->arg_count) return refuse(call, "ERR missing expire time");
-    return arg_field_deadline(call, (*at)++, unit, options);
+    return arg_field_deadline(call, (*at)++, options);
 }
 
 static bool read_options(Call *call, const Grammar *grammar, FieldOptions *options) {
@@ -130,9 +118,9 @@ static bool read_options(Call *call, const Grammar *grammar, FieldOptions *optio
 }
 
 bool args_of_hgetex(Call *call, FieldOptions *options) {
-    return read_options(call, &(Grammar){1, "PERSIST", DEADLINE_DROPPED, false}, options);
+    return read_options(call, &(Grammar){1, DEADLINE_PERSIST, "PERSIST", false}, options);
 }
 
 bool args_of_hsetex(Call *call, FieldOptions *options) {
-    return read_options(call, &(Grammar){2, "KEEPTTL", DEADLINE_KEPT, true}, options);
+    return read_options(call, &(Grammar){2, DEADLINE_KEEPTTL, "KEEPTTL", true}, options);
 }

@@ -17,6 +17,8 @@ Replied reply_errorf(Call *call, const char *format, ...) {
     va_start(arguments, format);
     buffer_vprintf(&text, format, arguments);
     va_end(arguments);
+    // As in Redis, line breaks at the end of quoted text are dropped instead of becoming spaces.
+    while (text.data[text.size - 1] == '\r' || text.data[text.size - 1] == '\n') text.size--;
     send_error(call, buffer_slice(&text));
     buffer_free(&text);
     return REPLIED;

@@ -6,7 +6,7 @@
 
 // For reading. A missing key is an empty set.
 static inline MUST_USE bool arg_set(Call *call, size_t index, Set *set) {
-    Key *key = arg_key(call, index);
+    Key *key = arg_key_to_read(call, index);
     *set = set_of(key->value);
     return key_allows(call, key, TYPE_SET);
 }

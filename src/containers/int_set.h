@@ -40,7 +40,7 @@ int64_t int_set_select(const IntSet *set, size_t rank); // `rank` is below the c
 size_t int_set_read(const IntSet *set, int64_t from, int64_t *members, size_t capacity);
 
 // Keeps, at the front, those of the ascending `values` whose membership is `wanted`, and returns
-// how many. Much faster than asking about each.
+// how many. Much faster than asking about each: intersections and differences are made of this.
 size_t int_set_filter(const IntSet *set, bool wanted, int64_t *values, size_t count);
 
 // Walks, in ascending order, a set that does not change meanwhile.
@@ -61,7 +61,4 @@ static inline bool int_set_next(IntSetWalk *walk, int64_t *member) {
     return true;
 }
 
-// Each returns a new set.
-IntSet int_set_intersection(const IntSet *a, const IntSet *b);
-IntSet int_set_difference(const IntSet *a, const IntSet *b); // What is in `a` alone.
-IntSet int_set_union(const IntSet *a, const IntSet *b);
+IntSet int_set_union(const IntSet *a, const IntSet *b); // A new set.

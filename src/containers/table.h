@@ -36,7 +36,7 @@ typedef struct Spot {
 
 void table_free(Table *table, void (*free_value)(Value)); // `free_value` may be NULL.
 Table table_copy(const Table *table, Value (*copy_value)(Value));
-size_t table_memory(const Table *table, size_t (*value_memory)(Value)); // O(n).
+size_t table_memory(const Table *table, size_t (*value_memory)(Value)); // Estimated if large.
 void table_check(const Table *table); // Asserts the invariants; O(n).
 
 size_t table_count(const Table *table);

@@ -98,17 +98,23 @@ Table table_copy(const Table *table, Value (*copy_value)(Value)) {
     return copy;
 }
 
+// Of many buckets, evenly spaced ones stand for the rest.
 size_t table_memory(const Table *table, size_t (*value_memory)(Value)) {
-    const Directory *directory = table_directory(table);
-    size_t bytes = directory ? mem_size(directory) + mem_size(directory->due) : 0;
-    for (size_t bucket = 0; bucket < table_bucket_count(table); bucket++)
+    enum { BUCKETS_SAMPLED = 1024 };
+    size_t bucket_count = table_bucket_count(table), stride = bucket_count / BUCKETS_SAMPLED + 1;
+    size_t bytes = 0, met = 0;
+    for (size_t bucket = 0; bucket < bucket_count; bucket += stride) {
         bytes += block_memory(table_blocks(table)[bucket]);
-    Entry entry;
-    for (TableWalk walk = table_walk(table); table_next(&walk, &entry);) {
-        if (entry_heap_key(walk.spot.packed)) bytes += mem_class(entry.key.size);
-        if (value_memory && entry.value.form >= VALUE_HEAP) bytes += value_memory(entry.value);
+        Entry entry;
+        TableWalk walk = walk_buckets(table, bucket, bucket + 1);
+        for (; table_next(&walk, &entry); met++) {
+            if (entry_heap_key(walk.spot.packed)) bytes += mem_class(entry.key.size);
+            if (value_memory && entry.value.form >= VALUE_HEAP) bytes += value_memory(entry.value);
+        }
     }
-    return bytes;
+    if (stride > 1 && met > 0) bytes = (size_t)((double)bytes / met * table_count(table));
+    const Directory *directory = table_directory(table);
+    return bytes + (directory ? mem_size(directory) + mem_size(directory->due) : 0);
 }
 
 void table_check(const Table *table) {

@@ -71,9 +71,18 @@ SEEDED_TEST(int_set_agrees_with_an_array, rng) {
     }
 }
 
+static IntSet filtered(const IntSet *a, const IntSet *b, bool wanted) {
+    static int64_t members[CANDIDATES];
+    size_t count = int_set_read(a, INT64_MIN, members, CANDIDATES);
+    return int_set_from_sorted(members, int_set_filter(b, wanted, members, count));
+}
+
+static IntSet intersection(const IntSet *a, const IntSet *b) { return filtered(a, b, true); }
+static IntSet difference(const IntSet *a, const IntSet *b) { return filtered(a, b, false); }
+
 SEEDED_TEST(int_set_algebra_agrees_with_logic, rng) {
-    static IntSet (*const operations[])(const IntSet *, const IntSet *) = {
-        int_set_intersection, int_set_difference, int_set_union};
+    static IntSet (*const operations[])(const IntSet *, const IntSet *) = {intersection, difference,
+                                                                           int_set_union};
     for (unsigned gap_bits = 0; gap_bits <= 48; gap_bits += 8) {
         Model *model = model_new(rng, gap_bits);
         IntSet a = {0}, b = {0};

@@ -112,7 +112,8 @@ def test_leaving_ends_every_subscription(client, connect, leave):
 def test_each_publishers_order_is_kept(server):
     def publish(client, name):
         for start in range(0, 1000, 50):
-            client.pipeline(["PUBLISH", f"c{n % 3}", f"{name} {n}"] for n in range(start, start + 50))
+            numbers = range(start, start + 50)
+            client.pipeline(["PUBLISH", f"c{n % 3}", f"{name} {n}"] for n in numbers)
 
     def listen(client):
         return [client.read_push()[-1].decode().split() for _ in range(3000)]

@@ -22,7 +22,7 @@ FLATTEN void plan_make(Plan *plan, Executor *executor, const RequestBatch *batch
         size_t arg_count = step->arg_count = batch->requests[i].arg_count;
         step->args = arg_count ? request_args(batch, i) : NULL;
         step->command = arg_count ? command_lookup(commands, step->args, arg_count) : NULL;
-        step->flags = step->command ? step->command->flags : 0;
+        step->flags = step->command ? command_flags_for(step->command, step->args, arg_count) : 0;
         step->first_key = keys->count;
         if (LIKELY(step->command && command_accepts(step->command, arg_count)))
             plan_keys(keys, step, store);

@@ -123,6 +123,15 @@ def test_bad_input_changes_nothing(client, command, error):
     assert (contents(client), client.get("text"), client.dbsize()) == (words("a b"), b"v", 2)
 
 
+@pytest.mark.ondol_only
+@pytest.mark.parametrize("index", [-INT64_MAX, -INT64_MAX - 1])
+def test_the_lowest_indexes_are_outside_a_long_list(client, index):
+    client.rpush("l", *range(5000))
+    assert client.lindex("l", index) is None
+    with raises("ERR index out of range"):
+        client.lset("l", index, "x")
+
+
 @pytest.mark.parametrize("depth", [0, 1])
 def test_a_long_list_agrees_with_pythons(server, rng, depth):
     client = server.connect()

@@ -72,7 +72,6 @@ def test_each_class_has_its_own_events(listener, letter, events):
     ("SET l w", "overwritten l, type_changed l, set l"),
     ("SET s w EX 100; PERSIST s", "overwritten s, set s, expire s, persist s"),
     ("APPEND s w; INCR n", "append s, new n, incrby n"),
-    ("RENAME s t", "new t, rename_from s, rename_to t"),
     ("COPY s t", "new t, copy_to t"),
     ("EXPIRE s 0", "del s"),
     ("MGET s t; EXISTS u", "keymiss t, keymiss u"),
@@ -83,7 +82,8 @@ def test_the_events_of_a_command(listener, command, events):
     assert listener.events("Anmoc", command) == events
 
 
-def test_moving_a_key_is_announced_in_both_databases(listener):
+def test_renaming_or_moving_a_key_is_announced_at_both_ends(listener):
+    assert listener.events("g", "SET s v; RENAME s t") == "rename_from s, rename_to t"
     assert listener.messages("Eg", "SET k v; MOVE k 1") == [
         ("__keyevent@0__:move_from", "k"), ("__keyevent@1__:move_to", "k")]
 

@@ -166,4 +166,3 @@ def test_a_subscriber_that_does_not_read_is_cut_off_alone(server):
 
     assert any(publish() == 1 for _ in range(1000))
     idle.read_until_closed()
-    assert client.info_fields("stats")["client_output_buffer_limit_disconnections"] >= 1

@@ -12,6 +12,11 @@ def regrow(rng, key):
     return commands + ([[rng.choice(["LPUSH", "RPUSH"]), key, *items]] if items else [])
 
 
+def index_overflows(words):
+    """Redis takes the lowest two indexes for ones inside a long list."""
+    return any(word in (b"%d" % INT64_MIN, b"%d" % (INT64_MIN + 1)) for word in words[2:3])
+
+
 def never_blocking(description):
     return Command(description, modes=["multi"])
 
@@ -44,8 +49,8 @@ FAMILY = Family(
         never_blocking(f"BLMOVE key key {END} {END} timeout"),
         never_blocking("BRPOPLPUSH key key timeout"),
         "LLEN key",
-        Command("LINDEX key index", weight=2),
-        Command("LSET key index item", weight=2),
+        Command("LINDEX key index", weight=2, unless=index_overflows),
+        Command("LSET key index item", weight=2, unless=index_overflows),
         Command("LRANGE key index index", weight=2),
         Command("LTRIM key index index", weight=0.5),
         Command("LINSERT key (BEFORE | AFTER) item item", weight=2),

@@ -5,6 +5,20 @@ from peers.comparison.values import INT64_MAX, NOT_INTEGERS, mostly, numbered
 DEADLINE = "EX seconds | PX milliseconds | EXAT unix_seconds | PXAT unix_milliseconds"
 CONDITION = "IFEQ value | IFNE value | IFDEQ digest | IFDNE digest"
 
+
+def trips_redis_set(words):
+    """Redis 8.8 sends two replies for GET with a malformed digest, and refuses "NX IFEQ x" but
+    not "IFEQ x NX"."""
+    options = [word.upper() for word in words[3:]]
+    for at, option in enumerate(options):
+        rest = options[at + 1:]
+        if option.startswith(b"IFD") and rest and len(rest[0]) != 16 and b"GET" in options:
+            return True
+        if option.startswith(b"IF") and (b"NX" in rest or b"XX" in rest):
+            return True
+    return False
+
+
 FAMILY = Family(
     groups=["string"],
     type="string",
@@ -23,7 +37,7 @@ FAMILY = Family(
     commands=[
         Command("SET key value", weight=3),
         Command(f"SET key value {{[NX | XX | {CONDITION}] [GET] [{DEADLINE} | KEEPTTL]}}",
-                weight=6),
+                weight=6, unless=trips_redis_set),
         "SETNX key value",
         "SETEX key seconds value",
         "PSETEX key milliseconds value",

@@ -160,7 +160,7 @@ def test_one_scan_spans_growth_and_shrinking(server):
     # The same promise without luck: the size changes a hundredfold between two steps.
     client = server.connect()
     stable = {b"stable:%d" % n for n in range(1000)}
-    extra = [b"%d" % n for n in range(100_000)]
+    extra = [[b"%d:%d" % (batch, n) for n in range(1000)] for batch in range(100)]
     client.pipeline(["SET", key, 1] for key in stable)
 
     def scan_on(cursor, until_found):
@@ -173,9 +173,9 @@ def test_one_scan_spans_growth_and_shrinking(server):
 
     found = set()
     cursor = scan_on(0, 300)
-    client.mset(*[word for key in extra for word in (key, b"")])
+    client.pipeline(["MSET", *[word for key in keys for word in (key, b"")]] for keys in extra)
     cursor = scan_on(cursor, 600)
-    client.delete(*extra)
+    assert client.pipeline(["DEL", *keys] for keys in extra) == [1000] * len(extra)
     scan_on(cursor, len(stable))
     assert found == stable
 

@@ -153,6 +153,7 @@ StreamRun *stream_run_append(StreamRun *run, StreamId id, StreamFields fields) {
     if (has_own_names) out = write_names(out, fields);
     for (size_t i = 0; i < fields.count; i++) out = write_value(out, fields.words[2 * i + 1]);
     run->size = (uint32_t)(out - run->bytes);
+    run->newest = id;
     run->appended++;
     return run;
 }

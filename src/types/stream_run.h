@@ -27,6 +27,7 @@ enum { STREAM_ENTRY_BYTES_MAX = 1 << 30 };
 
 typedef struct StreamRun {
     StreamId base;           // The first ID that it ever held.
+    StreamId newest;         // The last that was added, which may since have been removed.
     uint32_t size, capacity; // Of `bytes`. The size leaves out the slots.
     uint16_t count;
     uint16_t appended; // Counts removed entries too.

@@ -12,8 +12,10 @@ typedef struct Trimmer {
 
 static bool is_wholly_due(const Trimmer *trimmer, const StreamRun *run) {
     if (trimmer->stream->length - run->count < trimmer->trim->max_length) return false;
-    return trimmer->last_allowed == STREAM_ID_MAX ||
-           stream_run_id(run, run->count - 1) <= trimmer->last_allowed;
+    // Redis judges a run by its last entry even if that was deleted, which "~" makes visible.
+    StreamId last =
+        trimmer->trim->is_approximate ? run->newest : stream_run_id(run, run->count - 1);
+    return last <= trimmer->last_allowed;
 }
 
 static bool is_pending(const Stream *stream, StreamId id) {

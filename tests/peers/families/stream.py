@@ -23,7 +23,7 @@ def _info(reply):
             return _infos(value)
         if name == b"pending" and isinstance(value, list):
             return [[*rest, time > 0, count] for *rest, time, count in value]
-        return None if name == b"radix-tree-nodes" else value
+        return None if name.startswith(b"radix-tree") else value
 
     return [(name, field(name, value)) for name, value in as_pairs(reply)]
 
@@ -60,8 +60,10 @@ def _setup(rng, key):
 
 def _repeats_a_key(words):
     """In RESP3 the reply would be a map with that key twice, which no client can hold."""
-    names = [word for word in words if word.startswith((b"stream", b"a-stream"))]
-    return len(names) != len(set(names))
+    lowered = [word.lower() for word in words]
+    rest = words[lowered.index(b"streams") + 1:] if b"streams" in lowered else []
+    keys = rest[:len(rest) // 2]
+    return len(keys) != len(set(keys))
 
 
 _ODD_IDS = [

@@ -102,10 +102,10 @@ static Replied cmd_xcfgset(Call *call) {
             return reply_error(call, ERR_SYNTAX);
         if (!parse_dedup_limit(call, i + 1, limit)) return REPLIED;
     }
-    if (duration.value == stream->dedup_duration_s && count.value == stream->dedup_max_count)
-        return reply_ok(call);
 
-    stream_dedup_clear(stream);
+    // It is journalled even if nothing changes, as whoever replays it may have other defaults.
+    if (duration.value != stream->dedup_duration_s || count.value != stream->dedup_max_count)
+        stream_dedup_clear(stream);
     stream->dedup_duration_s = duration.value;
     stream->dedup_max_count = count.value;
     stream_state_changed(call, key, NULL);

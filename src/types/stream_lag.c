@@ -30,8 +30,8 @@ int64_t stream_group_lag(const StreamGroup *group) {
 void stream_group_advance(StreamGroup *group, StreamId id) {
     const Stream *stream = group->stream;
     // A group that is still before the first entry may have missed some that were trimmed.
-    if (count_holds(group) && group->last_id >= stream_first_id(stream))
-        add_int64(&group->read_count, 1);
-    else group->read_count = stream_position_of(stream, id);
+    if (!count_holds(group) || group->last_id < stream_first_id(stream))
+        group->read_count = stream_position_of(stream, id);
+    else if (group->read_count < (int64_t)stream->added_count) group->read_count++;
     group->last_id = id;
 }

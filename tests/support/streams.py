@@ -2,6 +2,9 @@
 
 from support.replies import as_dict
 
+# No command that Redis accepts can set these, so a log does not bring them back exactly.
+UNLOGGED_FIELDS = ("seen-time", "active-time", "iids-duplicates")
+
 
 def fill(client, key, count):
     """Entries 1-0 to count-0, each with its number in the field `n`."""
@@ -55,8 +58,8 @@ def busy_stream(key, newest=True):
         ["XAUTOCLAIM", key, "g", "dee", 0, 99, "COUNT", 6],
     ]
     return commands + newest * [
-        ["XNACK", key, "g", "FAIL", "IDS", 2, "132-0", "129-0"],
-        ["XNACK", key, "g", "FATAL", "IDS", 1, "130-1"],
+        ["XNACK", key, "g", "FAIL", "IDS", 2, "132-0", "130-1"],
+        ["XNACK", key, "g", "FATAL", "IDS", 1, "129-0"],
         ["XREADGROUP", "GROUP", "g", "eve", "COUNT", 1, "CLAIM", 0, "STREAMS", key, ">"],
         ["XACKDEL", key, "g", "DELREF", "IDS", 1, "135-0"],
         ["XCFGSET", key, "IDMP-DURATION", 86400, "IDMP-MAXSIZE", 7],

@@ -17,8 +17,6 @@ def _info(reply):
     def field(name, value):
         if name in _CLOCK_FIELDS:
             return _time(value)
-        if name == b"lag" and value is not None:
-            return max(value, 0)  # After too high an ENTRIESREAD, Redis's is negative.
         if name in (b"groups", b"consumers") and isinstance(value, list):
             return _infos(value)
         if name == b"pending" and isinstance(value, list):
@@ -66,6 +64,11 @@ def _repeats_a_key(words):
     return len(keys) != len(set(keys))
 
 
+def _unfit_for_a_group(words):
+    """Redis takes the highest ID for ">"."""
+    return _repeats_a_key(words) or b"%d-%d" % (_LAST, _LAST) in words
+
+
 _ODD_IDS = [
     "0", "0-0", "0-1", "007", "+5", "5-", "-5", "1-2-3", "x", "", "-", "+", "$", "(3", _LAST,
     f"{_LAST}-{_LAST}", f"5-{_LAST}", f"{_LAST + 1}-0",
@@ -96,6 +99,8 @@ FAMILY = Family(
         # Either every entry has been idle so long, or none that is not released.
         "idle": mostly([0, 0, 10**9], [-1, "x"], 0.05),
         "number": mostly(range(0, 40), [-1, -2, 1000, *NOT_INTEGERS], 0.1),
+        # Never too high: Redis would go on to count more entries than there are, and we stop.
+        "read_count": [0, 0, -1, -2, "x"],
         "name": mostly(["p", "q"], [""], 0.05),
     },
     commands=[
@@ -111,7 +116,8 @@ FAMILY = Family(
         "XDEL key id...",
         f"XDELEX key {{{_POLICY} (IDS #id...)}}",
         f"XACKDEL key group {{{_POLICY} (IDS #id...)}}",
-        Command("XSETID key (id | 300-9) {[ENTRIESADDED number] [MAXDELETEDID id]}", weight=0.3),
+        Command("XSETID key (id | 300-9) [MAXDELETEDID id]", weight=0.3),
+        Command("XSETID key id {(ENTRIESADDED number) [MAXDELETEDID id]}; DEL $key", weight=0.1),
         "XCFGSET key {[IDMP-DURATION number] [IDMP-MAXSIZE number]}",
         Command("XIDMPRECORD key name name ('x' | 999 | 0)", weight=0.2, mangle=False),
         Command("XREAD [COUNT count] STREAMS (key (id | '$' | +) | key key id (id | +))",
@@ -120,11 +126,12 @@ FAMILY = Family(
                 unless=_repeats_a_key),
         Command("XREADGROUP {(GROUP group consumer) [COUNT count] [NOACK] [CLAIM idle]} "
                 "STREAMS (key > | key > | key id | key key > (> | 0))",
-                _claimed, weight=4, unless=_repeats_a_key),
+                _claimed, weight=4, unless=_unfit_for_a_group),
         Command("XREADGROUP GROUP group consumer BLOCK 0 STREAMS key >", modes=["multi"],
                 unless=_repeats_a_key),
-        "XGROUP CREATE key group (id | '$') {[MKSTREAM] [ENTRIESREAD number]}",
-        Command("XGROUP SETID key group (id | '$') [ENTRIESREAD number]", weight=0.5),
+        "XGROUP CREATE key group (id | '$') {[MKSTREAM] [ENTRIESREAD read_count]}",
+        Command("XGROUP SETID key group '$' ENTRIESREAD number", weight=0.3, mangle=False),
+        Command("XGROUP SETID key group (id | '$') [ENTRIESREAD read_count]", weight=0.5),
         Command("XGROUP DESTROY key group", weight=0.2),
         "XGROUP CREATECONSUMER key group consumer",
         Command("XGROUP DELCONSUMER key group consumer", weight=0.4),
@@ -138,7 +145,7 @@ FAMILY = Family(
                 "[JUSTID] [LASTID id]}", weight=2, mangle=False),
         "XAUTOCLAIM key group consumer (0 | 1000000000) bound {[COUNT count] [JUSTID]}",
         Command("XINFO STREAM key [FULL [COUNT count]]", _info),
-        Command("XINFO GROUPS key", _infos, weight=3),
+        Command("XINFO GROUPS key", weight=3),
         Command("XINFO CONSUMERS key group", _infos),
     ],
 )

@@ -1,8 +1,8 @@
 // The hash behind every table. Its secret is drawn before main, so that clients cannot choose
 // colliding keys; nothing saved may depend on it.
 //
-// Three users take disjoint bits: a table's bucket comes from the low 32, the partition from the
-// 24 above those, and a block's tag from the top 8.
+// Three users take disjoint bits: a block's tag is the top 8, the partition is decided by the
+// highest of those below, and a table's bucket by the lowest.
 #pragma once
 #include <stdint.h>
 
@@ -18,5 +18,5 @@ static inline uint32_t keyhash_bucket_bits(uint64_t hash) { return (uint32_t)has
 static inline uint8_t keyhash_tag(uint64_t hash) { return (uint8_t)(hash >> 56); }
 
 static inline uint32_t keyhash_partition(uint64_t hash, uint32_t partition_count) {
-    return (uint32_t)((hash >> 32 & 0xffffff) * partition_count >> 24);
+    return (uint32_t)((uint64_t)(uint32_t)(hash >> 24) * partition_count >> 32);
 }

@@ -136,7 +136,7 @@ size_t batch_run(Executor *executor, Session *session, const RequestBatch *batch
     size_t done = 0;
     while (done < plan.count && session_is_ready(session)) {
         size_t end = lock_round(executor, session, &plan, done);
-        plan_prefetch(&plan, done, end, executor->engine->store, session->db);
+        plan_prefetch(&plan, done, end, executor, session->db);
         executor_tick(executor);
         while (done < end && session_is_ready(session) &&
                is_locked(executor->access, session, &plan.steps[done]) &&

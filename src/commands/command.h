@@ -131,6 +131,7 @@ typedef struct KeySpec {
 typedef struct KeyRef {
     uint32_t index;
     uint16_t flags;
+    uint8_t guess; // Filled in by prefetching; see executor_guess.
     uint64_t hash; // Filled in when the request is planned.
 } KeyRef;
 

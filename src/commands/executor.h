@@ -26,6 +26,14 @@ typedef struct ReadyKey {
     Slice name; // Owned.
 } ReadyKey;
 
+// Where prefetching found a round's keys. More would push the first out of the cache unused.
+typedef struct Guesses {
+    uint64_t moves; // They are good while the Access's is still this.
+    uint32_t db;
+    size_t count;
+    Guess items[UINT8_MAX + 1];
+} Guesses;
+
 typedef struct Executor {
     Engine *engine;
     Access *access;
@@ -47,6 +55,7 @@ typedef struct Executor {
     Buffer message; // For building what is posted to inboxes.
 
     uint32_t expiry_cursor;
+    Guesses guesses;
     _Alignas(CACHE_LINE) Mailbox mailbox;
 } Executor;
 
@@ -68,4 +77,14 @@ void executor_leave(Executor *executor);
 
 static inline bool executor_is_journalled(const Executor *executor) {
     return executor->engine->journal.append != NULL;
+}
+
+// NULL unless the key was prefetched in this round and nothing has moved since.
+static inline const Guess *executor_guess(const Executor *executor, uint32_t db,
+                                          const KeyRef *key) {
+    const Guesses *guesses = &executor->guesses;
+    const Guess *guess = &guesses->items[key->guess];
+    bool good = guesses->moves == executor->access->moves && guesses->db == db &&
+                key->guess < guesses->count && guess->hash == key->hash;
+    return good ? guess : NULL;
 }

@@ -9,11 +9,14 @@
 
 static OpenKey *opened(Key *key) { return CONTAINER_OF(key, OpenKey, key); }
 
-static void signal_change(Call *call, const Key *key) {
-    Executor *executor = call->executor;
-    if (LIKELY(!interests_near(executor->access, key->hash))) return;
+static NOINLINE void signal_interests(Executor *executor, const Key *key) {
     transaction_signal(executor, key);
     blocking_signal(executor, key);
+}
+
+static void signal_change(Call *call, const Key *key) {
+    if (UNLIKELY(interests_near(call->executor->access, key->hash)))
+        signal_interests(call->executor, key);
 }
 
 // The entry itself stays until the handle is committed, so that opening a key moves nothing.
@@ -30,11 +33,13 @@ static bool counts_as_use(const Call *call) {
     return !(call->flags & CMD_NO_TOUCH) && !(call->session->flags & SESSION_NO_TOUCH);
 }
 
-static OpenKey *open_first_time(Call *call, uint32_t db, Slice name, uint64_t hash) {
+static OpenKey *open_first_time(Call *call, uint32_t db, Slice name, uint64_t hash,
+                                const Guess *guess) {
     Executor *executor = call->executor;
     OpenKey *open = key_pool_add(&executor->keys, db, name, hash);
     Key *key = &open->key;
-    store_find(executor->access, key);
+    if (LIKELY(guess)) store_find_guessed(executor->access, key, guess);
+    else store_find(executor->access, key);
     key->first_stamp = usage_stamp_at(call->now_ms);
     if (call_has_expired(call, key->deadline_ms)) expire(call, key);
     else if (key->stored && counts_as_use(call)) usage_touch(key, key->first_stamp);
@@ -51,27 +56,28 @@ static void count_read(Call *call, const Key *key) {
     }
 }
 
-static Key *open_hashed(Call *call, uint32_t db, Slice name, uint64_t hash) {
+static Key *open_hashed(Call *call, uint32_t db, Slice name, uint64_t hash, const Guess *guess) {
     Executor *executor = call->executor;
     OpenKey *open = key_pool_find(&executor->keys, db, name, hash);
     if (open) store_refresh(executor->access, &open->key);
-    else open = open_first_time(call, db, name, hash);
+    else open = open_first_time(call, db, name, hash, guess);
 
     if (call->flags & CMD_READONLY) count_read(call, &open->key);
     return &open->key;
 }
 
-Key *key_open(Call *call, uint32_t db, Slice name) {
-    return open_hashed(call, db, name, keyhash(name));
+NOINLINE Key *key_open(Call *call, uint32_t db, Slice name) {
+    return open_hashed(call, db, name, keyhash(name), NULL);
 }
 
-// Handlers mostly open their keys in order, and then the hash from planning is used again.
+// Handlers mostly open their keys in order, and then what planning found is used again.
 FLATTEN Key *arg_key(Call *call, size_t index) {
     ASSERT(index < call->arg_count);
     Slice name = call->args[index];
-    bool planned = call->keys < call->keys_end && call->keys->index == index;
-    uint64_t hash = planned ? call->keys++->hash : keyhash(name);
-    return open_hashed(call, call->session->db, name, hash);
+    uint32_t db = call->session->db;
+    if (call->keys == call->keys_end || call->keys->index != index) return key_open(call, db, name);
+    const KeyRef *planned = call->keys++;
+    return open_hashed(call, db, name, planned->hash, executor_guess(call->executor, db, planned));
 }
 
 Key *arg_key_to_read(Call *call, size_t index) {
@@ -165,7 +171,7 @@ Value key_take(Key *key) {
     return store_exchange(key, value_none());
 }
 
-void key_delete(Call *call, Key *key) {
+NOINLINE void key_delete(Call *call, Key *key) {
     Value old = key_take(key);
     if (old.form == VALUE_HEAP || (old.form == VALUE_OBJECT && old.root))
         store_discard(call->executor->access, key, old);
@@ -203,7 +209,7 @@ void key_changed_aside(Call *call, Key *key, NotifyClass class, const char *even
     open->uncommitted = open->created = open->overwritten = open->type_changed = false;
 }
 
-void key_changed(Call *call, Key *key, NotifyClass class, const char *event) {
+FLATTEN void key_changed(Call *call, Key *key, NotifyClass class, const char *event) {
     call_changed(call);
     key_changed_aside(call, key, class, event);
 }

@@ -37,7 +37,7 @@ static NOINLINE void index_newest(KeyPool *pool) {
 }
 
 OpenKey *key_pool_add(KeyPool *pool, uint32_t db, Slice name, uint64_t hash) {
-    if (UNLIKELY(pool->count == pool->chunks.count * KEY_POOL_CHUNK))
+    if (UNLIKELY(pool->count == (pool->chunks.count + 1) * KEY_POOL_CHUNK))
         vector_push(&pool->chunks, mem_alloc(KEY_POOL_CHUNK * sizeof(OpenKey)));
     OpenKey *open = key_pool_at(pool, pool->count++);
     open->key.name = name;

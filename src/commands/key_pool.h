@@ -20,7 +20,8 @@ enum { KEY_POOL_CHUNK = 32 };
 // A zeroed one is empty.
 typedef struct KeyPool {
     size_t count;
-    VECTOR(OpenKey *) chunks;
+    OpenKey first_chunk[KEY_POOL_CHUNK];
+    VECTOR(OpenKey *) chunks; // The further ones.
     // An index by hash, made only for a command with many keys.
     OpenKey **chains;
     size_t chain_count;
@@ -28,7 +29,8 @@ typedef struct KeyPool {
 } KeyPool;
 
 static inline OpenKey *key_pool_at(const KeyPool *pool, size_t index) {
-    return &pool->chunks.items[index / KEY_POOL_CHUNK][index % KEY_POOL_CHUNK];
+    if (LIKELY(index < KEY_POOL_CHUNK)) return (OpenKey *)&pool->first_chunk[index];
+    return &pool->chunks.items[index / KEY_POOL_CHUNK - 1][index % KEY_POOL_CHUNK];
 }
 
 OpenKey *key_pool_find(const KeyPool *pool, uint32_t db, Slice name, uint64_t hash);

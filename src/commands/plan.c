@@ -1,8 +1,5 @@
 #include "commands/plan.h"
 
-// More would push the first out of the cache before they are used.
-enum { PREFETCHED_KEYS_MAX = 256 };
-
 static void plan_keys(KeyRefs *keys, const Step *step, const Store *store) {
     command_find_keys(step->command, step->args, step->arg_count, keys);
     for (size_t i = step->first_key, end = keys->count; i < end; i++) {
@@ -30,33 +27,44 @@ FLATTEN void plan_make(Plan *plan, Executor *executor, const RequestBatch *batch
     }
 }
 
+// A value outside its entry, and the member in it that a step will look for.
 typedef struct Inside {
     Value value;
     uint64_t member_hash;
 } Inside;
 
-// Strings are mostly inside their entries, where looking them up twice would cost more than it won.
-static bool opens_an_object(const Step *step) {
-    return step->first_key < step->end_key && !(step->command->acl & (ACL_STRING | ACL_KEYSPACE));
+// A guess may be at another key's entry, which at worst wastes a prefetch.
+ALWAYS_INLINE bool guess_outside_value(const Guess *guess, Entry *entry) {
+    const Spot *spot = &guess->spot;
+    if (!spot->packed || *spot->packed >> ENTRY_FORM_SHIFT < VALUE_HEAP) return false;
+    entry_unpack(spot->packed, spot->size, entry);
+    return true;
 }
 
-static void prefetch_objects(const Plan *plan, size_t first, size_t end, Store *store,
-                             uint32_t db) {
+// Returns whether there were any.
+static bool prefetch_outside_values(const Guesses *guesses) {
+    bool any = false;
+    for (const Guess *guess = guesses->items; guess < guesses->items + guesses->count; guess++) {
+        Entry entry;
+        if (!guess_outside_value(guess, &entry)) continue;
+        __builtin_prefetch(entry.value.data);
+        __builtin_prefetch(entry.value.data + CACHE_LINE);
+        any = true;
+    }
+    return any;
+}
+
+static void prefetch_members(const Step *first, const Step *end, const Guesses *guesses) {
     Inside insides[BATCH_REQUESTS_MAX];
     size_t count = 0;
-    for (const Step *step = &plan->steps[first]; step < &plan->steps[end]; step++) {
-        if (!opens_an_object(step)) continue;
-        const KeyRef *key = &plan->keys->items[step->first_key];
-        Spot spot;
-        Entry entry;
-        if (!table_find(store_table(store, db, key->hash), step->args[key->index], key->hash, &spot,
-                        &entry) ||
-            entry.value.form < VALUE_HEAP)
-            continue;
-        __builtin_prefetch(entry.value.root);
-        __builtin_prefetch(entry.value.data + CACHE_LINE);
+    for (const Step *step = first; step < end; step++) {
+        size_t index = step->first_key - first->first_key;
+        if (step->first_key == step->end_key || index >= guesses->count) continue;
         size_t member = step->command->member;
-        if (member && member < step->arg_count && value_type(entry.value)->prefetch)
+        Entry entry;
+        if (member && member < step->arg_count &&
+            guess_outside_value(&guesses->items[index], &entry) &&
+            value_type(entry.value)->prefetch)
             insides[count++] = (Inside){entry.value, keyhash(step->args[member])};
     }
     for (PrefetchStage stage = PREFETCH_BUCKET; stage <= PREFETCH_ENTRY; stage++)
@@ -64,17 +72,28 @@ static void prefetch_objects(const Plan *plan, size_t first, size_t end, Store *
             value_type(inside->value)->prefetch(inside->value, inside->member_hash, stage);
 }
 
-void plan_prefetch(const Plan *plan, size_t first, size_t end, Store *store, uint32_t db) {
+void plan_prefetch(const Plan *plan, size_t first, size_t end, Executor *executor, uint32_t db) {
+    Guesses *guesses = &executor->guesses;
     size_t first_key = plan->steps[first].first_key;
-    size_t count = MIN(plan->steps[end - 1].end_key - first_key, PREFETCHED_KEYS_MAX);
-    if (count < 2) return;
-    const KeyRef *keys = plan->keys->items + first_key;
-    Lookup lookups[PREFETCHED_KEYS_MAX];
+    size_t count = MIN(plan->steps[end - 1].end_key - first_key, COUNT_OF(guesses->items));
+    if (count == 0) return;
+    Store *store = executor->engine->store;
+    const Table *tables = store_database(store, db)->tables;
+    KeyRef *keys = plan->keys->items + first_key;
     for (size_t i = 0; i < count; i++) {
-        lookups[i].table = store_table(store, db, keys[i].hash);
-        lookups[i].hash = keys[i].hash;
-        table_prefetch(lookups[i].table, keys[i].hash, PREFETCH_ROOT);
+        Guess *guess = &guesses->items[i];
+        guess->hash = keys[i].hash;
+        guess->table = &tables[store_partition_of(store, guess->hash)];
+        guess->intent = keys[i].flags & KEY_RO   ? INTENT_READ
+                        : keys[i].flags & KEY_RM ? INTENT_REMOVE
+                                                 : INTENT_WRITE;
+        keys[i].guess = (uint8_t)i;
+        table_prefetch(guess->table, guess->hash, PREFETCH_ROOT);
     }
-    table_prefetch_all(lookups, count);
-    prefetch_objects(plan, first, end, store, db);
+    guess_all(guesses->items, count);
+    guesses->moves = executor->access->moves;
+    guesses->db = db;
+    guesses->count = count;
+    if (prefetch_outside_values(guesses))
+        prefetch_members(&plan->steps[first], &plan->steps[end], guesses);
 }

@@ -20,4 +20,4 @@ typedef struct Plan {
 void plan_make(Plan *plan, Executor *executor, const RequestBatch *batch);
 
 // Starts the cache misses of some steps, whose keys are locked, so that they overlap.
-void plan_prefetch(const Plan *plan, size_t first, size_t end, Store *store, uint32_t db);
+void plan_prefetch(const Plan *plan, size_t first, size_t end, Executor *executor, uint32_t db);

@@ -106,7 +106,7 @@ void block_remove(Block **block, size_t index) {
     finish_change(block, shrunk, count - 1);
 }
 
-uint8_t *block_resize_item(Block **block, size_t index, size_t size) {
+NOINLINE uint8_t *block_resize_item(Block **block, size_t index, size_t size) {
     Block *old = *block;
     size_t count = old->count, item_at = (size_t)(block_item(old, index) - old->tags);
     size_t old_size = old->tags[count + index], bytes = item_bytes(old), end = 2 * count + bytes;

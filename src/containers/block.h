@@ -10,6 +10,7 @@
 //             2. The allocation is block_memory() bytes, which follows from the contents and
 //                lets a vector be loaded from any tag or size.
 #pragma once
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "containers/lanes.h"
@@ -43,6 +44,17 @@ ALWAYS_INLINE uint8_t *block_item(const Block *block, size_t index) {
 // Bit i is set if item `first + i` has the tag. `first` is below the count.
 ALWAYS_INLINE unsigned block_match(const Block *block, size_t first, uint8_t tag) {
     return lanes_match(block->tags + first, block->count - first, tag);
+}
+
+// Finds the first item with the tag.
+ALWAYS_INLINE bool block_find_tag(const Block *block, uint8_t tag, size_t *index) {
+    for (size_t first = 0; first < block_count(block); first += LANES) {
+        unsigned matches = block_match(block, first, tag);
+        if (!matches) continue;
+        *index = first + (size_t)__builtin_ctz(matches);
+        return true;
+    }
+    return false;
 }
 
 Block *block_new(const BlockItem *items, size_t count, uint8_t stamp_size);

@@ -19,7 +19,7 @@ static Directory *reserve(Table *table, Directory *directory, size_t bucket_coun
     return directory;
 }
 
-Directory *table_need_directory(Table *table) {
+NOINLINE Directory *table_need_directory(Table *table) {
     Directory *directory = table_directory(table);
     if (directory) return directory;
     Block *block = table->root;

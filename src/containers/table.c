@@ -21,7 +21,7 @@ size_t table_bucket_count(const Table *table) {
     return directory ? directory->bucket_count : !table_is_empty(table);
 }
 
-bool table_find(const Table *table, Slice key, uint64_t hash, Spot *spot, Entry *entry) {
+NOINLINE bool table_find(const Table *table, Slice key, uint64_t hash, Spot *spot, Entry *entry) {
     uint32_t bucket = table_bucket_of(table, hash);
     const Block *block = table_blocks(table)[bucket];
     for (size_t first = 0; first < block_count(block); first += LANES) {
@@ -40,24 +40,15 @@ bool table_find(const Table *table, Slice key, uint64_t hash, Spot *spot, Entry 
     return false;
 }
 
-ALWAYS_INLINE bool first_candidate(const Block *block, uint64_t hash, size_t *index) {
-    for (size_t first = 0; first < block_count(block); first += LANES) {
-        unsigned matches = block_match(block, first, keyhash_tag(hash));
-        if (!matches) continue;
-        *index = first + (size_t)__builtin_ctz(matches);
-        return true;
-    }
-    return false;
-}
-
 bool table_may_have(const Table *table, uint64_t hash) {
     size_t index;
-    return first_candidate(table_blocks(table)[table_bucket_of(table, hash)], hash, &index);
+    return block_find_tag(table_blocks(table)[table_bucket_of(table, hash)], keyhash_tag(hash),
+                          &index);
 }
 
 ALWAYS_INLINE void prefetch_entry(const Block *block, uint64_t hash) {
     size_t index;
-    if (!first_candidate(block, hash, &index)) return;
+    if (!block_find_tag(block, keyhash_tag(hash), &index)) return;
     const uint8_t *packed = block_item(block, index);
     size_t size = block_sizes(block)[index];
     __builtin_prefetch(packed);
@@ -76,19 +67,6 @@ void table_prefetch(const Table *table, uint64_t hash, PrefetchStage stage) {
     else prefetch_entry(*bucket, hash);
 }
 
-void table_prefetch_all(Lookup *lookups, size_t count) {
-    Lookup *end = lookups + count;
-    for (Lookup *each = lookups; each < end; each++) {
-        each->reached = &table_blocks(each->table)[table_bucket_of(each->table, each->hash)];
-        __builtin_prefetch(each->reached);
-    }
-    for (Lookup *each = lookups; each < end; each++) {
-        each->reached = *(Block *const *)each->reached;
-        __builtin_prefetch(each->reached);
-    }
-    for (Lookup *each = lookups; each < end; each++) prefetch_entry(each->reached, each->hash);
-}
-
 static void lower_due(Table *table, uint32_t bucket, int64_t when_ms) {
     if (when_ms == NEVER) return;
     Directory *directory = table_need_directory(table);
@@ -96,7 +74,7 @@ static void lower_due(Table *table, uint32_t bucket, int64_t when_ms) {
     min_tree_lower(directory->due, bucket, when_ms);
 }
 
-void table_remind(Table *table, uint64_t hash, int64_t when_ms) {
+NOINLINE void table_remind(Table *table, uint64_t hash, int64_t when_ms) {
     lower_due(table, table_bucket_of(table, hash), when_ms);
 }
 
@@ -105,8 +83,8 @@ int64_t table_due_ms(const Table *table) {
     return directory && directory->due ? min_tree_min(directory->due) : NEVER;
 }
 
-void table_insert(Table *table, TableShape shape, uint64_t hash, const Entry *entry,
-                  uint16_t stamp) {
+NOINLINE void table_insert(Table *table, TableShape shape, uint64_t hash, const Entry *entry,
+                           uint16_t stamp) {
     uint8_t packed[BLOCK_ITEM_MAX], stamp_size = shape.stamped ? STAMP_SIZE : 0;
     size_t size = entry_pack(packed, entry, NULL);
     store_u16(packed + size, stamp);
@@ -142,7 +120,7 @@ void table_update(Table *table, Spot *spot, const Entry *entry) {
     lower_due(table, spot->bucket, entry->deadline_ms);
 }
 
-void table_remove(Table *table, const Spot *spot) {
+NOINLINE void table_remove(Table *table, const Spot *spot) {
     char *heap_key = entry_heap_key(spot->packed);
     if (UNLIKELY(heap_key)) mem_free(heap_key);
     block_remove(&table_blocks(table)[spot->bucket], spot->index);

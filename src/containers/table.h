@@ -29,9 +29,9 @@ typedef struct TableShape {
 // Where an entry is.
 typedef struct Spot {
     uint8_t *packed;
-    uint32_t bucket;
-    uint16_t index;
-    uint8_t size; // Without the stamp.
+    uint64_t bucket : 32;
+    uint64_t index : 16;
+    uint64_t size : 16; // Without the stamp.
 } Spot;
 
 void table_free(Table *table, void (*free_value)(Value)); // `free_value` may be NULL.
@@ -65,15 +65,6 @@ static inline void spot_set_stamp(const Spot *spot, uint16_t stamp) {
 // before the first table_find, and their misses overlap.
 typedef enum { PREFETCH_ROOT, PREFETCH_BUCKET, PREFETCH_BLOCK, PREFETCH_ENTRY } PrefetchStage;
 void table_prefetch(const Table *table, uint64_t hash, PrefetchStage stage);
-
-// All the stages, for lookups in any tables.
-typedef struct Lookup {
-    const Table *table;
-    uint64_t hash;
-    const void *reached; // table_prefetch_all's own.
-} Lookup;
-
-void table_prefetch_all(Lookup *lookups, size_t count);
 
 // Each entry is equally likely. The table must not be empty.
 void table_random(const Table *table, Rng *rng, Spot *spot, Entry *entry);

@@ -6,6 +6,8 @@
 
 typedef enum { READ_WHOLE, READ_PARTIAL, READ_INVALID } Outcome;
 
+enum { EMPTY_BULK_SIZE = sizeof "$0\r\n\r\n" - 1 };
+
 typedef struct Reader {
     const char *at, *end;
     RequestLimits limits;
@@ -64,7 +66,7 @@ ALWAYS_INLINE Outcome read_bulk(Reader *reader, Slice *arg) {
     Outcome outcome = read_length(reader->at, reader->end, &size, &data);
     if (UNLIKELY(outcome != READ_WHOLE))
         return outcome == READ_PARTIAL ? outcome : invalid(batch, "too big bulk count string");
-    if (UNLIKELY(size < 0 || size == INT64_MAX || size > reader->limits.bulk_max))
+    if (UNLIKELY((uint64_t)size > (uint64_t)reader->limits.bulk_max))
         return invalid(batch, "invalid bulk length");
     if (UNLIKELY(reader->end - data - 2 < size)) return READ_PARTIAL;
     if (UNLIKELY(!is_line_end(data + size))) return invalid(batch, "invalid CRLF in request");
@@ -82,12 +84,15 @@ ALWAYS_INLINE Outcome read_array(Reader *reader, int64_t *args_left) {
         return outcome == READ_PARTIAL ? outcome : invalid(batch, "too big mbulk count string");
     if (UNLIKELY(count > reader->limits.args_max))
         return invalid(batch, "invalid multibulk length");
-    for (reader->at = first; count > 0; count--) {
-        vector_reserve(&batch->args, 1);
-        outcome = read_bulk(reader, &batch->args.items[batch->args.count]);
-        if (UNLIKELY(outcome != READ_WHOLE)) break;
-        batch->args.count++;
-    }
+    if (UNLIKELY(count <= 0)) count = 0;
+
+    // Room is made once, for no more arguments than the bytes at hand could hold.
+    reader->at = first;
+    size_t could_hold = (size_t)(reader->end - first) / EMPTY_BULK_SIZE + 1;
+    vector_reserve(&batch->args, MIN((size_t)count, could_hold));
+    Slice *arg = batch->args.items + batch->args.count;
+    for (; count > 0 && (outcome = read_bulk(reader, arg)) == READ_WHOLE; count--) arg++;
+    batch->args.count = (size_t)(arg - batch->args.items);
     *args_left = count;
     return outcome;
 }
@@ -119,9 +124,11 @@ static NOINLINE Outcome resume(Reader reader, RequestProgress *progress) {
 
 bool request_read_batch(RequestBatch *batch, Slice input, RequestLimits limits,
                         RequestProgress *progress) {
+    limits.bulk_max = MIN(limits.bulk_max, INT64_MAX - 1); // That stands for "no number".
     Reader reader = {input.data, input.data + input.size, limits, batch};
     batch->count = batch->unquoted.size = 0;
     vector_clear(&batch->args);
+    vector_reserve(&batch->args, 1);
     Outcome outcome = progress->args_left > 0 ? resume(reader, progress) : READ_WHOLE;
 
     while (outcome == READ_WHOLE && reader.at < reader.end && batch->count < BATCH_REQUESTS_MAX) {

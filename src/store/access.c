@@ -83,6 +83,7 @@ void access_unlock_all(Access *access) {
         lock_release(&partitions[*index].lock);
     }
     access->held.count = 0;
+    access->moves++;
 }
 
 void access_roam_to(Access *access, uint32_t partition) {

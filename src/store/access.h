@@ -27,7 +27,7 @@ typedef struct Access {
     uint32_t id;
     GateMode mode;
     PartitionList held;
-    uint64_t moves; // Rises whenever this thread may have moved an entry.
+    uint64_t moves; // Rises whenever an entry may have moved, also when locks are released.
     Tally *tallies; // One for each database.
     Lock seat;
     uint32_t seat_ticket; // Of whoever is taking the exclusive gate.

@@ -5,21 +5,44 @@
 
 static const TableShape keyspace_shape = {.stamped = true};
 
-void store_find(Access *access, Key *key) {
-    ASSERT(access_holds(access, store_partition_of(access->store, key->hash)));
-    Entry entry;
-    key->table = store_table(access->store, key->db, key->hash);
-    key->stored = table_find(key->table, key->name, key->hash, &key->spot, &entry);
-    if (!key->stored) entry = (Entry){.value = value_none(), .deadline_ms = NEVER};
-    key->value = entry.value;
-    key->stored_root = entry.value.root;
-    key->deadline_ms = key->stored_deadline_ms = entry.deadline_ms;
+// `entry` is NULL for a missing key.
+ALWAYS_INLINE void load_entry(const Access *access, Key *key, const Entry *entry) {
+    key->stored = entry != NULL;
+    key->value = entry ? entry->value : value_none();
+    key->stored_root = key->value.root;
+    key->deadline_ms = key->stored_deadline_ms = entry ? entry->deadline_ms : NEVER;
     key->value_replaced = false;
     key->moves = access->moves;
 }
 
-NOINLINE void store_refresh(Access *access, Key *key) {
-    if (LIKELY(key->moves == access->moves)) return;
+NOINLINE void store_find(Access *access, Key *key) {
+    ASSERT(access_holds(access, store_partition_of(access->store, key->hash)));
+    Entry entry;
+    key->table = store_table(access->store, key->db, key->hash);
+    bool found = table_find(key->table, key->name, key->hash, &key->spot, &entry);
+    load_entry(access, key, found ? &entry : NULL);
+}
+
+void store_find_guessed(Access *access, Key *key, const Guess *guess) {
+    DEBUG_ASSERT(access_holds(access, store_partition_of(access->store, key->hash)));
+    DEBUG_ASSERT(guess->table == store_table(access->store, key->db, key->hash));
+    Entry entry;
+    key->table = (Table *)guess->table;
+    const Spot *spot = &guess->spot;
+    if (spot->packed) {
+        entry_unpack(spot->packed, spot->size, &entry);
+        if (UNLIKELY(!slice_equal(entry.key, key->name))) {
+            store_find(access, key);
+            return;
+        }
+        key->spot = *spot;
+        load_entry(access, key, &entry);
+    } else {
+        load_entry(access, key, NULL);
+    }
+}
+
+NOINLINE void store_find_again(Access *access, Key *key) {
     key->moves = access->moves;
     if (!key->stored) return;
     Entry entry;
@@ -69,9 +92,11 @@ static bool entry_is_current(const Key *key) {
 
 static void write_entry(Access *access, Key *key) {
     Entry entry = {key->name, key->value, key->deadline_ms};
+    Spot before = key->spot;
     if (key->stored) table_update(key->table, &key->spot, &entry);
     else table_insert(key->table, keyspace_shape, key->hash, &entry, key->first_stamp);
-    access->moves++;
+    if (!key->stored || key->spot.size != before.size) access->moves++;
+    else key->moves--; // Nothing has moved, but a packed value is to be borrowed from the entry.
 }
 
 void store_commit(Access *access, Key *key) {
@@ -122,6 +147,7 @@ Tally store_tally(const Access *access, uint32_t db) {
 void store_swap_databases(Access *access, uint32_t first, uint32_t second) {
     ASSERT(access_is_exclusive(access));
     Store *store = access->store;
+    access->moves++;
     Database *was_first = store_database(store, first);
     store->databases[first] = store_database(store, second);
     store->databases[second] = was_first;
@@ -134,6 +160,7 @@ void store_swap_databases(Access *access, uint32_t first, uint32_t second) {
 
 Database *store_take_database(Access *access, uint32_t db) {
     ASSERT(access_is_exclusive(access));
+    access->moves++;
     VECTOR_EACH (&access->store->accesses, other) (*other)->tallies[db] = (Tally){0};
     return atomic_exchange(&access->store->databases[db], NULL);
 }

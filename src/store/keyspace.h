@@ -5,6 +5,7 @@
 //            next commit of any key, or until the lock is released.
 // Threads:   The Access holds the key's partition, or the exclusive gate where that is said.
 #pragma once
+#include "containers/guess.h"
 #include "store/access.h"
 #include "types/type.h"
 
@@ -29,9 +30,14 @@ static inline bool key_exists(const Key *key) { return key->value.form != VALUE_
 
 // Fills in a Key from its name, hash and db. Deadlines mean nothing at this level.
 void store_find(Access *access, Key *key);
+void store_find_guessed(Access *access, Key *key, const Guess *guess); // Made under the same lock.
 
 // Brings a Key up to date after others were committed. Its uncommitted changes stay.
-void store_refresh(Access *access, Key *key);
+void store_find_again(Access *access, Key *key);
+
+static inline void store_refresh(Access *access, Key *key) {
+    if (UNLIKELY(key->moves != access->moves)) store_find_again(access, key);
+}
 
 // Whether changes need any preparing at present.
 static inline bool store_is_guarded(const Store *store) {

@@ -106,7 +106,8 @@ SEEDED_TEST(bitmap_stays_compressed_through_rdb, rng) {
         RdbWriter writer = {.compresses = rng_below(rng, 4) != 0};
         rdb_write_value(&writer, compressed);
 
-        RdbReader reader = rdb_reader(slice_from(buffer_slice(&writer.out), 1), RDB_VERSION_PORTABLE);
+        RdbReader reader =
+            rdb_reader(slice_from(buffer_slice(&writer.out), 1), RDB_VERSION_PORTABLE);
         CHECK(rdb_read_value(&reader, (uint8_t)writer.out.data[0], &loaded));
         CHECK(reader.rest.size == 0 && loaded.type == TYPE_BITMAP);
         check_same_bytes(loaded, plain);

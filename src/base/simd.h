@@ -12,5 +12,6 @@
 
 // These may lie at any address.
 typedef uint8_t U8x16 __attribute__((vector_size(16), aligned(1)));
+typedef uint16_t U16x8 __attribute__((vector_size(16), aligned(1)));
 typedef uint32_t U32x4 __attribute__((vector_size(16), aligned(1)));
 typedef uint64_t U64x4 __attribute__((vector_size(32), aligned(1)));

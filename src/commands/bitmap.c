@@ -68,7 +68,8 @@ static Replied cmd_setbit(Call *call) {
     Key *key = arg_key(call, 1);
     if (!key_bitmap(call, key, &bitmap)) return REPLIED;
 
-    bool old = bitmap_get(bitmap, offset), grew = key_bitmap_grow(call, key, offset + 1);
+    bool old = bitmap_get(bitmap, offset);
+    bool grew = offset / 8 >= bitmap.size && key_bitmap_grow(call, key, offset + 1);
     if (key_bitmap_write(call, key, offset, 1, old, (uint64_t)bit) || grew)
         key_changed(call, key, NOTIFY_STRING, "setbit");
     return reply_int(call, old);

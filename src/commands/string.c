@@ -9,11 +9,24 @@
 
 #define COMMAND_GROUP "string"
 
+// A compressed string is expanded straight into the reply.
+static Replied reply_part(Call *call, Bitmap string, size_t start, size_t size) {
+    if (string.bytes) return reply_bulk(call, (Slice){string.bytes + start, size});
+    bitmap_copy_bytes(string, start, size, resp_bulk_room(call->out, size));
+    return REPLIED;
+}
+
 bool string_reply(Call *call, Key *key) {
     Slice bytes;
-    if (!key_string(call, key, &bytes)) return false;
-    if (key_exists(key)) reply_bulk(call, bytes);
-    else reply_null(call);
+    if (!key_exists(key)) {
+        reply_null(call);
+    } else if (UNLIKELY(key->value.type == TYPE_BITMAP)) {
+        Bitmap string = bitmap_of(key->value, NULL);
+        reply_part(call, string, 0, string.size);
+    } else {
+        if (!key_string(call, key, &bytes)) return false;
+        reply_bulk(call, bytes);
+    }
     return true;
 }
 
@@ -126,12 +139,7 @@ static Replied cmd_getrange(Call *call) {
 
     uint64_t first, end;
     string_clamp_range((int64_t)string.size, first_index, last_index, &first, &end);
-    if (string.bytes) return reply_bulk(call, (Slice){string.bytes + first, end - first});
-    char *part = mem_alloc(end - first + 1);
-    bitmap_copy_bytes(string, first, end - first, part);
-    reply_bulk(call, (Slice){part, end - first});
-    mem_free(part);
-    return REPLIED;
+    return reply_part(call, string, first, end - first);
 }
 
 COMMAND_ROW(substr, .run = cmd_getrange, .arity = 4, .flags = CMD_READONLY, .acl = ACL_STRING,

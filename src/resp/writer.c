@@ -54,6 +54,14 @@ void resp_bulk_int(RespWriter out, int64_t value) {
     resp_bulk(out, slice_from_int64(&digits, value));
 }
 
+char *resp_bulk_room(RespWriter out, size_t size) {
+    resp_header(out, '$', (int64_t)size);
+    char *room = buffer_reserve(out.buffer, size + 2);
+    resp_put_line_end(room + size);
+    out.buffer->size += size + 2;
+    return room;
+}
+
 void resp_verbatim(RespWriter out, Slice text) {
     Slice format = out.resp3 ? SLICE("txt:") : SLICE("");
     resp_header(out, out.resp3 ? '=' : '$', (int64_t)(format.size + text.size));

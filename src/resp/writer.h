@@ -77,6 +77,8 @@ void resp_bool(RespWriter out, bool value);
 void resp_double(RespWriter out, double value);
 void resp_double_text(RespWriter out, Slice text); // For a number with more digits than a double.
 void resp_bulk_int(RespWriter out, int64_t value);
+char *resp_bulk_room(RespWriter out,
+                     size_t size); // A bulk string for the caller to fill in at once.
 void resp_verbatim(RespWriter out, Slice text);
 
 // A request: an array of bulk strings.

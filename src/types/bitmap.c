@@ -1,6 +1,7 @@
 #include "types/bitmap.h"
 
 #include "base/mem.h"
+#include "base/vector.h"
 #include "types/string.h"
 
 // The bytes of string for each one. Compression starts where it saves about 95% and ends at 90%;
@@ -66,13 +67,21 @@ uint64_t bitmap_find(Bitmap bitmap, bool bit, uint64_t first, uint64_t end) {
     return MIN(first, end);
 }
 
-static Value compressed_new(IntSet ones, size_t size) {
+Value bitmap_from_ones(IntSet ones, size_t size) {
     Compressed *compressed = mem_alloc(sizeof *compressed);
     *compressed = (Compressed){ones, size};
     return value_object(TYPE_BITMAP, compressed);
 }
 
-Value bitmap_compressed_zeros(size_t size) { return compressed_new((IntSet){0}, size); }
+IntSet bitmap_ones_of(Slice bytes) {
+    VECTOR(int64_t) offsets = {0};
+    uint64_t end = 8 * bytes.size;
+    for (uint64_t at = 0; (at = bits_find(bytes.data, true, at, end)) < end; at++)
+        vector_push(&offsets, (int64_t)at);
+    IntSet ones = int_set_from_sorted(offsets.items, offsets.count);
+    vector_free(&offsets);
+    return ones;
+}
 
 // Stops counting soon after `limit`.
 static size_t count_ones_up_to(Slice bytes, size_t limit) {
@@ -87,14 +96,9 @@ static size_t count_ones_up_to(Slice bytes, size_t limit) {
 
 bool bitmap_compress(Slice bytes, size_t size, Value *compressed) {
     if (size <= VALUE_PACKED_MAX) return false;
-    size_t limit = size / COMPRESS_BYTES_PER_ONE, count = count_ones_up_to(bytes, limit);
-    if (count > limit) return false;
-
-    int64_t *ones = mem_alloc((count + 1) * sizeof *ones);
-    for (size_t i = 0, from = 0; i < count; from = (size_t)ones[i++] + 1)
-        ones[i] = (int64_t)bits_find(bytes.data, true, from, 8 * bytes.size);
-    *compressed = compressed_new(int_set_from_sorted(ones, count), size);
-    mem_free(ones);
+    size_t limit = size / COMPRESS_BYTES_PER_ONE;
+    if (count_ones_up_to(bytes, limit) > limit) return false;
+    *compressed = bitmap_from_ones(bitmap_ones_of(bytes), size);
     return true;
 }
 
@@ -131,7 +135,7 @@ static void compressed_free(Value value) {
 
 static Value compressed_copy(Value value) {
     const Compressed *bitmap = value.root;
-    return compressed_new(int_set_copy(&bitmap->ones), bitmap->size);
+    return bitmap_from_ones(int_set_copy(&bitmap->ones), bitmap->size);
 }
 
 static size_t compressed_count(Value value) { return value.root != NULL; }

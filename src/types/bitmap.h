@@ -35,7 +35,8 @@ uint64_t bitmap_find(Bitmap bitmap, bool bit, uint64_t first, uint64_t end);
 // slower access. Gives up early on ordinary strings.
 bool bitmap_compress(Slice bytes, size_t size, Value *compressed);
 
-Value bitmap_compressed_zeros(size_t size);
+IntSet bitmap_ones_of(Slice bytes);               // A new set of the offsets of its ones.
+Value bitmap_from_ones(IntSet ones, size_t size); // A compressed string, which takes over the set.
 
 // These take a compressed string. A field must lie within its size.
 Value bitmap_expand(Value compressed); // The same bytes as a heap string.

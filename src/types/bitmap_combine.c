@@ -1,17 +1,51 @@
+// There are two ways: by their offsets while the ones are few, and otherwise by chunks of bytes.
 #include "types/bitmap_combine.h"
 
-typedef struct Combination {
-    BitmapOperator operation;
-    const Bitmap *sources;
-    size_t count, size;
-} Combination;
+#include "base/mem.h"
 
 typedef char Chunk[BITS_CHUNK_SIZE];
 
-// A chunk of a source: in place if it is all there, otherwise put together in `spare`.
-static const char *chunk_of(const Bitmap *source, size_t start, Chunk spare) {
-    if (source->bytes && start + sizeof(Chunk) <= source->size) return source->bytes + start;
-    bitmap_copy_bytes(*source, start, sizeof(Chunk), spare);
+// Gives a source's chunks, which are asked for in order.
+typedef struct Reader {
+    Bitmap source;
+    IntSetWalk *walk;  // Only for a compressed source.
+    uint64_t next_one; // The first that no chunk has had yet, or UINT64_MAX.
+} Reader;
+
+typedef struct Combination {
+    BitmapOperator operation;
+    Reader *sources;
+    size_t count;
+} Combination;
+
+static void advance(Reader *reader) {
+    int64_t one;
+    reader->next_one = int_set_next(reader->walk, &one) ? (uint64_t)one : UINT64_MAX;
+}
+
+static Reader reader_open(Bitmap source) {
+    Reader reader = {source, NULL, UINT64_MAX};
+    if (int_set_is_empty(&source.ones)) return reader;
+    reader.walk = mem_alloc(sizeof *reader.walk);
+    int_set_walk(reader.walk, &source.ones, 0);
+    advance(&reader);
+    return reader;
+}
+
+// Gives the chunk in place if it is all there, and otherwise puts it together in `spare`.
+static const char *chunk_of(Reader *reader, size_t start, Chunk spare) {
+    static const Chunk zeros = {0};
+    const Bitmap *source = &reader->source;
+    size_t end = start + sizeof(Chunk);
+    if (source->bytes && end <= source->size) return source->bytes + start;
+    if (source->bytes && start < source->size) {
+        bitmap_copy_bytes(*source, start, sizeof(Chunk), spare);
+        return spare;
+    }
+    if (reader->next_one >= 8 * end) return zeros;
+    memcpy(spare, zeros, sizeof zeros);
+    for (; reader->next_one < 8 * end; advance(reader))
+        bits_flip(spare, reader->next_one - 8 * start);
     return spare;
 }
 
@@ -59,66 +93,94 @@ static void combine_chunk(const Combination *job, size_t start, Chunk out) {
     }
 }
 
-static Value combine_to_bytes(const Combination *job) {
-    Value result = value_heap(job->size);
+static Value combine_by_chunks(BitmapOperator operation, const Bitmap *sources, size_t count,
+                               size_t size) {
+    Combination job = {operation, mem_alloc(count * sizeof(Reader)), count};
+    for (size_t i = 0; i < count; i++) job.sources[i] = reader_open(sources[i]);
+
+    Value result = value_heap(size);
     size_t start = 0;
-    for (; start + sizeof(Chunk) <= job->size; start += sizeof(Chunk))
-        combine_chunk(job, start, result.data + start);
+    for (; start + sizeof(Chunk) <= size; start += sizeof(Chunk))
+        combine_chunk(&job, start, result.data + start);
     Chunk last;
-    combine_chunk(job, start, last);
-    memcpy(result.data + start, last, job->size - start);
+    combine_chunk(&job, start, last);
+    memcpy(result.data + start, last, size - start);
+
+    for (size_t i = 0; i < count; i++) mem_free(job.sources[i].walk);
+    mem_free(job.sources);
     return result;
 }
 
-// The first byte from `start` on in which some source has a one, or the size of the result.
-static size_t next_occupied_byte(const Combination *job, size_t start) {
-    size_t next = job->size;
-    for (size_t i = 0; i < job->count && next > start; i++) {
-        size_t end = MIN(next, job->sources[i].size);
-        size_t found = bitmap_find(job->sources[i], true, 8 * start, 8 * end) / 8;
-        if (found < end) next = found;
+// An offset at which some sources have a one.
+typedef struct Tally {
+    int64_t offset;
+    uint32_t sources;
+    bool in_first;
+} Tally;
+
+// Merges a source's ones into the ascending `old`, giving `merged`. Returns the new count.
+static size_t merge_tallies(Tally *merged, const Tally *old, size_t old_count, Bitmap source,
+                            bool is_first) {
+    IntSet ones = source.bytes ? bitmap_ones_of((Slice){source.bytes, source.size}) : source.ones;
+    IntSetWalk walk;
+    size_t count = 0, next = 0;
+    int_set_walk(&walk, &ones, 0);
+    for (int64_t one; int_set_next(&walk, &one); merged[count++].sources++) {
+        while (next < old_count && old[next].offset < one) merged[count++] = old[next++];
+        bool is_known = next < old_count && old[next].offset == one;
+        merged[count] = is_known ? old[next++] : (Tally){one, 0, is_first};
     }
-    return next;
+    while (next < old_count) merged[count++] = old[next++];
+    if (source.bytes) int_set_free(&ones);
+    return count;
 }
 
-// Passes over whatever is zero in every source, so the time does not depend on the size.
-static Value combine_to_compressed(const Combination *job) {
-    enum { CHUNK_BITS = 8 * sizeof(Chunk) };
-    Value result = bitmap_compressed_zeros(job->size);
-    for (size_t start = 0; (start = next_occupied_byte(job, start)) < job->size;) {
-        Chunk chunk;
-        combine_chunk(job, start, chunk);
-        for (uint64_t i = 0; (i = bits_find(chunk, true, i, CHUNK_BITS)) < CHUNK_BITS; i++)
-            bitmap_set_field(result, 8 * start + i, 1, 1);
-        start += sizeof chunk;
+static bool is_kept(BitmapOperator operation, Tally tally, size_t source_count) {
+    switch (operation) {
+    case BITMAP_AND: return tally.sources == source_count;
+    case BITMAP_XOR: return tally.sources % 2 == 1;
+    case BITMAP_DIFF: return tally.in_first && tally.sources == 1;
+    case BITMAP_DIFF1: return !tally.in_first;
+    case BITMAP_ANDOR: return tally.in_first && tally.sources > 1;
+    case BITMAP_ONE: return tally.sources == 1;
+    default: return true;
     }
-    return result;
 }
 
-// Whether the result is sure to have far fewer ones than it has chunks.
-static bool is_nearly_empty(const Combination *job) {
-    size_t ones_max = 0;
-    for (size_t i = 0; i < job->count; i++) {
-        const Bitmap *source = &job->sources[i];
-        ones_max += source->bytes ? 8 * source->size : int_set_count(&source->ones);
+// The sources have at most `ones_max` ones between them.
+static IntSet combine_offsets(BitmapOperator operation, const Bitmap *sources, size_t count,
+                              size_t ones_max) {
+    Tally *room = mem_alloc((2 * ones_max + 1) * sizeof *room), *tallies = room;
+    size_t tally_count = 0, kept_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        Tally *merged = tallies == room ? room + ones_max : room;
+        tally_count = merge_tallies(merged, tallies, tally_count, sources[i], i == 0);
+        tallies = merged;
     }
-    return job->operation != BITMAP_NOT && ones_max < job->size / sizeof(Chunk) / 4;
-}
-
-static bool has_compressed_source(const Combination *job) {
-    for (size_t i = 0; i < job->count; i++)
-        if (!job->sources[i].bytes && job->sources[i].size) return true;
-    return false;
+    int64_t *kept = mem_alloc((tally_count + 1) * sizeof *kept);
+    for (size_t i = 0; i < tally_count; i++)
+        if (is_kept(operation, tallies[i], count)) kept[kept_count++] = tallies[i].offset;
+    IntSet ones = int_set_from_sorted(kept, kept_count);
+    mem_free(kept);
+    mem_free(room);
+    return ones;
 }
 
 Value bitmap_combine(BitmapOperator operation, const Bitmap *sources, size_t count, size_t size) {
-    Combination job = {operation, sources, count, size};
-    if (is_nearly_empty(&job)) return combine_to_compressed(&job);
+    enum { BYTES_AS_SLOW_AS_AN_OFFSET = 128 };
+    size_t ones_max = 0;
+    bool any_compressed = false;
+    for (size_t i = 0; i < count; i++) {
+        ones_max += sources[i].bytes ? 8 * sources[i].size : int_set_count(&sources[i].ones);
+        any_compressed |= !sources[i].bytes && sources[i].size > 0;
+    }
+    if (operation != BITMAP_NOT && any_compressed && ones_max <= size / BYTES_AS_SLOW_AS_AN_OFFSET)
+        return bitmap_from_ones(combine_offsets(operation, sources, count, ones_max), size);
 
-    Value plain = combine_to_bytes(&job), compressed;
     // A result made of plain strings is no larger than they are, and not worth another pass.
-    if (!has_compressed_source(&job)) return plain;
-    if (!bitmap_compress((Slice){plain.data, size}, size, &compressed)) return plain;
+    Value plain = combine_by_chunks(operation, sources, count, size), compressed;
+    if (!any_compressed || !bitmap_compress((Slice){plain.data, size}, size, &compressed))
+        return plain;
     value_string_free(plain);
     return compressed;
 }

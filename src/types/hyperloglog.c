@@ -55,29 +55,35 @@ void hll_dense_set(char *sketch, HllMark mark) {
     mark_stale(sketch);
 }
 
-// Sixteen registers at a time: each group gets a 32-bit lane, and then each register a byte of it.
-// The twelve bytes are loaded with the four before them, again so as not to pass the end.
+// Sixteen registers at a time. Each 16-bit lane gets the two bytes that hold a pair of them, which
+// start at its bit 0 or 4; the multiplication evens that out. The twelve bytes are loaded with the
+// four before them, again so as not to pass the end.
 VECTORISED static void unite_dense(uint8_t *restrict ranks, const char *restrict packed) {
+#pragma GCC unroll 4
     for (size_t i = 0; i < HLL_REGISTERS; i += 16, packed += 12) {
         U8x16 in = *(const U8x16 *)(packed - 4);
-        U32x4 groups = (U32x4)__builtin_shufflevector(in, in, 4, 5, 6, 6, 7, 8, 9, 9, 10, 11, 12,
-                                                      12, 13, 14, 15, 15);
-        U8x16 spread = (U8x16)((groups & 0x3f) | (groups << 2 & 0x3f00) | (groups << 4 & 0x3f0000) |
-                               (groups << 6 & 0x3f000000));
+        U16x8 pairs = (U16x8)__builtin_shufflevector(in, in, 4, 5, 5, 6, 7, 8, 8, 9, 10, 11, 11, 12,
+                                                     13, 14, 14, 15);
+        pairs *= (U16x8){16, 1, 16, 1, 16, 1, 16, 1};
+        U8x16 spread = (U8x16)((pairs >> 4 & 0x3f) | (pairs >> 2 & 0x3f00));
         for (size_t lane = 0; lane < 16; lane++)
             ranks[i + lane] = MAX(ranks[i + lane], spread[lane]);
     }
 }
 
+// Also stores its twelve bytes with the four before them, so it goes backwards and mends the
+// header.
 VECTORISED static void pack_dense(char *restrict packed, const uint8_t *restrict ranks) {
-    for (size_t i = 0; i < HLL_REGISTERS; i += 16, packed += 12) {
-        U32x4 spread = *(const U32x4 *)(ranks + i);
-        U8x16 groups = (U8x16)((spread & 0x3f) | (spread >> 2 & 0xfc0) | (spread >> 4 & 0x3f000) |
-                               (spread >> 6 & 0xfc0000));
-        U8x16 out = __builtin_shufflevector(groups, groups, 0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14,
-                                            0, 0, 0, 0);
-        memcpy(packed, &out, 12);
+    uint32_t header_end = load_u32(packed - 4);
+#pragma GCC unroll 4
+    for (size_t i = HLL_REGISTERS / 16; i-- > 0;) {
+        U16x8 spread = *(const U16x8 *)(ranks + 16 * i);
+        U32x4 pairs = (U32x4)((spread & 0x3f) | spread >> 8 << 6);
+        U8x16 groups = (U8x16)((pairs & 0xfff) | pairs >> 16 << 12);
+        *(U8x16 *)(packed + 12 * i - 4) = __builtin_shufflevector(groups, groups, 0, 0, 0, 0, 0, 1,
+                                                                  2, 4, 5, 6, 8, 9, 10, 12, 13, 14);
     }
+    store_u32(packed - 4, header_end);
 }
 
 bool hll_unite(HllRegisters *registers, Slice sketch) {

@@ -6,6 +6,7 @@ enum {
     SHORT_ZEROS_MAX = 64,
     RANKED_LENGTH_MAX = 4,
     RANK_MAX = 32,
+    STRIDE_SIZE = 10,
     SPLIT_SIZE_MAX = 5, // Long zeros, one register, long zeros.
 };
 
@@ -21,7 +22,7 @@ typedef struct Place {
     size_t first_index;
 } Place;
 
-static Run read_run(Slice sketch, size_t offset) {
+ALWAYS_INLINE Run read_run(Slice sketch, size_t offset) {
     const uint8_t *at = (const uint8_t *)sketch.data + offset;
     if (offset == sketch.size) return (Run){0};
     if (at[0] & RANKED) return (Run){(at[0] >> 2 & 31) + 1, (at[0] & 3) + 1, 1};
@@ -42,35 +43,40 @@ static char *write_run(char *out, unsigned rank, size_t length) {
     return out;
 }
 
-// How many registers eight one-byte runs cover, or SIZE_MAX if a two-byte run is among them.
-static size_t length_of_eight(uint64_t runs) {
+// The place after the next few runs: up to eight of one byte, and the two-byte run that may cut
+// them short. It reads STRIDE_SIZE bytes.
+static Place stride(const uint8_t *sketch, Place at) {
     const uint64_t each_byte = 0x0101010101010101, even_bytes = 0x00ff00ff00ff00ff;
-    uint64_t ranked = runs >> 7 & each_byte;
-    if (runs >> 6 & each_byte & ~ranked) return SIZE_MAX;
-    uint64_t lengths = runs & (63 * each_byte - 60 * ranked); // The masks are 63, or 3 if ranked.
+    uint64_t runs = load_u64(sketch + at.offset), ranked = runs >> 7 & each_byte;
+    uint64_t long_runs = runs >> 6 & each_byte & ~ranked;
+    uint64_t before_long = (long_runs & -long_runs) - 1;
+    size_t has_long = long_runs != 0,
+           short_count = has_long ? (size_t)__builtin_ctzll(long_runs) / 8 : 8;
+
+    // Each byte's mask is 63, or 3 if it is ranked.
+    uint64_t lengths = runs & (63 * each_byte - 60 * ranked) & before_long;
     uint64_t pairs = (lengths & even_bytes) + (lengths >> 8 & even_bytes);
-    return (pairs * 0x0001000100010001 >> 48) + 8;
+    size_t short_length = (pairs * 0x0001000100010001 >> 48) + short_count;
+
+    size_t offset = at.offset + short_count;
+    size_t long_length = (__builtin_bswap16(load_u16(sketch + offset)) & 0x3fffU) + 1;
+    return (Place){offset + 2 * has_long, offset + has_long - 1,
+                   at.first_index + short_length + has_long * long_length};
 }
 
-// Finds the run that holds a register. Long sketches have few two-byte runs, so most of the way
-// goes eight runs at a step.
+// Finds the run that holds a register.
 static Run find_run(Slice sketch, size_t index, Place *place) {
     Place at = {HLL_HEADER_SIZE, HLL_HEADER_SIZE, 0};
-    for (;;) {
-        while (at.offset + 8 <= sketch.size) {
-            size_t length = length_of_eight(load_u64(sketch.data + at.offset));
-            if (length > index - at.first_index) break;
-            at = (Place){at.offset + 8, at.offset + 7, at.first_index + length};
-        }
-        for (int i = 0; i < 8; i++) {
-            Run run = read_run(sketch, at.offset);
-            if (run.size == 0 || index < at.first_index + run.length) {
-                *place = at;
-                return run;
-            }
-            at = (Place){at.offset + run.size, at.offset, at.first_index + run.length};
-        }
+    while (at.offset + STRIDE_SIZE <= sketch.size) {
+        Place next = stride((const uint8_t *)sketch.data, at);
+        if (next.first_index > index) break;
+        at = next;
     }
+    Run run;
+    while ((run = read_run(sketch, at.offset)).size && at.first_index + run.length <= index)
+        at = (Place){at.offset + run.size, at.offset, at.first_index + run.length};
+    *place = at;
+    return run;
 }
 
 static void splice(Buffer *sketch, size_t offset, size_t old_size, Slice bytes) {

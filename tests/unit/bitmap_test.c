@@ -78,7 +78,7 @@ SEEDED_TEST(bitmap_operators_agree_with_a_loop_over_bytes, rng) {
         Bitmap sources[SOURCES_MAX];
         for (size_t i = 0; i < count; i++) {
             size_t own_size = 1 + rng_below(rng, SIZE_LIMIT >> (rng_below(rng, 4) ? 0 : 14));
-            plain[i] = random_plain(rng, own_size, rng_below(rng, round % 2 ? 8 : 2000));
+            plain[i] = random_plain(rng, own_size, rng_below(rng, round % 2 ? 20 : 2000));
             if (!bitmap_compress((Slice){plain[i].data, own_size}, own_size, &stored[i]))
                 stored[i] = value_string_copy(plain[i]);
             sources[i] = bitmap_of(stored[i], NULL);

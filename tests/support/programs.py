@@ -1,8 +1,6 @@
 """Where the server under test and the peers' programs are."""
 
-import functools
 import os
-import subprocess
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -32,10 +30,3 @@ def peer_program(name):
 
 def is_peer(binary):
     return Path(binary).name.startswith(("redis-", "valkey-"))
-
-
-@functools.cache
-def is_sanitized(binary):
-    """Whether a sanitizer is built in, which makes figures for memory meaningless."""
-    symbols = subprocess.run(["nm", "-D", binary], capture_output=True, check=True).stdout
-    return b"__asan_init" in symbols or b"__tsan_init" in symbols

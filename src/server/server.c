@@ -26,7 +26,7 @@ SETTING(threads, .name = "threads", .kind = SETTING_INTEGER, .initial = "0", .mi
 static bool enter_directory(Slice text, SettingValue *value, Buffer *error) {
     char *path = mem_copy_text(text), *absolute = chdir(path) == 0 ? getcwd(NULL, 0) : NULL;
     if (absolute) setting_store_text(value, slice_of(absolute));
-    else buffer_printf(error, "%s", strerror(errno));
+    else buffer_printf(error, "%s: %s", path, strerror(errno));
     mem_free(path);
     free(absolute);
     return absolute != NULL;

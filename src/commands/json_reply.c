@@ -6,6 +6,7 @@
 enum { REPLY_EXTRA_MAX = 256 << 20, REPLY_PER_STORED_BYTE = 8 };
 
 static size_t reply_size_max(const JsonRequest *request) {
+    if (!json_request_is_limited(request)) return SIZE_MAX;
     return REPLY_EXTRA_MAX + REPLY_PER_STORED_BYTE * json_memory(request->document->root);
 }
 
@@ -20,8 +21,7 @@ Replied json_reply_error(JsonRequest *request, const char *error) {
 
 bool json_reply_is_within_limit(JsonRequest *request) {
     size_t size = reply_mark(request->call) - request->reply_start;
-    return size <= reply_size_max(request) || request->call->session->flags & SESSION_REPLAY ||
-           json_refuse(request, ERR_JSON_REPLY_TOO_LARGE);
+    return size <= reply_size_max(request) || json_refuse(request, ERR_JSON_REPLY_TOO_LARGE);
 }
 
 JsonPrinter json_reply_printer(JsonRequest *request) {

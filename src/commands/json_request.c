@@ -23,15 +23,10 @@ Replied json_request_run(Call *call, JsonHandler *handler) {
     return REPLIED;
 }
 
-// A document's size, and so its budget, depends a little on its history. What has run once must
-// run again from the journal.
-static bool is_limited(const JsonRequest *request) {
-    return !(request->call->session->flags & SESSION_REPLAY);
-}
-
 void json_request_use(JsonRequest *request, JsonDocument *document) {
     request->document = document;
-    request->budget = is_limited(request) ? json_budget(document->root) : JSON_NO_LIMITS;
+    request->budget =
+        json_request_is_limited(request) ? json_budget(document->root) : JSON_NO_LIMITS;
 }
 
 bool json_request_key(JsonRequest *request, size_t index) {
@@ -107,7 +102,7 @@ bool json_request_has_room(JsonRequest *request, size_t levels) {
     VECTOR_EACH (&request->matches, match)
         if (match->place.depth + levels + request->value_height > JSON_DEPTH_MAX)
             return json_refuse(request, ERR_JSON_TOO_DEEP);
-    if (request->matches.count < 2 || !is_limited(request)) return true;
+    if (request->matches.count < 2 || !json_request_is_limited(request)) return true;
     size_t size = 0;
     JSON_EACH (&request->values, value) size += json_memory(value);
     return size <= COPIES_SIZE_MAX / request->matches.count ||

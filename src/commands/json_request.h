@@ -39,6 +39,12 @@ typedef struct JsonRequest {
     JsonFormat format;
 } JsonRequest;
 
+// A document's size, and so each limit, depends a little on its history. What has run once must run
+// again from the journal.
+static inline bool json_request_is_limited(const JsonRequest *request) {
+    return !(request->call->session->flags & SESSION_REPLAY);
+}
+
 typedef Replied JsonHandler(JsonRequest *request);
 
 void json_request_start(JsonRequest *request, Call *call);

@@ -51,10 +51,17 @@ static void add_member(const Json *object, const void *context, Buffer *out) {
     json_wide_close(wide, out);
 }
 
+// A small document is overwritten where it is. A large one is the store's to dispose of.
 static void store_root(JsonRequest *request) {
-    JsonDocument fresh = {0};
-    json_document_store(&fresh, json_request_first_value(request));
-    key_update(request->call, request->key, value_object(TYPE_JSON, fresh.root));
+    enum { SMALL_DOCUMENT = 16 << 10 };
+    JsonDocument *old = request->document, fresh = {0};
+    if (old && json_memory(old->root) <= SMALL_DOCUMENT) {
+        json_free(old->root);
+        json_document_store(old, json_request_first_value(request));
+    } else {
+        json_document_store(&fresh, json_request_first_value(request));
+        key_update(request->call, request->key, value_object(TYPE_JSON, fresh.root));
+    }
 }
 
 // A new root or member takes the request's value over, and matches get copies.

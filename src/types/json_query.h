@@ -10,10 +10,10 @@ typedef struct JsonBudget {
     int64_t places; // Values matched, and containers on the way to them.
 } JsonBudget;
 
-// Enough to visit and match every value of the document several times over.
+// Enough to match every value of the document, and to test each in several ways.
 static inline JsonBudget json_budget(const Json *root) {
     int64_t size = (int64_t)json_memory(root);
-    return (JsonBudget){.steps = 10000000 + 64 * size, .places = 1000000 + 2 * size};
+    return (JsonBudget){.steps = 10000000 + 64 * size, .places = 1000000 + size};
 }
 
 #define JSON_NO_LIMITS ((JsonBudget){INT64_MAX, INT64_MAX})

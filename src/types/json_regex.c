@@ -1,17 +1,20 @@
 #include "types/json_regex.h"
 
+#include <ctype.h>
+
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
 #include "base/check.h"
 #include "base/mem.h"
 
-enum { BACKTRACKING_MAX_KIB = 16 << 10, BYTES_PER_STEP = 8 };
+enum { BACKTRACKING_MAX_KIB = 16 << 10, BYTES_PER_STEP = 8, REPEAT_MAX = 65535 };
 
 struct JsonRegex {
     pcre2_code *code;
     pcre2_match_context *context;
     int64_t *steps_left;
+    int64_t item_steps;
     size_t position; // In the text, at the last step.
 };
 
@@ -21,8 +24,29 @@ static int count_step(pcre2_callout_block *block, void *context) {
     JsonRegex *regex = context;
     size_t now = block->current_position, before = regex->position;
     regex->position = now;
-    *regex->steps_left -= 1 + (int64_t)(MAX(now, before) - MIN(now, before)) / BYTES_PER_STEP;
+    *regex->steps_left -=
+        regex->item_steps + (int64_t)(MAX(now, before) - MIN(now, before)) / BYTES_PER_STEP;
     return *regex->steps_left < 0 ? PCRE2_ERROR_CALLOUT : 0;
+}
+
+// An item that fails reports no progress, though a{60000} or a huge class has done much by then.
+// So each item of a pattern pays for the largest count in it, and for the pattern's size.
+static int64_t steps_per_item(Slice pattern) {
+    int64_t largest = 0, count = -1;
+    for (size_t i = 0; i < pattern.size; i++) {
+        char byte = pattern.data[i];
+        if (count >= 0 && isdigit((uint8_t)byte))
+            count = MIN(count * 10 + (byte - '0'), REPEAT_MAX);
+        else count = byte == '{' ? 0 : -1;
+        largest = MAX(largest, count);
+    }
+    return 1 + largest / 32 + (int64_t)pattern.size / 256;
+}
+
+// Comparing with an earlier group is work that cannot be counted. RedisJSON lacks it too.
+static bool has_back_references(const pcre2_code *code) {
+    uint32_t highest = 0;
+    return pcre2_pattern_info(code, PCRE2_INFO_BACKREFMAX, &highest) != 0 || highest > 0;
 }
 
 JsonRegex *json_regex_new(Slice pattern) {
@@ -30,10 +54,11 @@ JsonRegex *json_regex_new(Slice pattern) {
         PCRE2_UTF | PCRE2_UCP | PCRE2_NEVER_BACKSLASH_C | PCRE2_DOLLAR_ENDONLY | PCRE2_AUTO_CALLOUT;
     pcre2_code *code = pcre2_compile((PCRE2_SPTR)pattern.data, pattern.size, options, &(int){0},
                                      &(PCRE2_SIZE){0}, NULL);
-    if (!code) return NULL;
+    if (!code || has_back_references(code)) return pcre2_code_free(code), NULL;
     JsonRegex *regex = mem_alloc(sizeof *regex);
     *regex = (JsonRegex){.code = code, .context = pcre2_match_context_create(NULL)};
     ASSERT(regex->context);
+    regex->item_steps = steps_per_item(pattern);
     pcre2_set_callout(regex->context, count_step, regex);
     pcre2_set_match_limit(regex->context, UINT32_MAX);
     pcre2_set_heap_limit(regex->context, BACKTRACKING_MAX_KIB);

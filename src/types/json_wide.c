@@ -82,21 +82,25 @@ static void page_splice(JsonWide *wide, JsonPage *page, Slice old, Slice fresh) 
     if (!fits_page(page->count, size)) unsettle(wide, page);
 }
 
-// Returns room for `count` children of `size` bytes after the last child of `pages`.
-static char *pages_extend(JsonWide *wide, JsonPages *pages, size_t count, size_t size) {
+static bool fits_half_page(size_t count, size_t size) { return fits_page(2 * count, 2 * size); }
+
+// Returns room for `count` children of `size` bytes at the end: in the last page if that `fits`.
+static char *extend(JsonWide *wide, size_t count, size_t size, bool (*fits)(size_t, size_t)) {
+    JsonPages *pages = &wide->pages;
     JsonPage last = pages->count ? pages->items[pages->count - 1] : (JsonPage){0};
-    if (!pages->count || !fits_page(last.count + count, last.size + size))
+    if (!pages->count || !fits(last.count + count, last.size + size))
         vector_push(pages, (JsonPage){.first = last.first + last.count});
     JsonPage *page = &pages->items[pages->count - 1];
     page->count += count;
     return page_extend(wide, page, size);
 }
 
-static void pages_add_children(JsonWide *wide, JsonPages *pages, const JsonPage *from) {
+// The pages that it makes are half full, or the next insertion would split one again.
+static void repage(JsonWide *wide, const JsonPage *from) {
     const Json *start = page_start(from);
     for (size_t i = 0; i < from->count; i++) {
         Slice child = node_span(start, skip_child(wide, start));
-        bytes_copy(pages_extend(wide, pages, 1, child.size), child.data, child.size);
+        bytes_copy(extend(wide, 1, child.size, fits_half_page), child.data, child.size);
         start += child.size;
     }
 }
@@ -104,7 +108,7 @@ static void pages_add_children(JsonWide *wide, JsonPages *pages, const JsonPage 
 // Whether a page can stay as it is: neither empty, overfull, nor small enough to join the last.
 static bool page_stays(const JsonPage *page, const JsonPage *last) {
     if (page->count == 0 || !fits_page(page->count, page->size)) return false;
-    return !last || !fits_page(2 * (last->count + page->count), 2 * (last->size + page->size));
+    return !last || !fits_half_page(last->count + page->count, last->size + page->size);
 }
 
 // Renumbers, splits and joins pages in one pass, however many changes there were.
@@ -128,7 +132,7 @@ static void settle(JsonWide *wide) {
         if (page_stays(page, last)) {
             vector_push(pages, *page);
         } else {
-            pages_add_children(wide, pages, page);
+            repage(wide, page);
             page_resize(wide, page, 0);
         }
     }
@@ -207,7 +211,7 @@ JsonWide *json_wide_open(const Json *container) {
     Slice children = slice_from(node_payload(container), 1);
     wide->count = json_count(container);
     if (wide->count == 0) return wide;
-    char *room = pages_extend(wide, &wide->pages, wide->count, children.size);
+    char *room = extend(wide, wide->count, children.size, fits_page);
     bytes_copy(room, children.data, children.size);
     return wide;
 }
@@ -312,7 +316,7 @@ void json_wide_remove(JsonWide *wide, size_t position) {
 void json_wide_append(JsonWide *wide, Slice name, const Json *value) {
     Slice bytes = node_bytes(value);
     size_t name_size = wide->named ? node_header_size(name.size) + name.size : 0;
-    uint8_t *at = (uint8_t *)pages_extend(wide, &wide->pages, 1, name_size + bytes.size);
+    uint8_t *at = (uint8_t *)extend(wide, 1, name_size + bytes.size, fits_page);
     if (wide->named)
         at = bytes_copy(node_write_header(at, NODE_STRING, name.size), name.data, name.size);
     bytes_copy(at, bytes.data, bytes.size);

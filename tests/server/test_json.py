@@ -236,3 +236,14 @@ def test_the_modules_are_named(client):
     assert b"json.get" in client.command("LIST", "FILTERBY", "MODULE", "ReJSON")
     with raises_like("built in"):
         client.module("UNLOAD", "bf")
+
+
+@pytest.mark.parametrize("value", [7, {"é\0": [1.5]}, {str(n): ["x" * n] for n in range(1100)}],
+                         ids=["number", "small", "large"])
+def test_copies_are_equal_and_independent(client, run, value):
+    run("SET doc $", json.dumps(value))
+    text = run("GET doc")
+    client.copy("doc", "copied")
+    client.restore("restored", 0, client.dump("doc"))
+    run("CLEAR doc $.*")
+    assert run("MGET copied restored .") == [text, text]

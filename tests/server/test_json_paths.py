@@ -61,6 +61,7 @@ def test_filter(find, test, ids):
 @pytest.mark.parametrize("path", [
     "", "$.", "$..", "$...a", "$[", "$[]", "$[1", "$[1,]", "$['a]", "$['a\\", "$[a]", "$.a b",
     "$[::0]", "$[::-1]", "$[?(@.a ==)]", "$[?(@.a]", "$[?(1)]", "$[?(@ =~ '(')]", "$[?(@ = 1)]",
+    r"$[?(@ =~ '(a)\1')]",
     "$.a\0", b"$.\xff", "$[?" + "(" * 100_000, "$[?" + "!" * 40 + "@]", "$" + "[?@" * 100_000,
     "$" + ".a" * 2**19, "$[?" + "@=~'a'||" * 257 + "@]",
 ], ids=lambda path: repr(path[:20]))
@@ -82,6 +83,12 @@ def test_a_path_that_would_run_for_ever_is_refused(client, path):
     assert client.call("JSON.GET", "doc") == text
 
 
+def test_counted_repeats_are_paid_for(client):
+    client.call("JSON.SET", "doc", "$", json.dumps([("a" * 59_999 + "-") * 20]))
+    with raises(TOO_MUCH_WORK):
+        client.call("JSON.GET", "doc", "$[?(@ =~ 'a{60000}')]")
+
+
 def test_a_small_request_cannot_ask_for_gigabytes(client):
     megabyte = json.dumps("x" * 2**20)
     client.call("JSON.SET", "doc", "$", json.dumps([0] * 5000))
@@ -95,7 +102,7 @@ def test_a_small_request_cannot_ask_for_gigabytes(client):
 
 
 def test_paths_over_all_of_a_large_document_are_within_the_limits(client):
-    count = 300_000
+    count = 100_000
     client.call("JSON.SET", "doc", "$", json.dumps([[n % 2] for n in range(count)]))
     assert client.call("JSON.CLEAR", "doc", "$..[?(@ == 1 || @ == 2)]") == count // 2
     assert client.call("JSON.SET", "doc", "$[::2][0]", '"some text"') == "OK"

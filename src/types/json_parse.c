@@ -40,8 +40,8 @@ bool json_is_utf8(Slice text) {
 // Whether `text` starts with an escape from \uD800 to \uDFFF whose second digit is one of these.
 static bool is_surrogate_escape(Slice text, const char *second_digits) {
     return text.size >= 6 && slice_starts_with(text, SLICE("\\u")) &&
-           ascii_lower(text.data[2]) == 'd' &&
-           memchr(second_digits, ascii_lower(text.data[3]), strlen(second_digits));
+           ascii_lower(text.data[2]) == 'd' && text.data[3] &&
+           strchr(second_digits, ascii_lower(text.data[3]));
 }
 
 // How many bytes at the start of `text` are certainly sound, or 0 with the fault in `error`.

@@ -40,7 +40,7 @@ static int64_t steps_per_item(Slice pattern) {
         else count = byte == '{' ? 0 : -1;
         largest = MAX(largest, count);
     }
-    return 1 + largest / 32 + (int64_t)pattern.size / 256;
+    return 1 + largest / BYTES_PER_STEP + (int64_t)pattern.size / 256;
 }
 
 // Comparing with an earlier group is work that cannot be counted. RedisJSON lacks it too.

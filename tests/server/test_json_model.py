@@ -139,3 +139,15 @@ def test_nested_matches_are_all_changed(server):
     assert client.call("JSON.GET", "doc") == b"[[0,[0]],2]"
     assert client.call("JSON.DEL", "doc", "$..[0]") == 1
     assert client.call("JSON.GET", "doc") == b"[2]"
+
+
+def test_changes_are_replayed_after_a_crash(new_server):
+    server = new_server()
+    client = server.connect(3)
+    client.call("JSON.MSET", "a", "$", '{"n":0.1,"list":[1,2,3]}', "b", "$", "[]")
+    client.call("JSON.NUMINCRBY", "a", "$.n", 0.2)
+    client.call("JSON.ARRPOP", "a", "FORMAT", "EXPAND", "$.list", 0)
+    client.call("JSON.SET", "b", "$", "[3.14159]", "FPHA", "FP16")
+    server.kill()
+    assert server.start().connect().call("JSON.MGET", "a", "b", ".") == [
+        b'{"n":0.30000000000000004,"list":[2,3]}', b"[3.14]"]

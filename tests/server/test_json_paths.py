@@ -84,7 +84,7 @@ def test_a_path_that_would_run_for_ever_is_refused(client, path):
 
 
 def test_counted_repeats_are_paid_for(client):
-    client.call("JSON.SET", "doc", "$", json.dumps([("a" * 59_999 + "-") * 20]))
+    client.call("JSON.SET", "doc", "$", json.dumps([("a" * 59_999 + "-") * 2]))
     with raises(TOO_MUCH_WORK):
         client.call("JSON.GET", "doc", "$[?(@ =~ 'a{60000}')]")
 

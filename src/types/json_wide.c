@@ -63,6 +63,7 @@ static void page_resize(JsonWide *wide, JsonPage *page, size_t size) {
 // Returns room for `size` more bytes at the end.
 static char *page_extend(JsonWide *wide, JsonPage *page, size_t size) {
     page_resize(wide, page, page->size + size);
+    ASSERT(page->bytes);
     return page->bytes + page->size - size;
 }
 

@@ -5,6 +5,7 @@
 #include "types/hash.h"
 #include "types/set.h"
 #include "types/sorter.h"
+#include "types/string.h"
 #include "types/zset.h"
 
 #define COMMAND_GROUP "generic"
@@ -127,10 +128,9 @@ static bool look_up(Sort *sort, const Pattern *pattern, Slice element, Slice *fo
     buffer_append(&sort->name, element);
     buffer_append(&sort->name, pattern->suffix);
     Key *key = key_open(call, call->session->db, buffer_slice(&sort->name));
-    if (pattern->field.size == 0) {
-        bool is_string = key->value.type == TYPE_STRING || key->value.type == TYPE_BITMAP;
-        return key_exists(key) && is_string && key_string(call, key, found);
-    }
+    if (pattern->field.size == 0)
+        return value_is_string(key->value) && key_string(call, key, found);
+
     Hash hash = hash_of(key->value);
     Entry field;
     if (key->value.type != TYPE_HASH || !hash_get(&hash, pattern->field, call->now_ms, &field))

@@ -219,3 +219,18 @@ def test_serving_a_move_disturbs_those_who_watch_its_destination(client, connect
     connect().rpush("k", "a")
     assert mover.read() == b"a"
     assert client.transaction([["LLEN", "m"]]) is None
+
+
+@pytest.mark.ondol_only
+def test_the_log_keeps_what_waiters_took(new_server):
+    server = new_server()
+    client, waiters = server.connect(), []
+    for command in ("BRPOP j k 0", "BLMPOP 0 1 k LEFT COUNT 2", "BLMOVE k m LEFT RIGHT 0",
+                    "BRPOPLPUSH k m 0"):
+        waiters.append(server.connect())
+        waiters[-1].send(*command.split())
+        wait_until(lambda: blocked_count(client) == len(waiters))
+    client.rpush("k", *"abcdef")
+    server.kill()
+    client = server.start().connect()
+    assert (client.lrange("k", 0, -1), client.lrange("m", 0, -1)) == ([b"d"], [b"e", b"c"])

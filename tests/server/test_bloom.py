@@ -241,3 +241,16 @@ def test_each_encoding_loads_and_goes_on_growing(server, version, options, sizes
 def test_a_damaged_filter_is_refused(server, version, fields):
     with raises("ERR Bad data format"):
         server.connect().restore("f", 0, module_payload(version, *fields))
+
+
+def test_the_log_brings_filters_back_whatever_the_defaults_are_then(new_server):
+    server = new_server()
+    client = server.connect()
+    client.config("SET", "bf-initial-size", 7, "bf-error-rate", 0.001)
+    client.call("BF.MADD", "grown", *numbered(b"item", 50))
+    client.call("BF.INSERT", "full", "NONSCALING", "ITEMS", *numbered(b"item", 50))
+    client.call("BF.RESERVE", "empty", 0.1, 10)
+    before = {key: scandump(client, key) for key in ("grown", "full", "empty")}
+    server.kill()
+    client = server.start().connect()
+    assert {key: scandump(client, key) for key in before} == before

@@ -124,9 +124,9 @@ def test_bad_input_changes_nothing(client, command, error):
 
 
 @pytest.mark.ondol_only
-@pytest.mark.parametrize("index", [-INT64_MAX, -INT64_MAX - 1])
-def test_the_lowest_indexes_are_outside_a_long_list(client, index):
-    client.rpush("l", *range(5000))
+@pytest.mark.parametrize("index", [2**32, -(2**32) - 1, -INT64_MAX - 1])
+def test_an_index_past_32_bits_does_not_wrap_around(client, index):
+    client.rpush("l", "a", "b")
     assert client.lindex("l", index) is None
     with raises("ERR index out of range"):
         client.lset("l", index, "x")

@@ -88,3 +88,14 @@ def test_a_long_list_sorts_as_python_does(server, rng):
     assert client.sort("l", "ALPHA", "DESC") == sorted(texts, reverse=True)
     client.mset(*[word for text in texts for word in (b"w:" + text, -float(text))])
     assert client.sort("l", "BY", "w:*") == sorted(texts, key=float, reverse=True)
+
+
+@pytest.mark.ondol_only
+def test_the_log_keeps_a_result_that_hung_on_the_order_of_a_set(new_server):
+    server = new_server()
+    client = server.connect()
+    client.sadd("set", *[f"m{n}" for n in range(3000)])
+    client.sort("set", "BY", "none:*", "ALPHA", "STORE", "out")
+    before = client.lrange("out", 0, -1)
+    server.kill()
+    assert server.start().connect().lrange("out", 0, -1) == before

@@ -13,8 +13,8 @@ def regrow(rng, key):
 
 
 def index_overflows(words):
-    """Redis takes the lowest two indexes for ones inside a long list."""
-    return any(word in (b"%d" % INT64_MIN, b"%d" % (INT64_MIN + 1)) for word in words[2:3])
+    """Redis's LSET cuts its index to 32 bits, and may so replace an element that it should not."""
+    return any(word.lstrip(b"-").isdigit() and len(word) > 9 for word in words[2:3])
 
 
 def never_blocking(description):
@@ -49,7 +49,7 @@ FAMILY = Family(
         never_blocking(f"BLMOVE key key {END} {END} timeout"),
         never_blocking("BRPOPLPUSH key key timeout"),
         "LLEN key",
-        Command("LINDEX key index", weight=2, unless=index_overflows),
+        Command("LINDEX key index", weight=2),
         Command("LSET key index item", weight=2, unless=index_overflows),
         Command("LRANGE key index index", weight=2),
         Command("LTRIM key index index", weight=0.5),

@@ -18,6 +18,7 @@ FAMILY = Family(
         "sorted_key": numbered("sorted:", 3),
         "result_key": ["result", "sorted:0"],
         "number": NUMBERS,
+        "score": range(3),
         "word": ["pear", "", "a", "same-start-1", "same-start-2"],
         "by": ["weight:*", "row:*->f", "row:*->g", "row:*", "none:*", "weight:*->"],
         "get": ["#", "weight:*", "row:*->f", "row:*->", "weight:*->f", "constant", "**"],
@@ -27,7 +28,7 @@ FAMILY = Family(
     commands=[
         Command("RPUSH sorted_key number...", weight=2, mangle=False),
         Command("SADD sorted_key number...", weight=2, mangle=False),
-        Command("ZADD sorted_key (number number)...", weight=2, mangle=False),
+        Command("ZADD sorted_key (score number)...", weight=2, mangle=False),
         Command("RPUSH sorted_key word", weight=0.2, mangle=False),
         Command(f"SORT sorted_key {{[ALPHA] [LIMIT bound bound] {ORDER}}}", weight=4),
         Command(f"SORT sorted_key {{(BY by) [LIMIT bound bound] {ORDER}}}", weight=4),

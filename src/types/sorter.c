@@ -72,9 +72,41 @@ static int compare_rows(const void *left, const void *right, void *context) {
     return order ? order * ordering->direction : a->element > b->element ? 1 : -1;
 }
 
+// A stable sort on one byte of the ranks after another, lowest first, that skips those bytes in
+// which all agree. `flip` is XORed into each rank. Returns whichever array ends up with the rows.
+static SorterRow *sort_by_rank(SorterRow *rows, SorterRow *spare, size_t count, uint64_t flip) {
+    uint64_t differing = 0;
+    for (size_t i = 0; i < count; i++) differing |= rows[i].rank ^ rows[0].rank;
+    for (unsigned shift = 0; shift < 64; shift += 8) {
+        if ((uint8_t)(differing >> shift) == 0) continue;
+        size_t starts[256 + 1] = {0};
+        for (size_t i = 0; i < count; i++) starts[(uint8_t)((rows[i].rank ^ flip) >> shift) + 1]++;
+        for (size_t byte = 1; byte < 256; byte++) starts[byte] += starts[byte - 1];
+        for (size_t i = 0; i < count; i++)
+            spare[starts[(uint8_t)((rows[i].rank ^ flip) >> shift)]++] = rows[i];
+        SorterRow *sorted = spare;
+        spare = rows;
+        rows = sorted;
+    }
+    return rows;
+}
+
 void sorter_sort(Sorter *sorter, bool descending) {
-    if (sorter->rows.count < 2) return;
+    enum { FEW_ROWS = 64 }; // Comparing so few is quicker than counting bytes.
+    SorterRow *rows = sorter->rows.items;
+    size_t count = sorter->rows.count;
+    if (count > FEW_ROWS) {
+        SorterRow *spare = mem_alloc(count * sizeof *rows);
+        memmove(rows, sort_by_rank(rows, spare, count, descending ? UINT64_MAX : 0),
+                count * sizeof *rows);
+        mem_free(spare);
+    }
     Ordering ordering = {sorter, sorter->elements.items, descending ? -1 : 1};
     if (sorter->weights.count) ordering.texts = sorter->weights.items;
-    qsort_r(sorter->rows.items, sorter->rows.count, sizeof(SorterRow), compare_rows, &ordering);
+    for (size_t start = 0, end; start < count; start = end) {
+        end = count > FEW_ROWS ? start + 1 : count;
+        while (end < count && rows[end].rank == rows[start].rank) end++;
+        if (end - start > 1)
+            qsort_r(rows + start, end - start, sizeof *rows, compare_rows, &ordering);
+    }
 }

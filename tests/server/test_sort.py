@@ -85,6 +85,8 @@ def test_a_long_list_sorts_as_python_does(server, rng):
     texts = [str(number).encode() for number in numbers]
     client.rpush("l", *texts)
     assert client.sort("l") == sorted(texts, key=float)
+    assert client.sort("l", "DESC") == sorted(texts, key=float, reverse=True)
+    assert client.sort("l", "BY", "none:*") == sorted(texts)
     assert client.sort("l", "ALPHA", "DESC") == sorted(texts, reverse=True)
     client.mset(*[word for text in texts for word in (b"w:" + text, -float(text))])
     assert client.sort("l", "BY", "w:*") == sorted(texts, key=float, reverse=True)

@@ -53,6 +53,9 @@ static bool obey(const Slices *words, int depth, Buffer *error) {
     buffer_printf(error, "%.*s: ", SLICE_PRINT(name));
     if (slice_is(name, "include") && words->count == 2)
         return include(words->items[1], depth, error);
+    // Redis has dropped these, but still passes over them in old configuration files.
+    if (slice_is(name, "list-max-ziplist-entries") || slice_is(name, "list-max-ziplist-value"))
+        return true;
     const Setting *setting = setting_find(name);
     if (setting) return assign(setting, words->items + 1, words->count - 1, error);
     buffer_printf(error, "there is no such setting");

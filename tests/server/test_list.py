@@ -168,3 +168,8 @@ def test_the_chunk_size_setting_is_reported_under_both_names(client):
     assert client.config_get("list-max-ziplist-size") == "-2"
     client.config("SET", "list-max-ziplist-size", 128)
     assert client.config_get("list-max-listpack-size") == "128"
+
+
+def test_settings_that_redis_has_dropped_are_ignored_at_start_up(new_server):
+    server = new_server("--list-max-ziplist-entries", "512", "--list-max-ziplist-value", "64")
+    assert server.connect().config("GET", "list-max-ziplist-entries") == []

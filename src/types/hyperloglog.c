@@ -161,21 +161,26 @@ static double tau(double x) {
     return sum / 3;
 }
 
-// Neighbours often have the same rank, so they go to different tallies, whose updates overlap.
-static void count_ranks(const HllRegisters *registers, unsigned counts[RANK_MASK + 1]) {
-    enum { TALLIES = 8 };
-    unsigned tallies[TALLIES][RANK_MASK + 1] = {0};
-    for (size_t index = 0; index < HLL_REGISTERS; index += TALLIES) {
-#pragma GCC unroll 8
-        for (size_t i = 0; i < TALLIES; i++) tallies[i][registers->ranks[index + i]]++;
+// A vector pass for each rank in use, of which there are about twenty, beats one scalar pass.
+// Each lane counts in a byte, and is emptied before that can overflow.
+VECTORISED static unsigned count_rank(const uint8_t *ranks, uint8_t rank) {
+    enum { LANES = 32, STEP = 4 * LANES, STRETCH = 128 * LANES };
+    unsigned count = 0;
+    for (const uint8_t *start = ranks; start < ranks + HLL_REGISTERS; start += STRETCH) {
+        uint8_t lanes[LANES] = {0};
+        for (const uint8_t *at = start; at < start + STRETCH; at += STEP)
+            for (size_t i = 0; i < LANES; i++)
+                lanes[i] += (at[i] == rank) + (at[i + 32] == rank) + (at[i + 64] == rank) +
+                            (at[i + 96] == rank);
+        for (size_t i = 0; i < LANES; i++) count += lanes[i];
     }
-    for (size_t i = 0; i < TALLIES; i++)
-        for (size_t rank = 0; rank <= RANK_MASK; rank++) counts[rank] += tallies[i][rank];
+    return count;
 }
 
 int64_t hll_estimate(const HllRegisters *registers) {
     unsigned counts[RANK_MASK + 1] = {0};
-    count_ranks(registers, counts);
+    for (unsigned rank = 0, left = HLL_REGISTERS; left > 0; left -= counts[rank++])
+        counts[rank] = count_rank(registers->ranks, (uint8_t)rank);
 
     const double m = HLL_REGISTERS, alpha = 0.5 / M_LN2;
     double sum = m * tau((m - counts[HASH_REST_BITS + 1]) / m);

@@ -170,3 +170,18 @@ def test_bitscan_refuses_bad_arguments(client, arguments, error):
     client.setbit("k", 1, 1)
     with raises(error):
         client.bitscan("k", *arguments)
+
+
+@pytest.mark.ondol_only
+@pytest.mark.parametrize("source", ["log", "snapshot"])
+def test_a_sparse_bitmap_stays_compressed_across_a_restart(new_server, source):
+    server = new_server(appendonly="yes" if source == "log" else "no")
+    client = server.connect()
+    ones = [0, 7, 8, 999_999]
+    set_bits(client, "k", ones)
+    if source == "snapshot":
+        client.save()
+    server.restart()
+    client = server.connect()
+    assert client.get("k") == bytes_with(ones, 125_000)
+    assert client.memory("USAGE", "k") < 200

@@ -1,0 +1,168 @@
+"""A disk that fails, fills up, or sees the server die in the middle of a call."""
+
+import itertools
+import resource
+import shutil
+
+import pytest
+
+from support import ResponseError, StartupError, raises_like, wait_until
+from support.data_files import check, wait_for_background
+from support.faults import (
+    FAIL_FROM_THEN, FAIL_ONCE, FILE_WRITES, KILL, LOG_WRITES, RESERVATIONS, SYNCS, WRITES, Disk,
+)
+
+pytestmark = pytest.mark.ondol_only
+
+
+@pytest.fixture
+def server(new_server):
+    return new_server(start=False, threads=2)
+
+
+@pytest.fixture
+def disk(server):
+    return Disk(server)
+
+
+def accepts(client, *command):
+    return not isinstance(client.pipeline([command])[0], ResponseError)
+
+
+def live_a_life(server, acknowledged):
+    """From the first start through a dump and a rewrite, with writes at each stage."""
+    client = server.start().connect()
+    for number, command in enumerate([["PING"], ["SAVE"], ["BGREWRITEAOF"], ["PING"]]):
+        client.pipeline([command])
+        reply = client.pipeline([["MULTI"], ["INCR", f"a{number}"], ["INCR", f"b{number}"], ["EXEC"]])
+        if reply[-1] == [1, 1]:
+            acknowledged.append(number)
+        wait_for_background(client)
+
+
+@pytest.mark.parametrize("action", [FAIL_ONCE, FAIL_FROM_THEN, KILL], ids=["once", "full", "kill"])
+def test_a_fault_at_any_call_loses_no_acknowledged_write(server, disk, action):
+    server.settings["appendfsync"] = "always"
+    for nth in itertools.count(1):
+        shutil.rmtree(server.dir)
+        server.dir.mkdir()
+        disk.forget()
+        disk.plan(action, first=nth)
+        acknowledged = []
+        try:
+            live_a_life(server, acknowledged)
+        except (StartupError, OSError, AssertionError) as error:
+            assert action == KILL or isinstance(error, StartupError), error
+            assert not isinstance(error, AssertionError) or "signal 9" in str(error)
+        if server.process:
+            server.kill()
+        was_reached = disk.calls_seen >= nth
+        disk.heal()
+        disk.cut_power()
+
+        client = server.start().connect()
+        for number in range(4):
+            found = client.mget(f"a{number}", f"b{number}")
+            allowed = [[b"1", b"1"]] + ([] if number in acknowledged else [[None, None]])
+            assert found in allowed, f"after a fault at call {nth}"
+        server.kill()
+        server.disconnect_all()
+        if not was_reached:
+            assert nth > 30 and acknowledged == [0, 1, 2, 3]
+            return
+
+
+def test_a_disk_that_fills_up_refuses_writes_before_they_happen(server, disk):
+    client = server.start().connect()
+    disk.plan(FAIL_FROM_THEN, RESERVATIONS)
+    count = next(n for n in range(10_000) if not accepts(client, "SET", n, "x" * 5000))
+    assert client.dbsize() == count > 0
+    with raises_like("^MISCONF Errors writing to the AOF file: No space left on device"):
+        client.delete(0)
+    with raises_like("^EXECABORT"):
+        client.transaction([["GET", 0], ["DEL", 0]])
+    assert client.transaction([["STRLEN", 0]]) == [5000]
+    assert client.info_fields("persistence")["aof_last_write_status"] == "err"
+
+    disk.heal()
+    wait_until(lambda: accepts(client, "SET", "again", 1))
+    server.kill()
+    assert server.start().connect().dbsize() == count + 1
+
+
+def test_a_write_that_cannot_be_logged_is_not_acknowledged(server, disk, protocol):
+    client, popper = server.start().connect(protocol), server.connect(protocol)
+    client.hset("hash", "field", "-\r\n")
+    popper.send("BLPOP", "jobs", 0)
+    wait_until(lambda: client.info_fields("clients")["blocked_clients"] == 1)
+    disk.plan(FAIL_FROM_THEN, LOG_WRITES)
+    replies = client.pipeline([["RPUSH", "jobs", 1], ["HGETALL", "hash"], ["MULTI"],
+                               ["GET", "missing"], ["INCR", "counter"], ["EXEC"]])
+    assert [str(reply)[:7] for reply in (replies[0], replies[-1])] == ["MISCONF"] * 2
+    with raises_like("^MISCONF"):
+        popper.read()
+    assert client.hget("hash", "field") == b"-\r\n"
+
+    disk.heal()
+    wait_until(lambda: accepts(client, "SET", "again", 1))
+    server.kill()
+    assert check(server.dir)[0] == 0
+    assert server.start().connect().exists("hash", "again") == 2
+
+
+def test_a_limit_on_file_size_is_a_full_disk(new_server):
+    server = new_server()
+    client = server.connect()
+    _, unlimited = resource.prlimit(server.pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(server.pid, resource.RLIMIT_FSIZE, (100_000, unlimited))
+    count = next(n for n in range(100) if not accepts(client, "SET", n, "x" * 5000))
+    assert client.strlen(0) == 5000
+    server.kill()
+    assert server.start().connect().dbsize() == count
+
+
+def test_after_a_failed_sync_the_log_is_written_anew(server, disk):
+    client = server.start(appendfsync="always").connect()
+    client.set("before", 1)
+    disk.plan(FAIL_ONCE, SYNCS)
+    with raises_like("^MISCONF"):
+        client.set("unsure", 1)
+    wait_until(lambda: accepts(client, "SET", "after", 1))
+    assert wait_for_background(client)["aof_rewrites"] == 1
+    server.kill()
+    disk.cut_power()
+    assert server.start().connect().exists("before", "after") == 2
+
+
+def test_a_dump_that_fails_stops_no_write_while_the_log_is_on(server, disk):
+    client = server.start().connect()
+    client.pipeline([["SET", "old", 1], ["SAVE"], ["SET", "new", 1]])
+    saved = (server.dir / "dump.rdb").read_bytes()
+    disk.plan(FAIL_FROM_THEN, FILE_WRITES)
+    with raises_like("^ERR Cannot write dump.rdb: No space left"):
+        client.save()
+    assert client.info_fields("persistence")["rdb_last_bgsave_status"] == "err"
+    assert client.set("newer", 1) == "OK"
+    server.stop()
+    assert [path.read_bytes() for path in server.dir.glob("*.rdb")] == [saved]
+    disk.heal()
+    assert server.start().connect().dbsize() == 3
+
+
+def test_with_the_log_off_a_dump_that_fails_stops_writes_and_shutdown(server, disk):
+    client = server.start(appendonly="no").connect()
+    client.set("key", 1)
+    disk.plan(FAIL_FROM_THEN, WRITES)
+    with raises_like("^ERR Errors trying to SHUTDOWN"):
+        client.shutdown()
+    with raises_like("^MISCONF"):
+        client.set("key", 2)
+    assert client.get("key") == b"1"
+    disk.heal()
+    wait_until(lambda: accepts(client, "SET", "key", 3))
+
+    disk.plan(FAIL_FROM_THEN, WRITES)
+    client.send("SHUTDOWN", "FORCE")
+    assert server.wait_for_exit() == 0
+    disk.heal()
+    assert server.start().connect().get("key") == b"1"

@@ -1,0 +1,93 @@
+// A library that faults.py preloads into a server, to make its calls on files go wrong.
+//
+// FAULT_CONTROL names a file that holds a Control, which the test may change at any time. Each sync
+// and rename is also noted in the file FAULT_TRACE.
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+enum { CALL_WRITE = 1, CALL_SYNC = 2, CALL_RENAME = 4, CALL_RESERVE = 8, CALL_BLOCK_WRITE = 16 };
+enum { PASS, FAIL_ONCE, FAIL_FROM_THEN, KILL, HOLD };
+
+typedef struct Control {
+    _Atomic int action, calls, first, count; // The action starts at the `first` of those calls.
+} Control;
+
+static Control *control;
+static int trace_fd;
+
+#define REAL(function) ((__typeof__(&function))dlsym(RTLD_NEXT, #function))
+
+__attribute__((constructor)) static void attach(void) {
+    const char *control_path = getenv("FAULT_CONTROL"), *trace_path = getenv("FAULT_TRACE");
+    if (!control_path || !trace_path) abort();
+    int fd = open(control_path, O_RDWR);
+    control = mmap(NULL, sizeof *control, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    close(fd);
+    trace_fd = open(trace_path, O_WRONLY | O_APPEND);
+}
+
+static int action_for(int call) {
+    if (!(control->calls & call)) return PASS;
+    int number = ++control->count, action = control->action;
+    if (number < control->first || (action == FAIL_ONCE && number > control->first)) return PASS;
+    while (action == HOLD && control->action == HOLD) usleep(1000);
+    return action == HOLD ? PASS : action;
+}
+
+static int go_wrong(int action) {
+    if (action == KILL) kill(getpid(), SIGKILL);
+    errno = action == FAIL_ONCE ? EIO : ENOSPC;
+    return -1;
+}
+
+// A write that goes wrong leaves half of its bytes behind.
+ssize_t pwrite(int fd, const void *bytes, size_t size, off_t offset) {
+    int action = action_for(CALL_WRITE);
+    ssize_t written = REAL(pwrite)(fd, bytes, action ? size / 2 : size, offset);
+    return action ? go_wrong(action) : written;
+}
+
+ssize_t pwritev(int fd, const struct iovec *parts, int count, off_t offset) {
+    int action = action_for(CALL_BLOCK_WRITE);
+    if (!action) return REAL(pwritev)(fd, parts, count, offset);
+    struct iovec halved[] = {parts[0], {parts[1].iov_base, parts[1].iov_len / 2}};
+    REAL(pwritev)(fd, halved, 2, offset);
+    return go_wrong(action);
+}
+
+int fallocate(int fd, int mode, off_t offset, off_t size) {
+    int action = action_for(CALL_RESERVE);
+    return action ? go_wrong(action) : REAL(fallocate)(fd, mode, offset, size);
+}
+
+// Only notes the sync. No test cuts the real power, and waiting for the disk would slow them all.
+static int sync_file(int fd) {
+    char link[32], path[PATH_MAX] = "";
+    struct stat status;
+    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+    if (fstat(fd, &status) != 0 || readlink(link, path, sizeof path - 1) < 0) return -1;
+    int action = action_for(CALL_SYNC);
+    if (action) return go_wrong(action);
+    dprintf(trace_fd, "sync\t%s\t%lld\n", path, (long long)status.st_size);
+    return 0;
+}
+
+int fsync(int fd) { return sync_file(fd); }
+int fdatasync(int fd) { return sync_file(fd); }
+
+int rename(const char *from, const char *to) {
+    int action = action_for(CALL_RENAME);
+    if (action) return go_wrong(action);
+    dprintf(trace_fd, "rename\t%s\t%s\n", from, to);
+    return REAL(rename)(from, to);
+}

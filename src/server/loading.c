@@ -33,7 +33,7 @@ static bool note_progress(Loader *loader, MappedFile *file, size_t offset) {
 }
 
 static bool store_batch(Loader *loader, KeyBatch *batch, RdbFile *rdb) {
-    Slice repeated;
+    Slice repeated = SLICE("");
     counter_add(&loader->progress->keys, (int64_t)batch->count);
     if (key_batch_store(batch, loader->executor, &repeated)) return true;
     rdb->in_key = false;

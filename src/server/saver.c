@@ -83,22 +83,28 @@ static void update_refusal(const Saver *saver) {
     engine_set_obstacle(saver->tools.engine, OBSTACLE_DUMP_FAILS, refuses);
 }
 
-// Each rewrite that fails adds a file to the log, so those are tried ever more seldom.
+// A job that fails takes the disk's room while it runs, and a rewrite adds a file to the log each
+// time. So it is tried ever more seldom, unless writes are waiting for it or at risk.
+static bool may_retry(const Saver *saver, const JobRecord *record) {
+    enum { FIRST_DELAY_MS = 1000, URGENT_DOUBLINGS_MAX = 2, DOUBLINGS_MAX = 10 };
+    if (record->failures_in_a_row == 0) return true;
+    int64_t doublings_max = saver_log_is_sound(saver) ? DOUBLINGS_MAX : URGENT_DOUBLINGS_MAX;
+    int64_t delay_ms = (int64_t)FIRST_DELAY_MS << MIN(record->failures_in_a_row - 1, doublings_max);
+    return monotonic_ms() >= record->ended_ms + delay_ms;
+}
+
 static void record_outcome(Saver *saver, const SaveJob *job) {
-    enum { RETRY_MS = 1000, DOUBLINGS_MAX = 2, REWRITE_DOUBLINGS_MAX = 12 };
     JobRecord *record = job->kind == JOB_DUMP ? &saver->dumps : &saver->rewrites;
     const char *what = job->kind == JOB_DUMP ? "Saving the dump" : "Writing the log's base";
     int64_t now_ms = monotonic_ms();
+    record->ended_ms = now_ms;
     record->duration_s = (now_ms - job->started_ms) / 1000;
     if (job->error.size == 0) {
         log_notice("%s took %.3f s", what, (double)(now_ms - job->started_ms) / 1000);
         record->count++;
-        record->failures_in_a_row = record->retry_at_ms = 0;
+        record->failures_in_a_row = 0;
     } else if (!job->is_cancelled) {
         log_warning("%s failed. %.*s", what, SLICE_PRINT(buffer_slice(&job->error)));
-        int64_t doublings_max = job->kind == JOB_REWRITE ? REWRITE_DOUBLINGS_MAX : DOUBLINGS_MAX;
-        record->retry_at_ms =
-            now_ms + ((int64_t)RETRY_MS << MIN(record->failures_in_a_row, doublings_max));
         record->failures_in_a_row++;
     }
 }
@@ -141,17 +147,15 @@ bool saver_finish_job(Saver *saver) {
     return succeeded;
 }
 
-static bool may_retry(const JobRecord *record) { return monotonic_ms() >= record->retry_at_ms; }
-
 static bool is_dump_due(const Saver *saver) {
     int64_t seconds = (clock_unix_ms() - saver->saved_at_ms) / 1000;
     bool holds_up_writes = saver->tools.engine->obstacles & OBSTACLE_DUMP_FAILS;
-    return may_retry(&saver->dumps) &&
+    return may_retry(saver, &saver->dumps) &&
            (holds_up_writes || save_rules_call_for_dump(seconds, saver_unsaved_changes(saver)));
 }
 
 static bool is_rewrite_due(const Saver *saver) {
-    if (saver->log_mode == LOG_OFF || !may_retry(&saver->rewrites)) return false;
+    if (saver->log_mode == LOG_OFF || !may_retry(saver, &saver->rewrites)) return false;
     if (!saver_log_is_sound(saver)) return true;
     return journal_error(saver->tools.journal) == 0 &&
            save_rules_call_for_rewrite(saver_log_size(saver), saver->log_size_at_start);

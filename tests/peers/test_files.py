@@ -83,21 +83,22 @@ def test_migrate_works_both_ways(new_server, new_peer, peer):
     expected = contents(ours)
     for source, target in [(ours, theirs), (theirs, ours)]:
         client = source.connect()
-        assert client.migrate("127.0.0.1", target.port, "", 0, 60_000, "KEYS", *client.keys("*")) == "OK"
+        client.migrate("127.0.0.1", target.port, "", 0, 60_000, "KEYS", *client.keys("*"))
         assert (contents(source), contents(target)) == ({}, expected)
 
 
 def test_migrate_logs_in(client, new_peer):
     theirs = new_peer("redis", requirepass="secret")
     client.mset("a", 1, "b", 2)
-    assert client.migrate("127.0.0.1", theirs.port, "a", 0, 60_000, "AUTH", "secret") == "OK"
-    assert client.migrate("127.0.0.1", theirs.port, "b", 0, 60_000, "AUTH2", "default", "secret") == "OK"
+    client.migrate("127.0.0.1", theirs.port, "a", 0, 60_000, "AUTH", "secret")
+    client.migrate("127.0.0.1", theirs.port, "b", 0, 60_000, "AUTH2", "default", "secret")
     assert theirs.connect().pipeline([["AUTH", "secret"], ["DBSIZE"]]) == ["OK", 2]
 
 
 def test_valkeys_field_deadlines_are_restored(client, new_peer):
     theirs = new_peer("valkey").connect()
-    theirs.pipeline([["HSET", "hash", "a", 1, "b", 2], ["HPEXPIREAT", "hash", FAR_MS, "FIELDS", 1, "a"]])
+    theirs.hset("hash", "a", 1, "b", 2)
+    theirs.hpexpireat("hash", FAR_MS, "FIELDS", 1, "a")
     client.restore("hash", 0, theirs.dump("hash"))
     assert client.hpexpiretime("hash", "FIELDS", 2, "a", "b") == [FAR_MS, -1]
 

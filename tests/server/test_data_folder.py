@@ -82,7 +82,8 @@ def test_a_dump_saved_while_the_log_was_off_wins_and_the_log_is_kept(new_server,
     log = {path: path.read_bytes() for path in log_folder(server).glob("*.aof")}
     if restarts:
         server.restart(appendonly="no")
-    server.connect().pipeline([["CONFIG", "SET", "appendonly", "no"], ["SET", "dumped", 1], ["SAVE"]])
+    server.connect().pipeline(
+        [["CONFIG", "SET", "appendonly", "no"], ["SET", "dumped", 1], ["SAVE"]])
     assert keys_after_kill(server, appendonly="yes") == [b"dumped", b"logged"]
     assert "dump.rdb is newer than the log" in server.log()
     assert {path: path.read_bytes() for path in log} == log
@@ -173,7 +174,8 @@ def test_the_encodings_of_old_releases_are_read(new_server, server):
         b"\xf7\x81" + bytes(8) + b"\2\2\5\1x\4" + bytes(8) + b"\0",
     ]), b"REDIS0004"))
     server.connect().pipeline([
-        ["RPUSH", "list", "a", 7], ["SADD", "set", "a", "b"], ["ZADD", "zset", 1.5, "a", "inf", "b"],
+        ["RPUSH", "list", "a", 7], ["SADD", "set", "a", "b"],
+        ["ZADD", "zset", 1.5, "a", "inf", "b"],
         *[["HSET", key, "f", "v"] for key in ("hash", "zipmap", "ziphash")],
         *[["RPUSH", key, "a", "b"] for key in ("ziplist", "quick")],
         ["SADD", "intset", -1, 5], ["ZADD", "zipzset", 1.5, "a"],
@@ -183,7 +185,8 @@ def test_the_encodings_of_old_releases_are_read(new_server, server):
 
 @pytest.mark.parametrize("dump, reason", [
     (rdb_file(string(b"a", b"1") + b"\x63\3odd"), 'key "odd": its type, number 99,'),
-    (rdb_file(b"\7\6series\x81" + bytes.fromhex("4d20c1f93173b008")), 'key "series": its type, TSDB-'),
+    (rdb_file(b"\7\6series\x81" + bytes.fromhex("4d20c1f93173b008")),
+     'key "series": its type, TSDB-'),
     (rdb_file(string(b"a", b"1") * 2), 'key "a" is there twice'),
     (rdb_file(b"\xfe\x20" + string(b"a", b"1")), "database 32"),
     (rdb_file(b"", b"REDIS0099"), "REDIS0099"),

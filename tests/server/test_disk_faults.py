@@ -34,8 +34,8 @@ def live_a_life(server, acknowledged):
     client = server.start().connect()
     for number, command in enumerate([["PING"], ["SAVE"], ["BGREWRITEAOF"], ["PING"]]):
         client.pipeline([command])
-        reply = client.pipeline([["MULTI"], ["INCR", f"a{number}"], ["INCR", f"b{number}"], ["EXEC"]])
-        if reply[-1] == [1, 1]:
+        writes = [["MULTI"], ["INCR", f"a{number}"], ["INCR", f"b{number}"], ["EXEC"]]
+        if client.pipeline(writes)[-1] == [1, 1]:
             acknowledged.append(number)
         wait_for_background(client)
 

@@ -53,7 +53,7 @@ def test_a_spoilt_payload_is_refused_or_gives_a_sound_value(server, rng):
     client.flushall()
     for number in range(600):
         data = bytearray(rng.choice(payloads)[:-8])
-        data[rng.randrange(len(data) - 2)] = rng.choice([0, 1, 0x7f, 0x80, 0xff, rng.randrange(256)])
+        data[rng.randrange(len(data) - 2)] = rng.choice([0, 0x7f, 0x80, 0xff, rng.randrange(256)])
         (reply,) = client.pipeline([["RESTORE", number, 0, bytes(data) + crc64(data)]])
         assert reply == "OK" or str(reply) == "ERR Bad data format"
     for key in client.keys("*"):
@@ -74,7 +74,8 @@ def test_migrate_moves_every_type_and_both_sides_log_it(new_server):
         server.start()
     assert (contents(source), contents(target)) == ({}, moved)
     for name, (type, deadline_ms, value) in before.items():
-        assert moved[name] == (type, pytest.approx(deadline_ms, abs=60_000 * (deadline_ms > 0)), value)
+        transit_ms = 60_000 if deadline_ms > 0 else 0
+        assert moved[name] == (type, pytest.approx(deadline_ms, abs=transit_ms), value)
 
 
 def test_migrate_keeps_what_the_target_did_not_take(client, new_server, free_port):

@@ -4,6 +4,7 @@ import os
 import random
 import signal
 import time
+from functools import partial
 
 import pytest
 
@@ -70,7 +71,7 @@ class Writer:
 
 
 @pytest.mark.parametrize("loses_power", [False, True])
-def test_kills_under_load_lose_no_write_and_split_no_transaction(new_server, loses_power, seed, rng):
+def test_kills_under_load_lose_no_write_and_split_none(new_server, loses_power, seed, rng):
     server = new_server(start=False, appendfsync="always" if loses_power else "everysec")
     disk = Disk(server)
     writers = [Writer(number, seed) for number in range(4)]
@@ -86,7 +87,7 @@ def test_kills_under_load_lose_no_write_and_split_no_transaction(new_server, los
 
     server.start()
     for _ in range(int(os.environ.get("COUNT", 6))):
-        run_together([*[lambda w=w: w.write_until_killed(server) for w in writers], disturb_and_kill])
+        run_together([disturb_and_kill, *[partial(w.write_until_killed, server) for w in writers]])
         if loses_power:
             disk.cut_power()
         client = server.start().connect()
@@ -102,7 +103,7 @@ def test_a_served_blocking_pop_is_logged(new_server):
     pusher.rpush("jobs", "first", "second")
     assert popper.read() == b"first"
     client = after_kill(server)
-    assert (client.lrange("jobs", 0, -1), client.lrange("taken", 0, -1)) == ([b"second"], [b"first"])
+    assert [client.lrange(key, 0, -1) for key in ("jobs", "taken")] == [[b"second"], [b"first"]]
 
 
 def test_replay_does_not_expire_by_the_clock(new_server):
@@ -230,11 +231,9 @@ def test_clients_are_told_while_the_data_is_loading(new_server, rng):
 
 def test_a_signal_while_loading_leaves_the_files_alone(new_server):
     server = new_server(appendonly="no")
-    client = server.connect()
-    for start in range(0, 200_000, 10_000):
-        client.mset(*[word for n in range(start, start + 10_000) for word in (n, "value")])
+    server.connect().mset(*[word for n in range(50_000) for word in (n, "value" * 20)])
     server.stop()
     server.start(wait=False)
     wait_until(lambda: "Loading" in server.log())
     server.stop(signal.SIGINT)
-    assert server.start().connect().dbsize() == 200_000
+    assert server.start().connect().dbsize() == 50_000

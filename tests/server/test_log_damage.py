@@ -94,7 +94,8 @@ def test_damage_before_the_last_file_takes_the_later_ones_with_it(killed):
 
 def test_commands_that_redis_added_are_replayed(killed):
     with last_increment(killed).open("ab") as file:
-        file.write(b"#TS:1700000000\r\n" + bare(["SELECT", 0], *TRANSACTION) + block(["DEL", "first"]))
+        file.write(b"#TS:1700000000\r\n" + bare(["SELECT", 0], *TRANSACTION))
+        file.write(block(["DEL", "first"]))
     assert killed.start().connect().exists("first", "second", "half", "other half") == 3
 
 

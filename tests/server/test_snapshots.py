@@ -28,7 +28,7 @@ def open_dump(new_server):
 
 @pytest.mark.parametrize("extras, header", [
     ([], b"REDIS0011"), (FIELD_DEADLINES[:1], b"REDIS0012"), (FIELD_DEADLINES[1:], b"REDIS0012")])
-def test_a_dump_holds_every_type_in_the_oldest_version_that_can(new_server, open_dump, extras, header):
+def test_a_dump_holds_every_type_in_the_oldest_version(new_server, open_dump, extras, header):
     server = new_server(appendonly="no")
     client = server.connect()
     fill(client, extras, MODULE_TYPES)

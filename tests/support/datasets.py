@@ -1,6 +1,6 @@
 """Data of every type in every shape, and a way to read all of any server's data.
 
-tests/fixtures holds what these commands made, so they never change: new data gets a list of its own.
+tests/fixtures holds what these commands made, so they never change. New data gets its own list.
 """
 
 from support.resp import ResponseError
@@ -75,7 +75,7 @@ def _stream(client, key):
                [(id, owner, count) for id, owner, _, count in
                 client.xpending(key, group[b"name"], "-", "+", 10**6)])
               for group in client.xinfo("GROUPS", key)]
-    state = [info[name] for name in (b"last-generated-id", b"max-deleted-entry-id", b"entries-added")]
+    state = info[b"last-generated-id"], info[b"max-deleted-entry-id"], info[b"entries-added"]
     return client.xrange(key, "-", "+"), state, groups
 
 

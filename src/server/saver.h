@@ -14,8 +14,8 @@ typedef enum {
 typedef struct JobRecord {
     bool is_scheduled;
     int64_t count, failures_in_a_row;
-    int64_t duration_s;  // Of the last one; -1 if there was none.
-    int64_t ended_ms; // On the monotonic clock.
+    int64_t duration_s; // Of the last one; -1 if there was none.
+    int64_t ended_ms;   // On the monotonic clock.
 } JobRecord;
 
 typedef struct Saver {

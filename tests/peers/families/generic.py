@@ -5,7 +5,7 @@ from peers.comparison.normalisers import (
 
 FAMILY = Family(
     groups=["generic"],
-    later=["sort", "sort_ro", "dump", "restore", "migrate", "wait", "waitaof", "object|freq",
+    later=["sort", "sort_ro", "wait", "object|freq",
            "object|idletime"],
     values={"type": ["string", "STRING", "hash", "list", "set", "zset", "stream", "nothing"]},
     commands=[

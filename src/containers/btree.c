@@ -91,6 +91,10 @@ void btree_prefetch(const BTree *tree, uint64_t hash, PrefetchStage stage) {
     else if (stage == PREFETCH_BUCKET) prefetch_bytes(tree->root, sizeof(Branch));
 }
 
+void btree_prefetch_bound(const BTree *tree, const Bound *bound) {
+    __builtin_prefetch(node_leaf_for(tree->root, bound));
+}
+
 ScoredCursor btree_seek(const BTree *tree, const Bound *bound) {
     Leaf *leaf = node_leaf_for(tree->root, bound);
     return scored_block_at(leaf->block, scored_block_rank(leaf->block, bound), leaf);
@@ -107,9 +111,10 @@ size_t btree_rank(const ScoredCursor *cursor) {
 }
 
 static bool enter_neighbour(ScoredCursor *cursor, Side side) {
+    leaf_prefetch_sibling(cursor->leaf, side);
     Leaf *leaf = leaf_neighbour(cursor->leaf, side);
     if (!leaf) return false;
-    prefetch_bytes(leaf->block, LEAF_USUAL_BYTES);
+    leaf_prefetch_sibling(leaf, side);
     *cursor = scored_block_at(leaf->block, side == SIDE_RIGHT ? 0 : leaf->block->count, leaf);
     return true;
 }

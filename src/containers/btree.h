@@ -26,6 +26,7 @@ ScoredCursor btree_seek(const BTree *tree, const Bound *bound);
 ScoredCursor btree_at(const BTree *tree, size_t rank); // From 0 to the count.
 
 void btree_prefetch(const BTree *tree, uint64_t hash, PrefetchStage stage); // For btree_find.
+void btree_prefetch_bound(const BTree *tree, const Bound *bound);           // For btree_seek.
 size_t btree_rank(const ScoredCursor *cursor); // How many members precede it.
 
 // Take a cursor to the near edge of the neighbouring leaf. False if there is none.

@@ -111,9 +111,14 @@ Leaf *node_edge_leaf(const Node *node, Side side) {
     return as_leaf(node);
 }
 
+// Beyond either edge of the parent, this is not below its width.
+static size_t slot_beside(const Node *node, Side side) {
+    return side == SIDE_LEFT ? (size_t)node->slot - 1 : (size_t)node->slot + 1;
+}
+
 // NULL if the node is on that edge of its parent.
 static Node *sibling_of(const Node *node, Side side) {
-    size_t slot = side == SIDE_LEFT ? (size_t)node->slot - 1 : (size_t)node->slot + 1;
+    size_t slot = slot_beside(node, side);
     return slot < node->parent->width ? node->parent->children[slot] : NULL;
 }
 
@@ -123,6 +128,14 @@ Leaf *leaf_neighbour(const Leaf *leaf, Side side) {
         if (sibling) return node_edge_leaf(sibling, side == SIDE_LEFT ? SIDE_RIGHT : SIDE_LEFT);
     }
     return NULL;
+}
+
+void leaf_prefetch_sibling(const Leaf *leaf, Side side) {
+    const Branch *parent = leaf->node.parent;
+    size_t slot = slot_beside(&leaf->node, side);
+    if (!parent || slot >= parent->width) return;
+    __builtin_prefetch(parent->children[slot]);
+    prefetch_bytes(parent->first_blocks[slot], LEAF_USUAL_BYTES);
 }
 
 bool node_find(const Node *node, Slice member, uint64_t hash, ScoredCursor *cursor) {

@@ -42,6 +42,8 @@ void node_check(const Node *node);
 Leaf *node_edge_leaf(const Node *node, Side side);
 Leaf *leaf_neighbour(const Leaf *leaf, Side side); // NULL at the edge of the tree.
 
+void leaf_prefetch_sibling(const Leaf *leaf, Side side);
+
 // Looks at the tags of every leaf, which suits a small tree.
 bool node_find(const Node *node, Slice member, uint64_t hash, ScoredCursor *cursor);
 

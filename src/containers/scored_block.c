@@ -77,14 +77,12 @@ bool scored_block_find(const Block *block, Slice member, uint64_t hash, size_t *
 }
 
 size_t scored_block_rank(const Block *block, const Bound *bound) {
-    size_t low = 0, high = block_count(block);
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        Scored item = scored_block_get(block, middle);
-        if (scored_precedes(&item, bound)) low = middle + 1;
-        else high = middle;
+    size_t rank = 0;
+    for (size_t left = block_count(block) + 1; left > 1; left -= left / 2) {
+        Scored item = scored_block_get(block, rank + left / 2 - 1);
+        rank += scored_precedes(&item, bound) * (left / 2);
     }
-    return low;
+    return rank;
 }
 
 static void insert_packed(Block **block, size_t index, BlockItem item) {

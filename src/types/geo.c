@@ -65,12 +65,18 @@ double geo_latitude_distance_m(GeoPoint a, GeoPoint b) {
 }
 
 // The haversine formula.
-double geo_distance_m(GeoPoint a, GeoPoint b) {
+double geo_distance_from_m(const GeoOrigin *origin, GeoPoint point) {
+    GeoPoint a = origin->point, b = point;
     double across = sin((geo_radians(b.longitude) - geo_radians(a.longitude)) / 2);
     if (across == 0) return geo_latitude_distance_m(a, b);
     double from = geo_radians(a.latitude), to = geo_radians(b.latitude), up = sin((to - from) / 2);
-    double haversine = up * up + cos(from) * cos(to) * across * across;
+    double haversine = up * up + origin->latitude_cosine * cos(to) * across * across;
     return 2 * EARTH_RADIUS_M * asin(sqrt(MIN(haversine, 1)));
+}
+
+double geo_distance_m(GeoPoint a, GeoPoint b) {
+    GeoOrigin origin = geo_origin(a);
+    return geo_distance_from_m(&origin, b);
 }
 
 Slice geo_distance_text(Digits *digits, double distance) {

@@ -42,7 +42,18 @@ GeoPoint geo_point(double score); // The middle of its cell.
 // The standard geohash text, whose grid reaches the poles.
 void geo_text(GeoPoint point, char text[GEO_TEXT_SIZE]);
 
-double geo_distance_m(GeoPoint a, GeoPoint b); // Along a great circle.
+// A point to measure from, with the part of the work that depends on it alone.
+typedef struct GeoOrigin {
+    GeoPoint point;
+    double latitude_cosine;
+} GeoOrigin;
+
+static inline GeoOrigin geo_origin(GeoPoint point) {
+    return (GeoOrigin){point, cos(geo_radians(point.latitude))};
+}
+
+double geo_distance_from_m(const GeoOrigin *origin, GeoPoint point); // Along a great circle.
+double geo_distance_m(GeoPoint a, GeoPoint b);
 double geo_latitude_distance_m(GeoPoint a, GeoPoint b);
 
 // With four decimals. The result points into `digits`.

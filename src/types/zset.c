@@ -71,13 +71,18 @@ bool zset_find(const ZSet *zset, Slice member, ZSetLookup *lookup) {
 
 bool zset_score(const ZSet *zset, Slice member, double *score) {
     ZSetLookup lookup;
-    if (zset_find(zset, member, &lookup)) *score = lookup.score;
+    zset_find(zset, member, &lookup);
+    *score = lookup.score;
     return lookup.found;
 }
 
 void zset_prefetch(const ZSet *zset, uint64_t hash, PrefetchStage stage) {
     if (stage == PREFETCH_ROOT) __builtin_prefetch(zset->root);
     else if (tree_of(zset)) btree_prefetch(tree_of(zset), hash, stage);
+}
+
+void zset_prefetch_bound(const ZSet *zset, const Bound *bound) {
+    if (tree_of(zset)) btree_prefetch_bound(tree_of(zset), bound);
 }
 
 // Turns a block into a tree, or a tree that fits one into a block.

@@ -28,7 +28,8 @@ void zset_check(const ZSet *zset);     // Asserts the invariants; O(n).
 // A cursor is a gap between members. Each of these gives the one before what it looks for.
 ScoredCursor zset_at(const ZSet *zset, size_t rank); // From 0 to the count.
 ScoredCursor zset_seek(const ZSet *zset, const Bound *bound);
-size_t zset_rank(const ScoredCursor *cursor); // How many members precede it.
+void zset_prefetch_bound(const ZSet *zset, const Bound *bound); // For one of several seeks.
+size_t zset_rank(const ScoredCursor *cursor);                   // How many members precede it.
 
 // These two step over one member, and return false at the edge of the set.
 ALWAYS_INLINE bool zset_next(ScoredCursor *cursor, Scored *item) {

@@ -1,16 +1,7 @@
 // Sorted sets: commands about single members. Ranges, pops and algebra have files of their own.
-#include "base/setting.h"
 #include "commands/zset_shared.h"
 
 #define COMMAND_GROUP "sorted-set"
-
-SETTING(max_listpack_entries, .name = "zset-max-listpack-entries",
-        .alias = "zset-max-ziplist-entries", .kind = SETTING_INTEGER, .initial = "128",
-        .max = INT64_MAX, .summary = "Has no effect: sorted sets are packed at every size.");
-
-SETTING(max_listpack_value, .name = "zset-max-listpack-value", .alias = "zset-max-ziplist-value",
-        .kind = SETTING_BYTES, .initial = "64", .max = INT64_MAX,
-        .summary = "Has no effect: sorted sets are packed at every size.");
 
 // Returns the index of the first argument that is no option.
 static size_t parse_add_options(const Call *call, ZAddOptions *options) {

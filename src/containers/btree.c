@@ -89,6 +89,7 @@ bool btree_find(const BTree *tree, Slice member, uint64_t hash, ScoredCursor *cu
 void btree_prefetch(const BTree *tree, uint64_t hash, PrefetchStage stage) {
     if (is_indexed(tree)) btree_index_prefetch(&tree->index, hash, stage);
     else if (stage == PREFETCH_BUCKET) prefetch_bytes(tree->root, sizeof(Branch));
+    else if (stage == PREFETCH_BLOCK) node_prefetch_tags(tree->root);
 }
 
 void btree_prefetch_bound(const BTree *tree, const Bound *bound) {

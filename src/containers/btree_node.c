@@ -138,21 +138,32 @@ void leaf_prefetch_sibling(const Leaf *leaf, Side side) {
     prefetch_bytes(parent->first_blocks[slot], LEAF_USUAL_BYTES);
 }
 
-bool node_find(const Node *node, Slice member, uint64_t hash, ScoredCursor *cursor) {
-    if (node->height == 0) {
-        size_t index;
-        Leaf *leaf = as_leaf(node);
-        if (!scored_block_find(leaf->block, member, hash, &index)) return false;
-        *cursor = scored_block_at(leaf->block, index, leaf);
-        return true;
-    }
+void node_prefetch_tags(const Node *node) {
+    if (node->height == 0) return;
     const Branch *branch = as_branch(node);
-    for (size_t slot = 0; slot < branch->width; slot++) {
-        __builtin_prefetch(branch->children[slot]);
-        __builtin_prefetch(branch->first_blocks[slot]);
-    }
     for (size_t slot = 0; slot < branch->width; slot++)
-        if (node_find(branch->children[slot], member, hash, cursor)) return true;
+        __builtin_prefetch(branch->first_blocks[slot]);
+}
+
+static bool find_in_leaf(Node *leaf, const Block *block, Slice member, uint64_t hash,
+                         ScoredCursor *cursor) {
+    size_t index;
+    if (!scored_block_find(block, member, hash, &index)) return false;
+    *cursor = scored_block_at(block, index, as_leaf(leaf));
+    return true;
+}
+
+bool node_find(Node *node, Slice member, uint64_t hash, ScoredCursor *cursor) {
+    if (node->height == 0) return find_in_leaf(node, as_leaf(node)->block, member, hash, cursor);
+    const Branch *branch = as_branch(node);
+    node_prefetch_tags(node);
+    for (size_t slot = 0; slot < branch->width; slot++) {
+        Node *child = branch->children[slot];
+        if (node->height == 1
+                ? find_in_leaf(child, branch->first_blocks[slot], member, hash, cursor)
+                : node_find(child, member, hash, cursor))
+            return true;
+    }
     return false;
 }
 

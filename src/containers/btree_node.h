@@ -45,7 +45,8 @@ Leaf *leaf_neighbour(const Leaf *leaf, Side side); // NULL at the edge of the tr
 void leaf_prefetch_sibling(const Leaf *leaf, Side side);
 
 // Looks at the tags of every leaf, which suits a small tree.
-bool node_find(const Node *node, Slice member, uint64_t hash, ScoredCursor *cursor);
+bool node_find(Node *node, Slice member, uint64_t hash, ScoredCursor *cursor);
+void node_prefetch_tags(const Node *node);
 
 // The leaf that holds the last member before the bound, or the first leaf. Prefetches its block.
 Leaf *node_leaf_for(const Node *root, const Bound *bound);

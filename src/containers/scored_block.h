@@ -39,7 +39,7 @@ ALWAYS_INLINE Scored scored_cursor_read(const ScoredCursor *cursor) {
 
 // These two stay within the block, and return false at its edge.
 ALWAYS_INLINE bool scored_block_next(ScoredCursor *cursor, Scored *item) {
-    if (cursor->index == block_count(cursor->block)) return false;
+    if (cursor->index >= block_count(cursor->block)) return false;
     *item = scored_cursor_read(cursor);
     cursor->packed += block_sizes(cursor->block)[cursor->index++];
     return true;
@@ -53,8 +53,7 @@ ALWAYS_INLINE bool scored_block_previous(ScoredCursor *cursor, Scored *item) {
 }
 
 static inline Scored scored_block_get(const Block *block, size_t index) {
-    ScoredCursor cursor = scored_block_at(block, index, NULL);
-    return scored_cursor_read(&cursor);
+    return scored_cursor_read(&(ScoredCursor){block, block_item(block, index), index, NULL});
 }
 
 Block *scored_block_new(const Scored *items, size_t count); // They are in order.

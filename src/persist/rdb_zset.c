@@ -6,9 +6,6 @@
 #include "persist/rdb_value.h"
 #include "types/zset.h"
 
-// Redis's default for zset-max-listpack-value. It keeps a listpack as it finds it.
-enum { LISTPACK_MEMBER_MAX = 64 };
-
 static ZSet *start_zset(Value *value) {
     *value = value_object(TYPE_ZSET, NULL);
     return (ZSet *)&value->root;
@@ -47,14 +44,6 @@ static bool read_packed(RdbReader *reader, RdbType type, Value *value) {
     return !rdb_failed(reader);
 }
 
-static bool suits_listpack(const ZSet *zset) {
-    if (!zset_is_packed(zset)) return false;
-    Scored item;
-    for (ScoredCursor at = zset_at(zset, 0); zset_next(&at, &item);)
-        if (item.member.size > LISTPACK_MEMBER_MAX) return false;
-    return true;
-}
-
 static void write_listpack(RdbWriter *writer, const ZSet *zset) {
     Listpack listpack = {0};
     Scored item;
@@ -80,7 +69,7 @@ static void write_plain(RdbWriter *writer, const ZSet *zset) {
 
 static void write_zset(RdbWriter *writer, Value value) {
     ZSet zset = {value.root};
-    if (suits_listpack(&zset)) write_listpack(writer, &zset);
+    if (zset_suits_listpack(&zset)) write_listpack(writer, &zset);
     else write_plain(writer, &zset);
 }
 

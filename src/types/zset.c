@@ -2,6 +2,14 @@
 #include "types/zset.h"
 
 #include "base/check.h"
+#include "base/setting.h"
+
+SETTING(listpack_entries, .name = "zset-max-listpack-entries", .alias = "zset-max-ziplist-entries",
+        .kind = SETTING_INTEGER, .initial = "128", .max = INT64_MAX,
+        .summary = "OBJECT ENCODING calls a larger sorted set a skiplist. Storage is the same.");
+SETTING(listpack_value, .name = "zset-max-listpack-value", .alias = "zset-max-ziplist-value",
+        .kind = SETTING_BYTES, .initial = "64", .max = INT64_MAX,
+        .summary = "The same for a sorted set with a longer member.");
 
 // The gap keeps a set of steady size from changing its form again and again.
 enum { TREE_ABOVE = SCORED_BLOCK_MAX, BLOCK_BELOW = SCORED_BLOCK_MAX / 2 };
@@ -33,12 +41,18 @@ size_t zset_count(const ZSet *zset) {
     return tree_of(zset) ? btree_count(tree_of(zset)) : block_count(zset->root);
 }
 
-bool zset_is_packed(const ZSet *zset) { return !tree_of(zset); }
+bool zset_suits_listpack(const ZSet *zset) {
+    if (tree_of(zset) || zset_count(zset) > (size_t)setting_number(&listpack_entries)) return false;
+    Scored item;
+    for (ScoredCursor at = zset_at(zset, 0); zset_next(&at, &item);)
+        if (item.member.size > (size_t)setting_number(&listpack_value)) return false;
+    return true;
+}
 
 void zset_check(const ZSet *zset) {
     if (tree_of(zset)) btree_check(tree_of(zset));
     else scored_block_check(zset->root);
-    ASSERT(zset_is_packed(zset) || zset_count(zset) >= BLOCK_BELOW);
+    ASSERT(!tree_of(zset) || zset_count(zset) >= BLOCK_BELOW);
 }
 
 ScoredCursor zset_at(const ZSet *zset, size_t rank) {
@@ -57,7 +71,7 @@ size_t zset_rank(const ScoredCursor *cursor) {
 static bool find_cursor(const ZSet *zset, Slice member, uint64_t hash, ScoredCursor *cursor) {
     if (tree_of(zset)) return btree_find(tree_of(zset), member, hash, cursor);
     size_t index;
-    if (!scored_block_find(zset->root, member, hash, &index)) return false;
+    if (!zset->root || !scored_block_find(zset->root, member, hash, &index)) return false;
     *cursor = zset_at(zset, index);
     return true;
 }
@@ -103,7 +117,7 @@ static size_t place_in_block(const ZSet *zset, Scored item) {
 }
 
 static void insert(ZSet *zset, Scored item, uint64_t hash) {
-    if (zset_is_packed(zset) && zset_count(zset) == TREE_ABOVE) change_form(zset);
+    if (!tree_of(zset) && zset_count(zset) == TREE_ABOVE) change_form(zset);
     if (tree_of(zset)) btree_insert(tree_of(zset), &item, hash);
     else scored_block_insert(block_of(zset), place_in_block(zset, item), &item, hash);
 }
@@ -168,7 +182,7 @@ static size_t value_memory(Value value) {
 }
 
 static const char *value_encoding(Value value) {
-    return zset_is_packed(&(ZSet){value.root}) ? "listpack" : "skiplist";
+    return zset_suits_listpack(&(ZSet){value.root}) ? "listpack" : "skiplist";
 }
 
 static void prefetch_value(Value value, uint64_t member_hash, PrefetchStage stage) {

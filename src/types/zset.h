@@ -22,8 +22,8 @@ ZSet zset_from_sorted(const Scored *items, size_t count); // They are distinct a
 ZSet zset_copy(const ZSet *zset);
 void zset_free(ZSet *zset); // Leaves it empty.
 size_t zset_count(const ZSet *zset);
-bool zset_is_packed(const ZSet *zset); // Whether it is at most one block.
-void zset_check(const ZSet *zset);     // Asserts the invariants; O(n).
+bool zset_suits_listpack(const ZSet *zset); // Whether Redis would keep it in one.
+void zset_check(const ZSet *zset);          // Asserts the invariants; O(n).
 
 // A cursor is a gap between members. Each of these gives the one before what it looks for.
 ScoredCursor zset_at(const ZSet *zset, size_t rank); // From 0 to the count.

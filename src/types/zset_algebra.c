@@ -77,9 +77,8 @@ static double combine(double total, double score, Aggregate aggregate) {
 // For a member of `source`. A set prints an integer into its walk, where the next step replaces it.
 static void keep(ZResult *result, const ZInput *source, Scored item) {
     if (is_set(source) && item.member.size <= sizeof(Digits)) {
-        // Room for all at once, since earlier members point into it.
-        if (result->numbers.count == 0) vector_reserve(&result->numbers, input_count(source));
-        char *text = result->numbers.items[result->numbers.count++].text;
+        if (!result->numbers) result->numbers = mem_alloc(input_count(source) * sizeof(Digits));
+        char *text = result->numbers[result->members.count].text;
         bytes_copy(text, item.member.data, item.member.size);
         item.member.data = text;
     }
@@ -196,6 +195,6 @@ ZResult zset_difference(const ZInput *inputs, size_t count) {
 
 void zresult_free(ZResult *result) {
     vector_free(&result->members);
-    vector_free(&result->numbers);
+    mem_free(result->numbers);
     table_free(&result->totals, NULL);
 }

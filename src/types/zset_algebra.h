@@ -19,7 +19,7 @@ typedef struct ZResult {
     VECTOR(Scored) members;
     // Storage for the members that cannot be borrowed.
     Table totals;
-    VECTOR(Digits) numbers;
+    Digits *numbers; // One for each member of a set, all made at once so that none moves.
 } ZResult;
 
 void zresult_free(ZResult *result);

@@ -274,3 +274,11 @@ def test_listpack_settings_have_their_older_names_too(client, limit, default):
     assert client.config_get(f"zset-max-listpack-{limit}") == default
     client.config("SET", f"zset-max-ziplist-{limit}", 7)
     assert client.config_get(f"zset-max-listpack-{limit}") == "7"
+
+
+def test_object_encoding_gives_the_name_that_redis_would(client):
+    fill(client, "small", numbered(128))
+    fill(client, "large", numbered(129))
+    client.zadd("long", 1, "x" * 65)
+    names = [client.object("ENCODING", key) for key in ["small", "large", "long"]]
+    assert names == [b"listpack", b"skiplist", b"skiplist"]

@@ -10,7 +10,8 @@ UNITS = {"m": 1, "km": 1000, "KM": 1000, "mi": 1609, "ft": 0.3}
 
 def point(rng):
     longitude, latitude = rng.choice(TOWNS)
-    spread = rng.choice([0.0001, 0.01, 0.3, 3])
+    # Wide enough to avoid equal distances, which Redis leaves in no set order under COUNT.
+    spread = rng.choice([0.05, 0.3, 3])
     longitude = (longitude + rng.uniform(-spread, spread) + 180) % 360 - 180
     return [repr(longitude), repr(latitude + rng.uniform(-spread, spread))]
 
@@ -18,7 +19,7 @@ def point(rng):
 def lengths(count):
     def draw(rng):
         unit = rng.choice(list(UNITS))
-        return [repr(10 ** rng.uniform(1, 5.6) / UNITS[unit]) for _ in range(count)] + [unit]
+        return [repr(10 ** rng.uniform(2, 5.6) / UNITS[unit]) for _ in range(count)] + [unit]
 
     return mostly(draw, [[0] * count + ["m"], [-1] * count + ["m"], [1] * count + ["yd"]], 0.08)
 

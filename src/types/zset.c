@@ -77,9 +77,10 @@ static bool find_cursor(const ZSet *zset, Slice member, uint64_t hash, ScoredCur
 }
 
 bool zset_find(const ZSet *zset, Slice member, ZSetLookup *lookup) {
-    *lookup = (ZSetLookup){.member = member, .hash = keyhash(member)};
+    lookup->member = member;
+    lookup->hash = keyhash(member);
     lookup->found = find_cursor(zset, member, lookup->hash, &lookup->cursor);
-    if (lookup->found) lookup->score = scored_cursor_read(&lookup->cursor).score;
+    lookup->score = lookup->found ? scored_cursor_read(&lookup->cursor).score : 0;
     return lookup->found;
 }
 

@@ -17,6 +17,7 @@ LIBRARIES += libisal
 LIBRARIES += liblzf
 LIBRARIES += yajl
 LIBRARIES += libpcre2-8
+LIBRARIES += openssl
 
 FLAGS_release := -O2 -g -DNDEBUG -flto=auto
 FLAGS_debug := -O1 -g

@@ -154,6 +154,8 @@ typedef struct Command {
     uint16_t (*key_flags)(const Slice *args, size_t count);
     // Optional: whether a request is CMD_EXCLUSIVE, as SORT with BY is. It gets any arguments.
     bool (*needs_gate)(const Slice *args, size_t count);
+    // Optional: replaces the secrets in a copy of any arguments; see redact.h.
+    void (*redact)(Slice *args, size_t count);
     const char *tips;  // Redis's command tips, with spaces between them.
     const char *since; // The first Redis version with this command.
     const char

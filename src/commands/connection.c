@@ -2,6 +2,7 @@
 #include "base/version.h"
 #include "commands/handler.h"
 #include "commands/modules.h"
+#include "commands/redact.h"
 
 #define COMMAND_GROUP "connection"
 
@@ -72,7 +73,14 @@ static Replied describe_server(Call *call) {
     return reply_modules(call);
 }
 
+static void redact_hello(Slice *args, size_t count) {
+    // From the end, so that hiding a name does not hide another AUTH.
+    for (size_t i = count - 1; i > 0; i--)
+        if (slice_is(args[i], "auth")) redact_range(args, i + 1, MIN(i + 3, count));
+}
+
 COMMAND(hello, .arity = -1, .flags = HANDSHAKE, .acl = ACL_CONNECTION, .since = "6.0.0",
+        .redact = redact_hello,
         .syntax = "[protover [AUTH username password] [SETNAME clientname]]",
         .summary = "Chooses the protocol, and describes the server.");
 

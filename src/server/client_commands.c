@@ -93,9 +93,10 @@ static bool describe(Call *call, Connection *connection) {
     connection_address(connection, false, out);
     buffer_printf(out, " laddr=");
     connection_address(connection, true, out);
-    buffer_printf(out, " fd=%d name=%s age=%" PRId64 " idle=%" PRId64 " flags=", connection->fd,
-                  or_empty(session->name), seconds_since(connection->created_ms),
-                  seconds_since(counter_get(&connection->active_ms)));
+    buffer_printf(
+        out, " fd=%d name=%s age=%" PRId64 " idle=%" PRId64 " flags=", connection->transport.fd,
+        or_empty(session->name), seconds_since(connection->created_ms),
+        seconds_since(counter_get(&connection->active_ms)));
     describe_flags(connection, out);
     buffer_printf(out, " db=%u sub=%zu psub=%zu ssub=%zu multi=%ld watch=%zu", session->db,
                   table_count(pubsub_session_topics(session, TOPIC_CHANNEL)),

@@ -2,6 +2,7 @@
 #include "base/glob.h"
 #include "base/setting.h"
 #include "commands/handler.h"
+#include "commands/redact.h"
 
 #define COMMAND_GROUP "server"
 
@@ -81,9 +82,18 @@ static const Change *make_changes(const Changes *changes, struct Server *server,
     return NULL;
 }
 
+// A misspelt name may have been meant for a secret, too.
+static void redact_secrets(Slice *args, size_t count) {
+    for (size_t i = 2; i + 1 < count; i += 2) {
+        const Setting *setting = setting_find(args[i]);
+        if (!setting || setting->flags & SETTING_SECRET) args[i + 1] = REDACTED;
+    }
+}
+
 SUBCOMMAND(config, set, .arity = -4, .flags = CONFIGURES | CMD_EXCLUSIVE,
            .tips = "request_policy:all_nodes response_policy:all_succeeded", .since = "2.0.0",
-           .syntax = "<parameter value> ...", .summary = "Changes settings: all of them, or none.");
+           .redact = redact_secrets, .syntax = "<parameter value> ...",
+           .summary = "Changes settings: all of them, or none.");
 
 static Replied cmd_config_set(Call *call) {
     if (call->arg_count % 2) return reply_error(call, ERR_SYNTAX);

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <netdb.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include "base/log.h"
 #include "base/setting.h"
@@ -26,7 +25,7 @@ Connection *connection_new(Worker *worker, int fd, bool is_unix) {
     Connection *connection = mem_alloc(sizeof *connection);
     int64_t now_ms = clock_monotonic_us() / 1000;
     *connection = (Connection){.worker = worker,
-                               .fd = fd,
+                               .transport.fd = fd,
                                .is_unix = is_unix,
                                .unlogged_from = SIZE_MAX,
                                .timer_ms = NEVER,
@@ -43,7 +42,7 @@ void connection_free(Connection *connection) {
     Worker *worker = connection->worker;
     clients_remove(&worker->server->clients, connection);
     session_close(&connection->session, worker->executor);
-    if (connection->fd >= 0) close(connection->fd);
+    transport_close(&connection->transport);
     buffer_free(&connection->input);
     mem_free(connection);
 }
@@ -62,8 +61,8 @@ void connection_address(const Connection *connection, bool local, Buffer *out) {
     struct sockaddr *address = (struct sockaddr *)&storage;
     socklen_t size = sizeof storage;
     char host[NI_MAXHOST] = "?", port[NI_MAXSERV] = "0";
-    if ((local ? getsockname(connection->fd, address, &size)
-               : getpeername(connection->fd, address, &size)) == 0)
+    if ((local ? getsockname(connection->transport.fd, address, &size)
+               : getpeername(connection->transport.fd, address, &size)) == 0)
         getnameinfo(address, size, host, sizeof host, port, sizeof port,
                     NI_NUMERICHOST | NI_NUMERICSERV);
     buffer_printf(out, strchr(host, ':') ? "[%s]:%s" : "%s:%s", host, port);
@@ -126,7 +125,7 @@ void connection_run(Connection *connection) {
 
 // Returns how many bytes arrived.
 static size_t receive(Connection *connection, char *into, size_t room) {
-    ssize_t size = recv(connection->fd, into, room, 0);
+    ssize_t size = transport_receive(&connection->transport, into, room);
     if (size == 0 || (size < 0 && errno != EAGAIN && errno != EINTR))
         connection->input_ended = true;
     if (size <= 0) return 0;
@@ -147,7 +146,7 @@ void connection_read(Connection *connection) {
         if (left.size > 0) buffer_append(input, left);
         return;
     }
-    char *end = buffer_reserve(input, WORKER_READ_BYTES / 8);
+    char *end = buffer_reserve(input, TRANSPORT_ROOM_MIN);
     input->size += receive(connection, end, input->capacity - input->size);
     connection_run(connection);
     if ((int64_t)(input->size - connection->input_done) > setting_number(&input_limit))
@@ -172,8 +171,8 @@ void connection_take_back_replies(Connection *connection, int log_error) {
 
 static void send_some(Connection *connection) {
     Session *session = &connection->session;
-    ssize_t size = send(connection->fd, session->output.data + session->output_sent,
-                        session_unsent(session), MSG_NOSIGNAL);
+    Slice unsent = slice_from(buffer_slice(&session->output), session->output_sent);
+    ssize_t size = transport_send(&connection->transport, unsent);
     if (size < 0) {
         connection->deaf = errno != EAGAIN && errno != EINTR;
         return;
@@ -186,7 +185,7 @@ static void send_some(Connection *connection) {
 void connection_write(Connection *connection) {
     Session *session = &connection->session;
     connection->unlogged_from = SIZE_MAX;
-    if (session_unsent(session) > 0 && !connection->deaf && !connection->killed) {
+    if (connection_wants_to_write(connection) && !connection->deaf && !connection->killed) {
         if (output_is_over_limit(session, connection->worker->turn_ms,
                                  &connection->over_soft_limit_since_ms))
             cut_off(connection, "client-output-buffer-limit");
@@ -217,12 +216,14 @@ bool connection_wants_to_run(const Connection *connection) {
 }
 
 bool connection_wants_to_write(const Connection *connection) {
-    return session_unsent(&connection->session) > 0;
+    return transport_wants_to_write(&connection->transport,
+                                    session_unsent(&connection->session) > 0);
 }
 
 bool connection_is_finished(const Connection *connection) {
     uint32_t halted = connection->session.halted;
     if (connection->killed || (connection->input_ended && halted & HALT_SUSPENDED)) return true;
     bool done = halted & HALT_CLOSING || (connection->input_ended && !connection->backlogged);
-    return done && !connection_wants_to_write(connection);
+    return done && session_unsent(&connection->session) == 0 &&
+           !connection_wants_to_write(connection);
 }

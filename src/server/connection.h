@@ -6,13 +6,14 @@
 #include "base/counter.h"
 #include "commands/session.h"
 #include "resp/request.h"
+#include "server/transport.h"
 
 struct Worker;
 
 typedef struct Connection {
     Session session;
     struct Worker *worker;
-    int fd;
+    Transport transport;
 
     Buffer input; // What has arrived and could not run at once, from `input_done` on.
     size_t input_done;

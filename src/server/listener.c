@@ -15,6 +15,7 @@
 #include "base/log.h"
 #include "base/setting.h"
 #include "base/words.h"
+#include "server/tls.h"
 
 static bool parse_permissions(Slice text, SettingValue *value, Buffer *error) {
     char *digits = mem_copy_text(text), *end;
@@ -58,7 +59,8 @@ static void set_option(int fd, int level, int option, int value) {
 }
 
 // Returns 0 or an errno.
-static int listen_at(Listeners *listeners, const struct sockaddr *address, socklen_t size) {
+static int listen_at(Listeners *listeners, const struct sockaddr *address, socklen_t size,
+                     bool is_tls) {
     int family = address->sa_family;
     int fd = socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (fd < 0) return errno;
@@ -74,26 +76,27 @@ static int listen_at(Listeners *listeners, const struct sockaddr *address, sockl
         close(fd);
         return error;
     }
-    vector_push(&listeners->open, (Listener){.fd = fd, .is_unix = family == AF_UNIX});
+    vector_push(&listeners->open,
+                (Listener){.fd = fd, .is_unix = family == AF_UNIX, .is_tls = is_tls});
     return 0;
 }
 
-static bool listen_tcp(Listeners *listeners, Slice word) {
+static bool listen_tcp(Listeners *listeners, Slice word, bool is_tls) {
     bool optional = slice_starts_with(word, SLICE("-"));
     char host[NI_MAXHOST], service[8];
     snprintf(host, sizeof host, "%.*s", SLICE_PRINT(slice_from(word, optional)));
-    snprintf(service, sizeof service, "%d", listener_tcp_port());
+    snprintf(service, sizeof service, "%d", is_tls ? tls_port() : listener_tcp_port());
     bool any = strcmp(host, "*") == 0 || strcmp(host, "::*") == 0;
     struct addrinfo *found, hints = {.ai_flags = AI_PASSIVE,
                                      .ai_family = strchr(host, ':') ? AF_INET6 : AF_INET,
                                      .ai_socktype = SOCK_STREAM};
     int lookup_error = getaddrinfo(any ? NULL : host, service, &hints, &found), error = 0;
     if (!lookup_error) {
-        error = listen_at(listeners, found->ai_addr, found->ai_addrlen);
+        error = listen_at(listeners, found->ai_addr, found->ai_addrlen, is_tls);
         freeaddrinfo(found);
     }
     if (!lookup_error && !error) {
-        log_notice("Listening on %s:%s", host, service);
+        log_notice("Listening on %s:%s%s", host, service, is_tls ? " with TLS" : "");
         return true;
     }
     if (optional && error != EADDRINUSE) return true;
@@ -118,7 +121,7 @@ static bool listen_unix(Listeners *listeners, const char *path) {
     if (strlen(path) < sizeof address.sun_path) {
         memcpy(address.sun_path, path, strlen(path) + 1);
         remove_if_stale(&address);
-        error = listen_at(listeners, (struct sockaddr *)&address, sizeof address);
+        error = listen_at(listeners, (struct sockaddr *)&address, sizeof address, false);
     }
     if (error) log_warning("Cannot listen on %s: %s", path, strerror(error));
     else log_notice("Listening on %s", path);
@@ -132,8 +135,11 @@ bool listeners_open(Listeners *listeners) {
     Slices words = {0};
     Buffer unquoted = {0};
     bool ok = true;
-    if (listener_tcp_port()) words_split(slice_of(setting_text(&addresses)), &words, &unquoted);
-    VECTOR_EACH (&words, word) ok = ok && listen_tcp(listeners, *word);
+    words_split(slice_of(setting_text(&addresses)), &words, &unquoted);
+    VECTOR_EACH (&words, word) {
+        if (listener_tcp_port()) ok = ok && listen_tcp(listeners, *word, false);
+        if (tls_port()) ok = ok && listen_tcp(listeners, *word, true);
+    }
     vector_free(&words);
     buffer_free(&unquoted);
 

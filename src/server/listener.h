@@ -7,7 +7,7 @@
 
 typedef struct Listener {
     int fd;
-    bool is_unix;
+    bool is_unix, is_tls;
 } Listener;
 
 typedef struct Listeners {

@@ -4,10 +4,12 @@
 #include <netdb.h>
 #include <poll.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include "commands/handler.h"
+#include "commands/redact.h"
 #include "persist/rdb_payload.h"
+#include "server/tls.h"
+#include "server/transport.h"
 
 #define COMMAND_GROUP "generic"
 
@@ -21,12 +23,14 @@ typedef struct Options {
     const char *error;
 } Options;
 
+static size_t credential_count_after(Slice word) {
+    return slice_is(word, "auth") ? 1 : slice_is(word, "auth2") ? 2 : 0;
+}
+
 static Options parse_options(const Slice *args, size_t count) {
     Options options = {.first_key = AT_KEY, .end_key = AT_KEY + 1};
     for (size_t i = AT_OPTIONS; i < count && !options.error; i++) {
-        size_t credential_count = slice_is(args[i], "auth")    ? 1
-                                  : slice_is(args[i], "auth2") ? 2
-                                                               : 0;
+        size_t credential_count = credential_count_after(args[i]);
         if (slice_is(args[i], "copy")) {
             options.copies = true;
         } else if (slice_is(args[i], "replace")) {
@@ -55,24 +59,36 @@ static void find_keys(const Slice *args, size_t count, KeyRefs *keys) {
                     (KeyRef){.index = (uint32_t)i, .flags = KEY_RW | KEY_ACCESS | KEY_DELETE});
 }
 
+// Unlike parse_options it reads on after a mistake.
+static void redact_credentials(Slice *args, size_t count) {
+    for (size_t i = AT_OPTIONS; i < count && !slice_is(args[i], "keys"); i++) {
+        size_t size = credential_count_after(args[i]);
+        redact_range(args, i + 1, MIN(i + 1 + size, count));
+        i += size;
+    }
+}
+
 // The exchange with the other server. Each of its replies is one line.
 typedef struct Target {
-    int fd, timeout_ms;
+    Transport transport;
+    int timeout_ms;
     Buffer requests, replies;
     size_t sent, replies_read;
 } Target;
 
 static bool await(const Target *target, short events) {
-    return poll(&(struct pollfd){target->fd, events, 0}, 1, target->timeout_ms) > 0;
+    return poll(&(struct pollfd){target->transport.fd, events, 0}, 1, target->timeout_ms) > 0;
 }
 
 static bool try_address(Target *target, const struct addrinfo *address) {
-    target->fd = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (target->fd < 0) return false;
-    int error = connect(target->fd, address->ai_addr, address->ai_addrlen) == 0 ? 0 : errno;
+    int fd = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd < 0) return false;
+    target->transport = (Transport){.fd = fd};
+    int error = connect(fd, address->ai_addr, address->ai_addrlen) == 0 ? 0 : errno;
     if (error == EINPROGRESS && await(target, POLLOUT))
-        getsockopt(target->fd, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof error});
-    if (error) close(target->fd);
+        getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof error});
+    if (!error && tls_for_migration() && !transport_connect_tls(&target->transport)) error = EPROTO;
+    if (error) transport_close(&target->transport);
     return !error;
 }
 
@@ -94,12 +110,14 @@ static bool target_connect(Target *target, Slice host, Slice port) {
 
 // Sends and receives together, or else each side could wait for the other to read.
 static bool target_step(Target *target) {
-    enum { READ_SIZE = 4096 };
+    Transport *transport = &target->transport;
     Slice unsent = slice_from(buffer_slice(&target->requests), target->sent);
-    if (!await(target, unsent.size ? POLLIN | POLLOUT : POLLIN)) return false;
-    ssize_t size = unsent.size ? send(target->fd, unsent.data, unsent.size, MSG_NOSIGNAL) : 0;
+    bool writes = transport_wants_to_write(transport, unsent.size > 0);
+    if (!await(target, writes ? POLLIN | POLLOUT : POLLIN)) return false;
+    ssize_t size = writes ? transport_send(transport, unsent) : 0;
     if (size > 0) target->sent += (size_t)size;
-    size = recv(target->fd, buffer_reserve(&target->replies, READ_SIZE), READ_SIZE, 0);
+    char *room = buffer_reserve(&target->replies, TRANSPORT_ROOM_MIN);
+    size = transport_receive(transport, room, TRANSPORT_ROOM_MIN);
     if (size > 0) target->replies.size += (size_t)size;
     return size > 0 || (size < 0 && errno == EAGAIN);
 }
@@ -168,7 +186,8 @@ static void move_keys(Call *call, Target *target, const Keys *keys, const Option
 COMMAND(migrate, .arity = -6, .flags = CMD_WRITE, .acl = ACL_KEYSPACE | ACL_DANGEROUS,
         .keys = {KEY_AT(AT_KEY, KEY_RW | KEY_ACCESS | KEY_DELETE),
                  KEYS_AFTER("KEYS", -2, -1, 0, KEY_RW | KEY_ACCESS | KEY_DELETE | KEY_INCOMPLETE)},
-        .find_keys = find_keys, .tips = "nondeterministic_output", .since = "2.6.0",
+        .find_keys = find_keys, .redact = redact_credentials, .tips = "nondeterministic_output",
+        .since = "2.6.0",
         .syntax = "host port key destination-db timeout [COPY] [REPLACE] "
                   "[AUTH password|AUTH2 username password] [KEYS key ...]",
         .summary = "Moves keys to another server, which may be Redis or Valkey.");
@@ -191,7 +210,7 @@ static Replied cmd_migrate(Call *call) {
         reply_error(call, "IOERR error or timeout connecting to the client");
     } else {
         if (log_in(call, &target, &options)) move_keys(call, &target, &keys, &options);
-        close(target.fd);
+        transport_close(&target.transport);
     }
     buffer_free(&target.requests);
     buffer_free(&target.replies);

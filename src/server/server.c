@@ -16,6 +16,7 @@
 #include "base/version.h"
 #include "server/persistence.h"
 #include "server/sleepers.h"
+#include "server/tls.h"
 #include "server/worker.h"
 
 SETTING(threads, .name = "threads", .kind = SETTING_INTEGER, .initial = "0", .min = 0,
@@ -76,11 +77,20 @@ static void draw_run_id(char id[RUN_ID_SIZE + 1]) {
     for (size_t i = 0; i < RUN_ID_SIZE; i++) id[i] = "0123456789abcdef"[id[i] & 15];
 }
 
+static bool start_tls(void) {
+    Buffer error = {0};
+    bool ok = tls_configure(&error);
+    if (!ok) log_warning("Cannot set up TLS: %s", buffer_text(&error));
+    buffer_free(&error);
+    return ok;
+}
+
 Server *server_start(const char *config_path) {
     uint32_t count = worker_count();
     log_notice("Ondol %s is starting with %u worker%s", ONDOL_VERSION, count, count > 1 ? "s" : "");
     Server *server = mem_zalloc(sizeof *server);
-    if (!clients_init(&server->clients, count) || !listeners_open(&server->listeners)) {
+    if (!start_tls() || !clients_init(&server->clients, count) ||
+        !listeners_open(&server->listeners)) {
         mem_free(server);
         return NULL;
     }
@@ -143,6 +153,7 @@ void server_free(Server *server) {
     vector_free(&server->workers);
     if (server->persistence) persistence_free(server->persistence);
     engine_free(server->engine);
+    tls_release();
     close(server->stop_bell);
     close(server->signals);
     mem_free(server->config_path);

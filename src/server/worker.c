@@ -77,10 +77,11 @@ static void accept_clients(Worker *worker, const Listener *listener) {
         Connection *connection = connection_new(owner, fd, listener->is_unix);
         if (!clients_add(&server->clients, connection)) {
             listener_turn_away(fd);
-            connection->fd = -1;
+            connection->transport.fd = -1;
             connection_free(connection);
             continue;
         }
+        if (listener->is_tls) transport_accept_tls(&connection->transport);
         owner->load++;
         lock_acquire(&owner->arrivals_lock);
         link_append(&owner->arrivals, &connection->in_queue);
@@ -196,7 +197,7 @@ static bool watch_connection(Worker *worker, Connection *connection) {
     connection->watched_events = events;
     // Hang-ups are reported whatever is asked for, so wanting nothing means leaving the set.
     int operation = !old ? EPOLL_CTL_ADD : events ? EPOLL_CTL_MOD : EPOLL_CTL_DEL;
-    return watch(worker, operation, connection->fd, events, (uintptr_t)connection);
+    return watch(worker, operation, connection->transport.fd, events, (uintptr_t)connection);
 }
 
 // Arranges for whatever the connection waits for next.

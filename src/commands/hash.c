@@ -2,6 +2,7 @@
 #include "base/decimal.h"
 #include "commands/handler.h"
 #include "commands/hash_key.h"
+#include "commands/members.h"
 #include "commands/picks.h"
 #include "commands/scan.h"
 
@@ -16,6 +17,7 @@ static bool set_pairs(Call *call, int64_t *added) {
     Hash *hash = hash_for_writing(call, key, (Fields){2, call->arg_count / 2 - 1, 2});
     *added = 0;
     for (size_t i = 2; i < call->arg_count; i += 2) {
+        members_look_ahead(call, hash_value(*hash), i, 2);
         *added += hash_set(hash, arg(call, i), arg(call, i + 1), NEVER);
         hash_note_field(call, arg(call, i));
     }
@@ -133,6 +135,7 @@ static Replied cmd_hdel(Call *call) {
     Hash *hash = hash_for_writing(call, key, (Fields){2, call->arg_count - 2, 1});
     int64_t removed = 0;
     for (size_t i = 2; i < call->arg_count; i++) {
+        members_look_ahead(call, hash_value(*hash), i, 1);
         HashSlot slot;
         hash_find(hash, arg(call, i), &slot);
         if (!slot.exists) continue;
@@ -173,7 +176,10 @@ static Replied cmd_hmget(Call *call) {
     Hash hash;
     if (!arg_hash(call, &hash)) return REPLIED;
     reply_array(call, call->arg_count - 2);
-    for (size_t i = 2; i < call->arg_count; i++) reply_value_of(call, &hash, i);
+    for (size_t i = 2; i < call->arg_count; i++) {
+        members_look_ahead(call, hash_value(hash), i, 1);
+        reply_value_of(call, &hash, i);
+    }
     return REPLIED;
 }
 

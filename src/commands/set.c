@@ -1,5 +1,6 @@
 // The commands on the members of a set; set_algebra.c has those that combine sets.
 #include "commands/handler.h"
+#include "commands/members.h"
 #include "commands/picks.h"
 #include "commands/scan.h"
 #include "commands/set_key.h"
@@ -18,7 +19,10 @@ static Replied cmd_sadd(Call *call) {
     Set *set;
     if (!key_set_or_create(call, key, &set)) return REPLIED;
     int64_t added = 0;
-    for (size_t i = 2; i < call->arg_count; i++) added += set_add(set, arg(call, i));
+    for (size_t i = 2; i < call->arg_count; i++) {
+        members_look_ahead(call, set_value(*set), i, 1);
+        added += set_add(set, arg(call, i));
+    }
     if (added) key_changed(call, key, NOTIFY_SET, "sadd");
     return reply_int(call, added);
 }
@@ -33,7 +37,10 @@ static Replied cmd_srem(Call *call) {
     Set *set;
     if (!key_set(call, key, &set)) return REPLIED;
     int64_t removed = 0;
-    for (size_t i = 2; set && i < call->arg_count; i++) removed += set_remove(set, arg(call, i));
+    for (size_t i = 2; set && i < call->arg_count; i++) {
+        members_look_ahead(call, set_value(*set), i, 1);
+        removed += set_remove(set, arg(call, i));
+    }
     if (removed) key_changed(call, key, NOTIFY_SET, "srem");
     return reply_int(call, removed);
 }
@@ -88,7 +95,10 @@ static Replied cmd_smismember(Call *call) {
     Set set;
     if (!arg_set(call, 1, &set)) return REPLIED;
     reply_array(call, call->arg_count - 2);
-    for (size_t i = 2; i < call->arg_count; i++) reply_int(call, set_contains(&set, arg(call, i)));
+    for (size_t i = 2; i < call->arg_count; i++) {
+        members_look_ahead(call, set_value(set), i, 1);
+        reply_int(call, set_contains(&set, arg(call, i)));
+    }
     return REPLIED;
 }
 

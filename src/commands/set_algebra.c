@@ -137,6 +137,8 @@ static Replied cmd_sdiffstore(Call *call) { return combine(call, 2, store_differ
 // ---- Union
 
 static Replied reply_union(Call *call, Set *sets, size_t count) {
+    SetSelection listing;
+    if (set_union_listing(sets, count, &listing)) return reply_selection(call, listing);
     Set joined = set_union(sets, count);
     reply_members(call, &joined);
     set_free(&joined);

@@ -101,7 +101,12 @@ ALWAYS_INLINE bool contains(const IntLeaf *leaf, int64_t value) {
     return bitmap_covers(leaf, offset) && leaf->bytes[offset / 8] >> offset % 8 & 1;
 }
 
-bool int_leaf_contains(const IntLeaf *leaf, int64_t value) { return contains(leaf, value); }
+bool int_leaf_contains(const IntLeaf *leaf, int64_t value) {
+    // Each step of a search in a cold array would otherwise wait for a cache miss of its own.
+    for (size_t at = 0; at < (size_t)leaf->count * leaf->width; at += CACHE_LINE)
+        __builtin_prefetch(leaf->bytes + at);
+    return contains(leaf, value);
+}
 
 size_t int_leaf_rank(const IntLeaf *leaf, int64_t value) {
     if (value <= leaf->base) return 0;

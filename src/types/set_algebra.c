@@ -34,7 +34,12 @@ typedef struct Probe {
 } Probe;
 
 static void prefetch(const Table *table, const Probe *probes, size_t count) {
-    for (PrefetchStage stage = PREFETCH_BUCKET; stage <= PREFETCH_ENTRY; stage++)
+    // In a small table the other stages cost more than the misses that they hide.
+    enum { SMALL_BUCKET_COUNT = 1024 };
+    bool is_small = table_bucket_count(table) <= SMALL_BUCKET_COUNT;
+    PrefetchStage first = is_small ? PREFETCH_BLOCK : PREFETCH_BUCKET;
+    PrefetchStage last = is_small ? PREFETCH_BLOCK : PREFETCH_ENTRY;
+    for (PrefetchStage stage = first; stage <= last; stage++)
         for (size_t i = 0; i < count; i++) table_prefetch(table, probes[i].hash, stage);
 }
 
@@ -147,6 +152,19 @@ SetSelection set_difference(const Set *sets, size_t count) {
 }
 
 // ---- Union
+
+bool set_union_listing(const Set *sets, size_t count, SetSelection *listing) {
+    enum { SETS_MAX = 6 }; // A member is looked up in each set before its own.
+    if (count > SETS_MAX) return false;
+    for (size_t i = 0; i < count; i++)
+        if (set_parts(&sets[i]).integers.root) return false;
+    *listing = (SetSelection){0};
+    for (size_t i = 0; i < count; i++)
+        *listing =
+            sift(&sets[i],
+                 (Sieve){.others = sets, .other_count = i, .enough = SIZE_MAX, .passed = *listing});
+    return true;
+}
 
 // Merges by halves, so that each member is copied only a logarithmic number of times.
 static IntSet join_integers(const Set *sets, size_t count) {

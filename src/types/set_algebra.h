@@ -4,7 +4,7 @@
 #include "base/vector.h"
 #include "types/set.h"
 
-// Some of the members of one set, in its order. The texts are borrowed from it.
+// Distinct members of other sets: ascending integers, and texts that are borrowed.
 typedef struct SetSelection {
     VECTOR(int64_t) integers;
     VECTOR(Slice) texts;
@@ -21,3 +21,6 @@ void set_selection_free(SetSelection *selection);
 SetSelection set_intersection(Set *sets, size_t count, size_t enough);
 SetSelection set_difference(const Set *sets, size_t count); // What is in the first alone.
 Set set_union(const Set *sets, size_t count);
+
+// Lists the union of a few sets of strings, which is quicker than building it. False for others.
+bool set_union_listing(const Set *sets, size_t count, SetSelection *listing);

@@ -161,3 +161,20 @@ def test_subkey_notifications_name_only_what_changed(client, connect):
     assert [message for _, message in messages(listener, 8)] == [
         b"hdel|1:c", b"hincrby|1:a", b"hexpire|1:a", b"hpersist|1:a", b"hdel|1:b", b"hset|1:d",
         b"hexpire|1:d", b"hexpired|1:d"]
+
+
+@pytest.mark.ondol_only
+def test_replaying_the_log_does_not_depend_on_the_time(new_server):
+    server = new_server()
+    client = server.connect()
+    client.transaction(line.split() for line in [
+        "HSETEX h PX 30 FIELDS 4 saved 1 extended 2 reborn 3 gone 4", "HPERSIST h FIELDS 1 saved",
+        f"HGETEX h PXAT {FAR_MS} FIELDS 1 extended", "HINCRBYFLOAT h extended 0.5",
+        "HSET h taken 5 cut 6", "HGETDEL h FIELDS 1 taken", "HEXPIRE h 0 FIELDS 1 cut",
+        "HSETEX h PX 30 FIELDS 1 last 1"])
+    wait_until(lambda: client.hexists("h", "last") == 0)
+    assert client.hincrby("h", "reborn", 10) == 10
+    server.kill()
+    client = server.start().connect()
+    assert as_dict(client.hgetall("h")) == {b"saved": b"1", b"extended": b"2.5", b"reborn": b"10"}
+    assert client.hpexpiretime("h", *fields("saved", "extended", "reborn")) == [-1, FAR_MS, -1]

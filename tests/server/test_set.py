@@ -115,8 +115,8 @@ def test_smove(client):
 ])
 def test_algebra_across_forms(client, rng, command, operation):
     sets = {shape: fill(client, shape) for shape in SHAPES} | {"missing": set()}
-    for _ in range(15):
-        names = rng.choices(list(sets), k=rng.randint(1, 4))
+    groups = [rng.choices(list(sets), k=rng.randint(1, 4)) for _ in range(15)]
+    for names in [["many strings", "few strings"], *groups]:
         expected = operation(*(sets[name] for name in names))
         assert distinct(client.call(command, *names)) == expected
         assert client.call(command + "STORE", "result", *names) == len(expected)
@@ -161,3 +161,17 @@ def test_bad_arguments_change_nothing(client, command, error):
     with raises(error):
         client.call(*command.split())
     assert [list(client.smembers("s")), client.get("text")] == [[b"a"], b"1"]
+
+
+@pytest.mark.ondol_only
+def test_the_log_has_the_members_that_were_popped(new_server):
+    server = new_server()
+    client = server.connect()
+    members = fill(client, "many strings")
+    popped = {client.spop("many strings"), *client.spop("many strings", 500)}
+    fill(client, "few strings")
+    client.spop("few strings", 100)
+    server.kill()
+    client = server.start().connect()
+    assert distinct(client.smembers("many strings")) == members - popped
+    assert client.exists("few strings") == 0

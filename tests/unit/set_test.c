@@ -132,20 +132,22 @@ SEEDED_TEST(set_algebra_agrees_with_logic, rng) {
     for (int round = 0; round < 200; round++) {
         change_many(&models[round % SETS], rng);
         Set sets[SETS];
-        bool in_all[CANDIDATES], in_any[CANDIDATES], in_first_alone[CANDIDATES];
+        bool in_all[CANDIDATES] = {0}, in_any[CANDIDATES] = {0}, in_first_alone[CANDIDATES] = {0};
         size_t count = 1 + rng_below(rng, SETS);
         for (size_t k = 0; k < count; k++) {
             const Model *model = &models[rng_below(rng, SETS)];
             sets[k] = model->set;
             for (size_t i = 0; i < CANDIDATES; i++) {
                 in_all[i] = (k == 0 || in_all[i]) && model->present[i];
-                in_any[i] = (k > 0 && in_any[i]) || model->present[i];
+                in_any[i] = in_any[i] || model->present[i];
                 in_first_alone[i] = k ? in_first_alone[i] && !model->present[i] : model->present[i];
             }
         }
         Set joined = set_union(sets, count);
         check_equal(&joined, in_any);
         set_free(&joined);
+        SetSelection listing;
+        if (set_union_listing(sets, count, &listing)) check_selection(listing, in_any);
         check_selection(set_difference(sets, count), in_first_alone);
         check_selection(set_intersection(sets, count, SIZE_MAX), in_all);
     }

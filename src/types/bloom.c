@@ -25,9 +25,13 @@ static Probe probe_of(const BloomFilter *filter, Slice item) {
     return (Probe){start, murmur32(item, start)};
 }
 
+// Dividing would take most of a lookup's time. The quotient that multiplying by the reciprocal
+// gives is right or one too small.
 static uint64_t bit_at(const BloomLayer *layer, Probe probe, uint32_t i) {
-    uint64_t modulus = layer->log2_bits ? (uint64_t)1 << layer->log2_bits : layer->bit_count;
-    return (probe.start + i * probe.stride) % modulus;
+    uint64_t position = probe.start + i * probe.stride;
+    uint64_t quotient = (uint64_t)((unsigned __int128)position * layer->reciprocal >> 64);
+    uint64_t bit = position - quotient * layer->modulus;
+    return bit >= layer->modulus ? bit - layer->modulus : bit;
 }
 
 static bool is_set(const BloomLayer *layer, Probe probe, uint32_t i) {
@@ -143,6 +147,8 @@ uint8_t *bloom_append_layer(Bloom *bloom, BloomLayer layer) {
     size_t count = bloom->filter->layer_count + 1;
     size_t size = mem_class(sizeof(BloomFilter) + count * sizeof layer);
     bloom->filter = mem_realloc(bloom->filter, size);
+    layer.modulus = layer.log2_bits ? (uint64_t)1 << layer.log2_bits : layer.bit_count;
+    layer.reciprocal = UINT64_MAX / layer.modulus;
     layer.bytes = mem_zalloc(bloom_layer_size(&layer));
     bloom->filter->layers[bloom->filter->layer_count++] = layer;
     return layer.bytes;

@@ -26,6 +26,7 @@ typedef struct BloomLayer {
     uint8_t log2_bits; // Unless it is zero, an old filter: only 2^log2_bits bits are used.
     uint64_t item_count, capacity;
     double error_rate, bits_per_item;
+    uint64_t modulus, reciprocal; // The bits in use, and UINT64_MAX / that. Never saved.
 } BloomLayer;
 
 typedef struct BloomFilter {

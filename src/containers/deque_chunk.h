@@ -6,7 +6,7 @@
 // its two sides, with zero past either end. Whoever knows one of them learns the other, so one
 // byte per item serves walks in both directions.
 //
-// Ownership:  A function that takes `Chunk **` may move the chunk. Gaps stay valid when it does.
+// Ownership:  A function that takes a chunk's `place` may move it. Gaps stay valid when it does.
 // Invariants: 1. Only a chunk of a single item is larger than CHUNK_BYTES.
 //             2. An item that is the canonical text of an integer is stored as that integer, so
 //                equal items have equal codes and bytes.
@@ -55,13 +55,13 @@ Item item_of(Slice text);
 Chunk *chunk_new(size_t size_hint);
 Chunk *chunk_copy(const Chunk *chunk);
 Gap chunk_seek(const Chunk *chunk, size_t index); // The gap before that item; `count` is allowed.
-void chunk_insert(Chunk **chunk, Gap gap, const Item *item);     // If chunk_fits.
-void chunk_erase(Chunk **chunk, Gap from, Gap to, size_t count); // The `count` items between.
-Chunk *chunk_split(Chunk **chunk, Gap gap, size_t index);        // Returns the part after `gap`.
-void chunk_join(Chunk **chunk, Chunk *next);                     // If chunk_joins. Frees `next`.
-void chunk_trim(Chunk **chunk);                                  // Gives back spare room.
-void chunk_compress(Chunk **chunk);                              // Unless that saves nothing.
-void chunk_expand(Chunk **chunk);                                // If it is compressed.
+void chunk_insert(Chunk **place, Gap gap, const Item *item);     // If chunk_fits.
+void chunk_erase(Chunk **place, Gap from, Gap to, size_t count); // The `count` items between.
+Chunk *chunk_split(Chunk **place, Gap gap, size_t index);        // Returns the part after `gap`.
+void chunk_join(Chunk **place, Chunk *next);                     // If chunk_joins. Frees `next`.
+void chunk_trim(Chunk **place);                                  // Gives back spare room.
+void chunk_compress(Chunk **place);                              // Unless that saves nothing.
+void chunk_expand(Chunk **place);                                // If it is compressed.
 Chunk *chunk_copy_expanded(const Chunk *compressed);
 void chunk_check(const Chunk *chunk); // Asserts the invariants; O(n).
 

@@ -30,8 +30,8 @@ Spine *spine_copy(const Spine *spine);
 size_t spine_locate(const Spine *spine, size_t *index);
 
 // Puts a chunk before the slot `at`, which may be `length`. To be followed by spine_mend.
-void spine_insert(Spine **spine, size_t at, Chunk *chunk);
+void spine_insert(Spine **place, size_t at, Chunk *chunk);
 
 // Restores the invariants after edits to the slots from `from` up to `to`, and joins small chunks
 // there. Unless `depth` is zero, chunks that have that many others on each side get compressed.
-void spine_mend(Spine **spine, size_t from, size_t to, size_t depth);
+void spine_mend(Spine **place, size_t from, size_t to, size_t depth);

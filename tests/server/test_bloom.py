@@ -211,7 +211,8 @@ def test_a_header_that_does_not_add_up_is_refused(server, change):
 
 
 def module_payload(version, *fields):
-    encoders = {int: lambda n: b"\2" + payload.length(n), bytes: lambda s: b"\5" + payload.string(s),
+    encoders = {int: lambda n: b"\2" + payload.length(n),
+                bytes: lambda s: b"\5" + payload.string(s),
                 float: lambda d: b"\4" + struct.pack("<d", d)}
     body = b"".join(encoders[type(field)](field) for field in fields)
     return payload.seal(b"\7" + payload.length(0x3016E5A289BEF800 + version) + body + b"\0")

@@ -81,7 +81,7 @@ static void check_find(Trial *trial, End end, uint32_t number, size_t limit) {
 
 static void check_compression(const Trial *trial) {
     size_t length = deque_chunk_count(&trial->deque);
-    if (length < 2) return;
+    if (!trial->deque.root || length < 2) return;
     const Spine *spine = (const Spine *)((char *)trial->deque.root - 1);
     for (size_t i = 0; i < length; i++) {
         const Chunk *chunk = spine->slots[i].chunk;

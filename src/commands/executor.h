@@ -35,7 +35,8 @@ typedef struct Guesses {
 } Guesses;
 
 typedef struct Executor {
-    Engine *engine;
+    _Alignas(CACHE_LINE) Mailbox mailbox; // Other threads write it, so it has its line to itself.
+    _Alignas(CACHE_LINE) Engine *engine;
     Access *access;
     int64_t now_ms;
     Rng rng;
@@ -56,7 +57,6 @@ typedef struct Executor {
 
     uint32_t expiry_cursor;
     Guesses guesses;
-    _Alignas(CACHE_LINE) Mailbox mailbox;
 } Executor;
 
 Executor *executor_new(Engine *engine); // The engine owns it.

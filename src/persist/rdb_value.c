@@ -25,7 +25,7 @@ void rdb_write_extra(RdbWriter *writer, const char *name, Slice bytes) {
     rdb_write_byte(to, RDB_OPCODE_AUX);
     rdb_write_string(to, slice_of(field));
     rdb_write_string(to, bytes);
-    buffer_append(&writer->extra, buffer_slice(&trailer.out));
+    if (to == &trailer) buffer_append(&writer->extra, buffer_slice(&trailer.out));
     rdb_writer_free(&trailer);
 }
 

@@ -25,13 +25,14 @@ static int compare_names(const void *left, const void *right) {
     return slice_compare(**(const Slice *const *)left, **(const Slice *const *)right);
 }
 
-// Fills `sorted`, which has room for all of the map.
-static size_t named_sort(const Table *map, void **sorted) {
-    size_t count = 0;
+// Returns a new array of all `count` in the map.
+static void *named_sort(const Table *map, size_t count) {
+    if (!count) return NULL;
+    void **sorted = mem_alloc(count * sizeof *sorted);
     TableWalk walk = table_walk(map);
-    for (void *named; (named = named_next(&walk));) sorted[count++] = named;
-    if (count > 1) qsort(sorted, count, sizeof *sorted, compare_names);
-    return count;
+    for (size_t i = 0; i < count; i++) sorted[i] = named_next(&walk);
+    qsort(sorted, count, sizeof *sorted, compare_names);
+    return sorted;
 }
 
 // Pending entries.
@@ -117,10 +118,8 @@ StreamConsumer *stream_consumer_find(const StreamGroup *group, Slice name) {
 }
 
 StreamConsumers stream_consumers_by_name(const StreamGroup *group) {
-    StreamConsumers consumers = {0};
-    vector_reserve(&consumers, table_count(&group->consumers));
-    consumers.count = named_sort(&group->consumers, (void **)consumers.items);
-    return consumers;
+    size_t count = table_count(&group->consumers);
+    return (StreamConsumers){named_sort(&group->consumers, count), count, count};
 }
 
 static void consumer_free(Value value) {
@@ -237,10 +236,8 @@ void stream_groups_check(const Stream *stream) {
 }
 
 StreamGroups stream_groups_by_name(const Stream *stream) {
-    StreamGroups groups = {0};
-    vector_reserve(&groups, table_count(&stream->groups));
-    groups.count = named_sort(&stream->groups, (void **)groups.items);
-    return groups;
+    size_t count = table_count(&stream->groups);
+    return (StreamGroups){named_sort(&stream->groups, count), count, count};
 }
 
 StreamId stream_groups_least_read(const Stream *stream) {

@@ -65,7 +65,7 @@ StreamGroup *stream_group_find(const Stream *stream, Slice name);
 
 // Takes a group out of its stream. Any thread may then free it.
 void stream_group_detach(StreamGroup *group);
-void stream_group_free(void *group);
+void stream_group_free(void *detached);
 
 StreamConsumer *stream_consumer_add(StreamGroup *group, Slice name, int64_t now_ms);
 StreamConsumer *stream_consumer_find(const StreamGroup *group, Slice name);

@@ -35,8 +35,11 @@ typedef struct Guesses {
 } Guesses;
 
 typedef struct Executor {
-    _Alignas(CACHE_LINE) Mailbox mailbox; // Other threads write it, so it has its line to itself.
-    _Alignas(CACHE_LINE) Engine *engine;
+    // Other threads write the mailbox, so it shares its cache line only with what is rarely used.
+    _Alignas(CACHE_LINE) Mailbox mailbox;
+    Buffer subkeys; // Noted for the next notification; see notify.h.
+
+    Engine *engine;
     Access *access;
     int64_t now_ms;
     Rng rng;
@@ -52,7 +55,6 @@ typedef struct Executor {
     PartitionList wanted;
     DueKeys due;
     Buffer scratch; // Any handler's, until it returns or runs another command.
-    Buffer subkeys; // Noted for the next notification; see notify.h.
     Buffer message; // For building what is posted to inboxes.
 
     uint32_t expiry_cursor;

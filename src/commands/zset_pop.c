@@ -50,7 +50,8 @@ static Replied pop_naming_key(Call *call, Key *key, ZSet *zset, Pop pop) {
         JOURNAL(call, command, key->name);
     } else {
         reply_listing(call, pop.listing, span.count);
-        JOURNAL(call, command, key->name, slice_from_uint64(&(Digits){0}, span.count));
+        Digits digits;
+        JOURNAL(call, command, key->name, slice_from_uint64(&digits, span.count));
     }
     return pop_span(call, key, zset, pop.listing, span);
 }

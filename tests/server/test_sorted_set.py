@@ -252,6 +252,21 @@ def test_each_member_goes_to_exactly_one_consumer(server):
     assert sorted(taken) == sorted(b"%c%d" % (name, n) for name in b"ab" for n in range(300))
 
 
+@pytest.mark.ondol_only
+def test_the_log_replays_pops_that_waited(new_server):
+    server = new_server(appendonly="yes")
+    client, waiter = server.connect(2), server.connect(2)
+    waiter.send("BZMPOP", 0, 2, "other", "z", "MAX", "COUNT", 7)
+    wait_for_blocked(client, 1)
+    pairs = fill(client, "z", numbered(600))
+    waiter.read()
+    client.bzpopmin("other", "z", 0)
+    client.zmpop(1, "z", "MIN", "COUNT", 2)
+    server.kill()
+    server.start()
+    assert contents(server.connect(2), "z") == pairs[3:-7]
+
+
 def test_notifications(client, connect):
     listener = connect()
     client.config("SET", "notify-keyspace-events", "Kgz")

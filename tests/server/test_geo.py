@@ -68,7 +68,7 @@ def test_search_stores_positions_or_distances(client, sicily):
 @pytest.mark.ondol_only
 @pytest.mark.parametrize("center, radius_km", [
     ((179.9, 10), 900), ((-180, -40), 1500), ((20, 85), 1200), ((-100, -84), 2500),
-    ((60, 60), 5000), ((0, 0), 15000),
+    ((43, 84.8), 600), ((60, 60), 5000), ((0, 0), 15000),
 ])
 def test_circles_reach_over_the_date_line_and_the_poles(server, center, radius_km):
     client = server.connect(2)

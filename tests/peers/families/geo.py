@@ -1,8 +1,8 @@
 from peers.comparison.family import Command, Family, resize
 from peers.comparison.values import mostly, numbered
 
-# Redis misses members near the poles and in areas the size of a continent, so searches stay away
-# from those. tests/server/test_geo.py has them.
+# Redis misses members near the poles and at longitude 180 exactly, so searches stay away from
+# those. tests/server/test_geo.py has them.
 TOWNS = [(13.4, 52.5), (-58.4, -34.6), (0, 0), (179.9, -16.8), (-179.95, -16.8), (18.9, 69.6)]
 BAD_POINTS = [[181, 0], [0, 86], [0, -85.06], ["inf", 0], ["x", 1], [1, "nan"]]
 UNITS = {"m": 1, "km": 1000, "KM": 1000, "mi": 1609, "ft": 0.3}

@@ -11,3 +11,8 @@ void entropy_fill(void *bytes, size_t size) {
         ASSERT(!error);
     }
 }
+
+void entropy_fill_hex(char *digits, size_t count) {
+    entropy_fill(digits, count);
+    for (size_t i = 0; i < count; i++) digits[i] = "0123456789abcdef"[digits[i] & 15];
+}

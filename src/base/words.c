@@ -50,3 +50,23 @@ bool words_split(Slice line, Slices *words, Buffer *unquoted) {
         vector_push(words, word);
     }
 }
+
+static bool is_printable(char c) { return c >= ' ' && c <= '~'; }
+
+void words_quote(Slice word, Buffer *out) {
+    bool is_plain = word.size > 0;
+    for (size_t i = 0; i < word.size; i++)
+        is_plain &= is_printable(word.data[i]) && !strchr(" \"'", word.data[i]);
+    if (is_plain) {
+        buffer_append(out, word);
+        return;
+    }
+    buffer_append_byte(out, '"');
+    for (size_t i = 0; i < word.size; i++) {
+        char c = word.data[i];
+        if (c == '"' || c == '\\') buffer_append_byte(out, '\\');
+        if (is_printable(c)) buffer_append_byte(out, c);
+        else buffer_printf(out, "\\x%02x", (unsigned char)c);
+    }
+    buffer_append_byte(out, '"');
+}

@@ -10,3 +10,6 @@ typedef VECTOR(Slice) Slices;
 // Plain words point into `line` and quoted ones into `unquoted`, which grows once at most, before
 // the first of them, and not at all if it has room for line.size more bytes.
 bool words_split(Slice line, Slices *words, Buffer *unquoted);
+
+// Appends a word so that words_split gives it back, in double quotes only if it needs them.
+void words_quote(Slice word, Buffer *out);

@@ -2,12 +2,28 @@
 
 #include <ctype.h>
 
+#include "base/log.h"
+#include "commands/acl.h"
 #include "commands/handler.h"
 #include "commands/transaction.h"
 
 enum { QUOTED_MAX = 128 };
 
+// A web page can make a browser send HTTP to any port, and the body's lines would run as commands.
+static bool hang_up_on_http(Call *call) {
+    enum { WARNING_PAUSE_MS = 60000 };
+    static _Atomic int64_t warned_ms;
+    if (call->nested || !call->session->user) return false;
+    if (!arg_is(call, 0, "post") && !arg_is(call, 0, "host:")) return false;
+    call->session->halted |= HALT_CLOSING;
+    if (call->now_ms - warned_ms < WARNING_PAUSE_MS) return true;
+    warned_ms = call->now_ms;
+    log_warning("Possible SECURITY ATTACK: closing a connection that speaks HTTP");
+    return true;
+}
+
 static NOINLINE bool refuse_unknown(Call *call) {
+    if (hang_up_on_http(call)) return false;
     Buffer text = {0};
     const Command *parent = command_lookup(call->executor->engine->commands, call->args, 1);
     if (parent) {
@@ -38,6 +54,9 @@ static bool is_well_formed(Call *call) {
 
 static bool suits_session(Call *call) {
     const Session *session = call->session;
+    if (LIKELY(!(session->flags & (SESSION_SCREENED | SESSION_IN_MULTI | SESSION_SUBSCRIBED))))
+        return true;
+    if (session->flags & SESSION_SCREENED && !acl_admits(call, ACL_DIRECT)) return false;
     if (session->flags & SESSION_IN_MULTI && call->flags & CMD_NO_MULTI)
         return refuse(call, "ERR Command not allowed inside a transaction");
     if (session->flags & SESSION_SUBSCRIBED && !session->resp3 && !(call->flags & CMD_SUBSCRIBED))
@@ -140,4 +159,6 @@ Admission admit(Call *call) {
     return ADMIT_REFUSED;
 }
 
-bool admit_queued(Call *call) { return command_accepts(call->command, call->arg_count); }
+bool admit_queued(Call *call) {
+    return LIKELY(!(call->session->flags & SESSION_SCREENED)) || acl_admits(call, ACL_QUEUED);
+}

@@ -1,5 +1,6 @@
 #include "commands/blocking.h"
 
+#include "commands/acl.h"
 #include "commands/alarms.h"
 #include "commands/handler.h"
 #include "commands/stored_args.h"
@@ -120,7 +121,7 @@ static void run_again(Executor *executor, Waiter *waiter) {
     call.out.buffer = &reply;
     call.waiter = waiter;
     waiter->blocks_again = false;
-    call_run(&call);
+    if (acl_admits(&call, ACL_DIRECT)) call_run(&call);
     effects_end_unit(&executor->effects);
     if (!waiter->blocks_again) {
         waiter_free(waiter, executor);

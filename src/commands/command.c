@@ -120,7 +120,7 @@ static int compare_names(const void *a, const void *b) {
 CommandTable *command_table_new(void) {
     CommandTable *table = mem_zalloc(sizeof *table);
     REGISTRY_EACH (ondol_commands, row) vector_push(&table->rows, complete_row(**row));
-    ASSERT(table->rows.count > 0 && table->rows.count < SLOTS);
+    ASSERT(table->rows.count > 0 && table->rows.count < MIN((size_t)SLOTS, COMMANDS_MAX));
     qsort(table->rows.items, table->rows.count, sizeof(Command), compare_names);
 
     // In this order a parent comes before its subcommands.

@@ -137,7 +137,10 @@ typedef struct KeyRef {
 
 typedef VECTOR(KeyRef) KeyRefs;
 
-enum { KEY_SPECS_MAX = 3 };
+enum { KEY_SPECS_MAX = 3, COMMANDS_MAX = 1024 };
+
+// Which of a command's arguments are channels that a user needs permission for.
+typedef enum { CHANNELS_NONE, CHANNELS_FIRST, CHANNELS_ALL, CHANNELS_PATTERNS } Channels;
 
 typedef struct Command {
     // With neither, the function's name. A subcommand has both.
@@ -147,6 +150,7 @@ typedef struct Command {
     KeySpec keys[KEY_SPECS_MAX];
     // Optional: an argument to prefetch inside the first key's value, as HGET's field.
     uint8_t member;
+    Channels channels;
     // Optional, where `keys` cannot say it: appends every key that the handler may open. It gets
     // arguments that satisfy the arity and may be wrong in any other way.
     void (*find_keys)(const Slice *args, size_t count, KeyRefs *keys);

@@ -1,5 +1,6 @@
 // Commands about the client's own session.
 #include "base/version.h"
+#include "commands/acl.h"
 #include "commands/handler.h"
 #include "commands/modules.h"
 #include "commands/redact.h"
@@ -57,8 +58,25 @@ static Replied cmd_reset(Call *call) {
     session->db = 0;
     session->resp3 = false;
     session->flags &= SESSION_REPLAY;
+    if (session->user) acl_start_session(call->executor->engine->acl, session);
     session_label(&session->name, SLICE(""));
     return reply_status(call, "RESET");
+}
+
+static void redact_auth(Slice *args, size_t count) { redact_range(args, 1, count); }
+
+COMMAND(auth, .arity = -2, .flags = HANDSHAKE, .acl = ACL_CONNECTION, .redact = redact_auth,
+        .since = "1.0.0", .syntax = "[username] password",
+        .summary = "Logs in, as the default user unless another is named.");
+
+static Replied cmd_auth(Call *call) {
+    if (call->arg_count > 3) return reply_error(call, ERR_SYNTAX);
+    bool is_named = call->arg_count == 3;
+    if (!is_named && call->executor->engine->acl->has_no_password)
+        return reply_error(call, "ERR AUTH <password> called without any password configured for "
+                                 "the default user. Are you sure your configuration is correct?");
+    Slice name = is_named ? arg(call, 1) : SLICE("default");
+    return acl_log_in(call, name, arg(call, call->arg_count - 1)) ? reply_ok(call) : REPLIED;
 }
 
 static Replied describe_server(Call *call) {
@@ -106,8 +124,12 @@ static Replied cmd_hello(Call *call) {
                                 SLICE_PRINT(arg(call, i)));
         }
     }
-    if (user_at && !slice_equal(arg(call, user_at), SLICE("default")))
-        return reply_error(call, "WRONGPASS invalid username-password pair or user is disabled.");
+    if (user_at && !acl_log_in(call, arg(call, user_at), arg(call, user_at + 1))) return REPLIED;
+    if (acl_needs_login(call->executor->engine->acl, session))
+        return reply_error(call, "NOAUTH HELLO must be called with the client already "
+                                 "authenticated, otherwise the HELLO <proto> AUTH <user> <pass> "
+                                 "option can be used to authenticate the client and select the "
+                                 "RESP protocol version at the same time");
     if (name_at) session_label(&session->name, arg(call, name_at));
     call->out.resp3 = session->resp3 = version == 3;
     return describe_server(call);

@@ -1,6 +1,7 @@
 #include "commands/engine.h"
 
 #include "base/setting.h"
+#include "commands/acl.h"
 #include "commands/alarms.h"
 #include "commands/executor.h"
 #include "commands/pubsub.h"
@@ -29,6 +30,7 @@ Engine *engine_new(uint32_t range_count, struct Server *server) {
 void engine_free(Engine *engine) {
     VECTOR_EACH (&engine->executors, executor) executor_free(*executor);
     vector_free(&engine->executors);
+    acl_free(engine->acl);
     alarms_free(engine->retries);
     reaper_free(engine->reaper);
     pubsub_free(engine->pubsub);

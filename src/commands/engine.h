@@ -16,6 +16,7 @@ typedef enum {
 typedef struct Engine {
     Store *store;
     CommandTable *commands;
+    struct Acl *acl;
     struct Pubsub *pubsub;
     struct Reaper *reaper;
     struct Alarms *retries; // Of blocked commands; the first executor looks after them.

@@ -18,6 +18,7 @@ typedef struct CommandStats {
 typedef struct Stats {
     int64_t commands, error_replies, changes;
     int64_t keyspace_hits, keyspace_misses, expired_keys, expired_subkeys;
+    int64_t denials[5]; // By DenialKind.
 } Stats;
 
 // A key that has changed while clients were blocked on it.

@@ -54,18 +54,19 @@ static Replied unsubscribe(Call *call, TopicKind kind) {
     return REPLIED;
 }
 
-COMMAND(subscribe, .arity = -2, .flags = SUBSCRIBES, .since = "2.0.0", .syntax = "channel ...",
-        .summary = "Starts receiving what is published on channels.");
+COMMAND(subscribe, .arity = -2, .flags = SUBSCRIBES, .channels = CHANNELS_ALL, .since = "2.0.0",
+        .syntax = "channel ...", .summary = "Starts receiving what is published on channels.");
 
 static Replied cmd_subscribe(Call *call) { return subscribe(call, TOPIC_CHANNEL); }
 
-COMMAND(psubscribe, .arity = -2, .flags = SUBSCRIBES, .since = "2.0.0", .syntax = "pattern ...",
+COMMAND(psubscribe, .arity = -2, .flags = SUBSCRIBES, .channels = CHANNELS_PATTERNS,
+        .since = "2.0.0", .syntax = "pattern ...",
         .summary = "Starts receiving what is published on channels that match patterns.");
 
 static Replied cmd_psubscribe(Call *call) { return subscribe(call, TOPIC_PATTERN); }
 
-COMMAND(ssubscribe, .arity = -2, .flags = SUBSCRIBES, .keys = {KEYS_RANGE(1, -1, 1, KEY_NOT_KEY)},
-        .since = "7.0.0", .syntax = "shardchannel ...",
+COMMAND(ssubscribe, .arity = -2, .flags = SUBSCRIBES, .channels = CHANNELS_ALL,
+        .keys = {KEYS_RANGE(1, -1, 1, KEY_NOT_KEY)}, .since = "7.0.0", .syntax = "shardchannel ...",
         .summary = "Starts receiving what is published on shard channels.");
 
 static Replied cmd_ssubscribe(Call *call) { return subscribe(call, TOPIC_SHARD); }
@@ -92,13 +93,14 @@ static Replied publish(Call *call, TopicKind kind) {
                      (int64_t)pubsub_publish(call->executor, kind, arg(call, 1), arg(call, 2)));
 }
 
-COMMAND(publish, .arity = 3, .flags = PUBLISHES, .since = "2.0.0", .syntax = "channel message",
+COMMAND(publish, .arity = 3, .flags = PUBLISHES, .channels = CHANNELS_FIRST, .since = "2.0.0",
+        .syntax = "channel message",
         .summary = "Sends a message to a channel's subscribers, and counts them.");
 
 static Replied cmd_publish(Call *call) { return publish(call, TOPIC_CHANNEL); }
 
-COMMAND(spublish, .arity = 3, .flags = PUBLISHES, .keys = {KEY_AT(1, KEY_NOT_KEY)},
-        .since = "7.0.0", .syntax = "shardchannel message",
+COMMAND(spublish, .arity = 3, .flags = PUBLISHES, .channels = CHANNELS_FIRST,
+        .keys = {KEY_AT(1, KEY_NOT_KEY)}, .since = "7.0.0", .syntax = "shardchannel message",
         .summary = "Sends a message to a shard channel's subscribers, and counts them.");
 
 static Replied cmd_spublish(Call *call) { return publish(call, TOPIC_SHARD); }

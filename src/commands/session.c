@@ -1,6 +1,7 @@
 #include "commands/session.h"
 
 #include "base/check.h"
+#include "commands/acl_user.h"
 #include "commands/executor.h"
 #include "commands/pubsub.h"
 #include "commands/transaction.h"
@@ -26,6 +27,7 @@ void session_close(Session *session, Executor *executor) {
         executor_leave(executor);
     }
     transaction_free(session->transaction);
+    user_release(session->user);
     inbox_destroy(&session->inbox);
     buffer_free(&session->output);
     mem_free(session->name);
@@ -45,6 +47,7 @@ void session_label(char **label, Slice text) {
 }
 
 void session_collect_mail(Session *session) {
+    session->flags |= SESSION_SCREENED; // The mail may be word that its user has changed.
     if (!inbox_collect(&session->inbox, &session->output)) return;
     session->halted &= ~HALT_SUSPENDED;
     session->timeout_at_ms = NEVER;

@@ -18,6 +18,7 @@ enum {
     // It replays a journal. No deadline has passed for it, since the journal says what expired
     // when, and it never blocks.
     SESSION_REPLAY = 1 << 7,
+    SESSION_SCREENED = 1 << 15, // Its user may lack permissions; see acl.h.
 };
 
 // Why a session runs no commands at present.
@@ -40,7 +41,8 @@ typedef struct Wait {
 typedef struct Session {
     uint64_t id;
     uint32_t db, flags;
-    bool resp3;
+    bool resp3, is_logged_in;
+    struct User *user; // NULL for the server's own sessions, which may do anything.
     char *name, *library_name, *library_version; // NULL until they are set.
     const struct Command *last_command;
     struct Transaction *transaction;     // NULL until the first MULTI or WATCH.

@@ -1,6 +1,7 @@
 // SORT and SORT_RO. They copy a collection's elements into a Sorter and close its key, so that
 // patterns may then open any number of other keys, one at a time.
 #include "base/real.h"
+#include "commands/acl.h"
 #include "commands/list.h"
 #include "types/hash.h"
 #include "types/set.h"
@@ -72,7 +73,7 @@ static void find_sort_keys(const Slice *args, size_t count, KeyRefs *keys) {
 
 typedef struct Sort {
     Call *call;
-    bool descending, alpha, unsorted;
+    bool descending, alpha, unsorted, may_read_any_key;
     int64_t offset, limit; // A negative limit is none.
     Pattern by;
     VECTOR(Pattern) gets;
@@ -83,6 +84,13 @@ typedef struct Sort {
     Buffer name;
     Digits digits;
 } Sort;
+
+static bool may_use(Sort *sort, const char *option) {
+    if (!sort->may_read_any_key) sort->may_read_any_key = acl_may_read_any_key(sort->call);
+    return sort->may_read_any_key ||
+           refusef(sort->call, "ERR %s option of SORT denied due to insufficient ACL permissions.",
+                   option);
+}
 
 static bool parse_option(Sort *sort, Option option, size_t at) {
     Call *call = sort->call;
@@ -95,8 +103,10 @@ static bool parse_option(Sort *sort, Option option, size_t at) {
     case SORT_BY:
         sort->by = pattern_of(arg(call, at + 1));
         sort->unsorted |= sort->by.kind != PATTERN_KEY;
-        break;
-    case SORT_GET: vector_push(&sort->gets, pattern_of(arg(call, at + 1))); break;
+        return sort->by.kind != PATTERN_KEY || may_use(sort, "BY");
+    case SORT_GET:
+        vector_push(&sort->gets, pattern_of(arg(call, at + 1)));
+        return may_use(sort, "GET");
     case SORT_STORE:
         sort->store = at + 1;
         return call->command->flags & CMD_WRITE || refuse(call, ERR_SYNTAX);

@@ -69,6 +69,17 @@ FileInfo file_info(const char *path) {
                       .is_folder = S_ISDIR(status.st_mode)};
 }
 
+bool file_read(const char *path, Buffer *out, Buffer *error) {
+    enum { STEP = 16 << 10 };
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) return file_fail(error, "open", path);
+    ssize_t size;
+    while ((size = read(fd, buffer_reserve(out, STEP), STEP)) > 0) out->size += (size_t)size;
+    bool ok = size == 0 || file_fail(error, "read", path);
+    close(fd);
+    return ok;
+}
+
 bool file_write_at(int fd, Slice bytes, uint64_t offset) {
     for (size_t done = 0; done < bytes.size;) {
         ssize_t size = pwrite(fd, bytes.data + done, bytes.size - done, (off_t)(offset + done));
@@ -177,8 +188,10 @@ void draft_remove(const char *path) {
 bool draft_open(Draft *draft, const char *path, Buffer *error) {
     Path temporary = temporary_path(path);
     unlink(temporary.text);
+    struct stat old;
+    mode_t mode = stat(path, &old) == 0 ? old.st_mode & 0666 : 0644;
     *draft = (Draft){.path = path_format("%s", path),
-                     .fd = open(temporary.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644)};
+                     .fd = open(temporary.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode)};
     return draft->fd >= 0 || file_fail(error, "create", temporary.text);
 }
 

@@ -33,7 +33,8 @@ typedef struct FileInfo {
 bool file_is_missing(const char *path);
 FileInfo file_info(const char *path); // Zeros if there is no such file.
 
-MUST_USE bool file_write_at(int fd, Slice bytes, uint64_t offset); // On failure, sets errno.
+MUST_USE bool file_read(const char *path, Buffer *out, Buffer *error); // Appends all of it.
+MUST_USE bool file_write_at(int fd, Slice bytes, uint64_t offset);     // On failure, sets errno.
 MUST_USE bool file_sync_folder_of(const char *path, Buffer *error);
 MUST_USE bool file_rename(const char *from, const char *to, Buffer *error); // Durably.
 MUST_USE bool file_replace(const char *path, Slice bytes, Buffer *error);   // As a Draft.
@@ -57,7 +58,8 @@ void file_unmap(MappedFile *file);
 void file_release(MappedFile *file, size_t offset);
 
 // A file that takes its name only once it is whole and on the disk. Until then it has a temporary
-// name that follows from the real one, so that crashes cannot pile such files up.
+// name that follows from the real one, so that crashes cannot pile such files up. It has the
+// permissions of the file that it replaces.
 typedef struct Draft {
     Path path;
     int fd;

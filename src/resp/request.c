@@ -19,6 +19,14 @@ static Outcome invalid(RequestBatch *batch, const char *reason) {
     return READ_INVALID;
 }
 
+static NOINLINE Outcome bad_length(RequestBatch *batch, bool is_before_login, const char *what,
+                                   int64_t length) {
+    bool needs_login = is_before_login && length > 0 && length <= INT32_MAX;
+    snprintf(batch->error, sizeof batch->error, "%s %s length",
+             needs_login ? "unauthenticated" : "invalid", what);
+    return READ_INVALID;
+}
+
 static bool is_line_end(const char *at) { return load_u16(at) == ('\r' | '\n' << 8); }
 
 // Finds the end of a length line of any form; `*length` is INT64_MAX if it is no number.
@@ -67,7 +75,7 @@ ALWAYS_INLINE Outcome read_bulk(Reader *reader, Slice *arg) {
     if (UNLIKELY(outcome != READ_WHOLE))
         return outcome == READ_PARTIAL ? outcome : invalid(batch, "too big bulk count string");
     if (UNLIKELY((uint64_t)size > (uint64_t)reader->limits.bulk_max))
-        return invalid(batch, "invalid bulk length");
+        return bad_length(batch, reader->limits.are_before_login, "bulk", size);
     if (UNLIKELY(reader->end - data - 2 < size)) return READ_PARTIAL;
     if (UNLIKELY(!is_line_end(data + size))) return invalid(batch, "invalid CRLF in request");
     *arg = (Slice){data, (size_t)size};
@@ -83,7 +91,7 @@ ALWAYS_INLINE Outcome read_array(Reader *reader, int64_t *args_left) {
     if (UNLIKELY(outcome != READ_WHOLE))
         return outcome == READ_PARTIAL ? outcome : invalid(batch, "too big mbulk count string");
     if (UNLIKELY(count > reader->limits.args_max))
-        return invalid(batch, "invalid multibulk length");
+        return bad_length(batch, reader->limits.are_before_login, "multibulk", count);
     if (UNLIKELY(count <= 0)) count = 0;
 
     // Room is made once, for no more arguments than the bytes at hand could hold.

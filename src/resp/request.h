@@ -12,6 +12,7 @@ enum { BATCH_REQUESTS_MAX = 32, REQUEST_LINE_MAX = 64 << 10 };
 
 typedef struct RequestLimits {
     int64_t args_max, bulk_max;
+    bool are_before_login; // Which the error then says.
 } RequestLimits;
 
 typedef struct Request {

@@ -1,6 +1,9 @@
 // The CLIENT subcommands that see sockets, or other clients.
+#include "server/client_commands.h"
+
 #include <inttypes.h>
 
+#include "commands/acl.h"
 #include "commands/handler.h"
 #include "commands/pubsub.h"
 #include "commands/transaction.h"
@@ -19,6 +22,7 @@ typedef struct Filter {
     int64_t id, min_age_seconds;
     const char *type;
     const Slice *address, *local_address;
+    const User *user;
     const Session *skipped;
 } Filter;
 
@@ -45,6 +49,7 @@ static bool passes(const Filter *filter, const Connection *connection) {
     const Session *session = &connection->session;
     return session != filter->skipped && (!filter->id || (uint64_t)filter->id == session->id) &&
            (!filter->type || strcmp(filter->type, type_of(session)) == 0) &&
+           (!filter->user || filter->user == session->user) &&
            (!filter->min_age_seconds ||
             seconds_since(connection->created_ms) >= filter->min_age_seconds) &&
            has_address(connection, false, filter->address) &&
@@ -85,10 +90,9 @@ static void describe_flags(const Connection *connection, Buffer *out) {
 
 static const char *or_empty(const char *text) { return text ? text : ""; }
 
-// Adds the client's line to the executor's scratch.
-static bool describe(Call *call, Connection *connection) {
-    const Session *session = &connection->session;
-    Buffer *out = &call->executor->scratch;
+void client_describe(const Session *session, Buffer *out) {
+    if (!session->id) return; // One of the server's own, with no connection.
+    const Connection *connection = CONTAINER_OF(session, Connection, session);
     buffer_printf(out, "id=%" PRIu64 " addr=", session->id);
     connection_address(connection, false, out);
     buffer_printf(out, " laddr=");
@@ -113,12 +117,17 @@ static bool describe(Call *call, Connection *connection) {
                   input, queued, output > 0, output,
                   input + output + queued + (int64_t)sizeof *connection, output ? "w" : "");
     buffer_printf(out,
-                  " cmd=%s user=default redir=-1 resp=%d lib-name=%s lib-ver=%s tot-net-in=%" PRId64
+                  " cmd=%s user=%s redir=-1 resp=%d lib-name=%s lib-ver=%s tot-net-in=%" PRId64
                   " tot-net-out=%" PRId64 "\n",
                   session->last_command ? session->last_command->full_name.data : "NULL",
-                  session->resp3 ? 3 : 2, or_empty(session->library_name),
-                  or_empty(session->library_version), counter_get(&connection->bytes_received),
-                  counter_get(&connection->bytes_sent));
+                  session->user ? session->user->name.data : "(superuser)", session->resp3 ? 3 : 2,
+                  or_empty(session->library_name), or_empty(session->library_version),
+                  counter_get(&connection->bytes_received), counter_get(&connection->bytes_sent));
+}
+
+// Adds the client's line to the executor's scratch.
+static bool describe(Call *call, Connection *connection) {
+    client_describe(&connection->session, &call->executor->scratch);
     return true;
 }
 
@@ -128,7 +137,7 @@ SUBCOMMAND(client, info, .arity = 2, .flags = ANY_TIME, .acl = ACL_CONNECTION,
 
 static Replied cmd_client_info(Call *call) {
     call->executor->scratch.size = 0;
-    if (call->session->id) describe(call, CONTAINER_OF(call->session, Connection, session));
+    client_describe(call->session, &call->executor->scratch);
     return reply_verbatim(call, buffer_slice(&call->executor->scratch));
 }
 
@@ -155,7 +164,7 @@ static Replied cmd_client_list(Call *call) {
     return reply_verbatim(call, buffer_slice(&call->executor->scratch));
 }
 
-static bool kill_client(Call *call, Connection *connection) {
+bool client_kill(Call *call, Connection *connection) {
     if (&connection->session == call->session) {
         call->session->halted |= HALT_CLOSING;
         return true;
@@ -177,9 +186,11 @@ static bool parse_kill_filter(Call *call, size_t at, Filter *filter) {
             return refuse(call, "ERR maxage is not an integer or out of range");
         return filter->min_age_seconds > 0 || refuse(call, "ERR maxage should be greater than 0");
     }
-    if (arg_is(call, at, "user"))
-        return slice_equal(arg(call, value), SLICE("default")) ||
+    if (arg_is(call, at, "user")) {
+        filter->user = acl_find_user(call->executor->engine->acl, arg(call, value));
+        return filter->user ||
                refusef(call, "ERR No such user '%.*s'", SLICE_PRINT(arg(call, value)));
+    }
 
     if (arg_is(call, at, "addr")) filter->address = &call->args[value];
     else if (arg_is(call, at, "laddr")) filter->local_address = &call->args[value];
@@ -198,13 +209,13 @@ SUBCOMMAND(client, kill, .arity = -3, .flags = ABOUT_OTHERS, .acl = ACL_CONNECTI
 
 static Replied cmd_client_kill(Call *call) {
     if (call->arg_count == 3) {
-        bool found = each_client(call, &(Filter){.address = &call->args[2]}, kill_client);
+        bool found = each_client(call, &(Filter){.address = &call->args[2]}, client_kill);
         return found ? reply_ok(call) : reply_error(call, "ERR No such client");
     }
     Filter filter = {.skipped = call->session};
     for (size_t i = 2; i < call->arg_count; i += 2)
         if (!parse_kill_filter(call, i, &filter)) return REPLIED;
-    return reply_int(call, each_client(call, &filter, kill_client));
+    return reply_int(call, each_client(call, &filter, client_kill));
 }
 
 static bool unblock(Call *call, Connection *connection) {

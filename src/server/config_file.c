@@ -7,6 +7,7 @@
 
 #include "base/setting.h"
 #include "base/words.h"
+#include "server/acl_config.h"
 
 enum { INCLUDE_DEPTH_MAX = 16 };
 
@@ -56,6 +57,7 @@ static bool obey(const Slices *words, int depth, Buffer *error) {
     // Redis has dropped these, but still passes over them in old configuration files.
     if (slice_is(name, "list-max-ziplist-entries") || slice_is(name, "list-max-ziplist-value"))
         return true;
+    if (slice_is(name, "user")) return acl_declare_user(words->items + 1, words->count - 1, error);
     const Setting *setting = setting_find(name);
     if (setting) return assign(setting, words->items + 1, words->count - 1, error);
     buffer_printf(error, "there is no such setting");

@@ -6,16 +6,21 @@
 
 #include "base/log.h"
 #include "base/setting.h"
+#include "commands/acl.h"
 #include "commands/admit.h"
 #include "commands/batch.h"
 #include "commands/limits.h"
 #include "resp/skip.h"
+#include "server/doorman.h"
 #include "server/output_limit.h"
 #include "server/server.h"
 #include "server/worker.h"
 
 // Enough for most turns' replies, so that the buffer seldom has to grow by copying.
 enum { OUTPUT_FIRST_BYTES = 4000 };
+
+// Until a client has logged in, it cannot make the server hold much.
+enum { GUEST_ARGS_MAX = 10, GUEST_BULK_MAX = 16 << 10, GUEST_INPUT_MAX = 1 << 20 };
 
 SETTING(input_limit, .name = "client-query-buffer-limit", .kind = SETTING_BYTES, .initial = "1gb",
         .min = 1 << 20, .max = INT64_MAX,
@@ -80,6 +85,15 @@ static bool is_ready(const Connection *connection) {
     return session_is_ready(&connection->session) && !connection->killed;
 }
 
+static bool is_guest(const Connection *connection) {
+    return acl_needs_login(connection->worker->executor->engine->acl, &connection->session);
+}
+
+static RequestLimits limits_for(const Connection *connection) {
+    if (is_guest(connection)) return (RequestLimits){GUEST_ARGS_MAX, GUEST_BULK_MAX, true};
+    return (RequestLimits){.args_max = INT32_MAX, .bulk_max = limit_bulk_bytes()};
+}
+
 // Runs the requests that `input` starts with, and returns how many bytes they took.
 static size_t run_requests(Connection *connection, Slice input) {
     Session *session = &connection->session;
@@ -87,7 +101,7 @@ static size_t run_requests(Connection *connection, Slice input) {
     RequestBatch *batch = &worker->batch;
     size_t done = 0;
     while (done < MIN(input.size, WORKER_READ_BYTES) && is_ready(connection)) {
-        RequestLimits limits = {.args_max = INT32_MAX, .bulk_max = limit_bulk_bytes()};
+        RequestLimits limits = limits_for(connection);
         if (!request_read_batch(batch, slice_from(input, done), limits, &connection->progress)) {
             Buffer text = {0};
             buffer_printf(&text, "ERR Protocol error: %s", batch->error);
@@ -125,9 +139,12 @@ void connection_run(Connection *connection) {
 
 // Returns how many bytes arrived.
 static size_t receive(Connection *connection, char *into, size_t room) {
+    bool was_shaking_hands = transport_is_shaking_hands(&connection->transport);
     ssize_t size = transport_receive(&connection->transport, into, room);
     if (size == 0 || (size < 0 && errno != EAGAIN && errno != EINTR))
         connection->input_ended = true;
+    if (UNLIKELY(was_shaking_hands) && !transport_is_shaking_hands(&connection->transport))
+        doorman_read_certificate(connection);
     if (size <= 0) return 0;
     counter_set(&connection->active_ms, connection->worker->turn_ms);
     counter_add(&connection->bytes_received, size);
@@ -149,7 +166,8 @@ void connection_read(Connection *connection) {
     char *end = buffer_reserve(input, TRANSPORT_ROOM_MIN);
     input->size += receive(connection, end, input->capacity - input->size);
     connection_run(connection);
-    if ((int64_t)(input->size - connection->input_done) > setting_number(&input_limit))
+    int64_t limit = is_guest(connection) ? GUEST_INPUT_MAX : setting_number(&input_limit);
+    if ((int64_t)(input->size - connection->input_done) > limit)
         cut_off(connection, "client-query-buffer-limit");
 }
 

@@ -14,6 +14,7 @@
 #include "base/log.h"
 #include "base/setting.h"
 #include "base/version.h"
+#include "server/acl_config.h"
 #include "server/persistence.h"
 #include "server/sleepers.h"
 #include "server/tls.h"
@@ -72,15 +73,10 @@ static int take_over_signals(void) {
     return signalfd(-1, &stopping, SFD_CLOEXEC);
 }
 
-static void draw_run_id(char id[RUN_ID_SIZE + 1]) {
-    entropy_fill(id, RUN_ID_SIZE);
-    for (size_t i = 0; i < RUN_ID_SIZE; i++) id[i] = "0123456789abcdef"[id[i] & 15];
-}
-
-static bool start_tls(void) {
+static bool start_access_control(Engine *engine) {
     Buffer error = {0};
-    bool ok = tls_configure(&error);
-    if (!ok) log_warning("Cannot set up TLS: %s", buffer_text(&error));
+    bool ok = tls_configure(&error) && acl_config_start(engine, &error);
+    if (!ok) log_warning("Cannot start: %s", buffer_text(&error));
     buffer_free(&error);
     return ok;
 }
@@ -89,8 +85,7 @@ Server *server_start(const char *config_path) {
     uint32_t count = worker_count();
     log_notice("Ondol %s is starting with %u worker%s", ONDOL_VERSION, count, count > 1 ? "s" : "");
     Server *server = mem_zalloc(sizeof *server);
-    if (!start_tls() || !clients_init(&server->clients, count) ||
-        !listeners_open(&server->listeners)) {
+    if (!clients_init(&server->clients, count) || !listeners_open(&server->listeners)) {
         mem_free(server);
         return NULL;
     }
@@ -99,13 +94,13 @@ Server *server_start(const char *config_path) {
     ASSERT(server->signals >= 0 && server->stop_bell >= 0);
     server->started_us = clock_monotonic_us();
     server->config_path = config_path ? mem_copy_text(slice_of(config_path)) : NULL;
-    draw_run_id(server->run_id);
+    entropy_fill_hex(server->run_id, RUN_ID_SIZE);
 
     server->engine = engine_new(count, server);
     for (uint32_t i = 0; i < count; i++) vector_push(&server->workers, worker_new(server, i));
     server->access = access_new(server->engine->store);
     link_init(&server->awaiting_stop);
-    server->persistence = persistence_new(server->engine);
+    if (start_access_control(server->engine)) server->persistence = persistence_new(server->engine);
     if (!server->persistence) {
         listeners_close(&server->listeners);
         server_free(server);

@@ -8,6 +8,7 @@
 #include "base/thread.h"
 #include "commands/expiry.h"
 #include "server/connection.h"
+#include "server/doorman.h"
 #include "server/persistence.h"
 #include "server/server.h"
 
@@ -69,25 +70,32 @@ static Worker *least_loaded(Worker *worker) {
     return best;
 }
 
+// Once it is listed it may get mail, and whoever collects that must find it among the arrivals.
+static bool hand_over(Worker *owner, Connection *connection) {
+    lock_acquire(&owner->arrivals_lock);
+    owner->has_arrivals = true;
+    bool has_room = clients_add(&owner->server->clients, connection);
+    if (has_room) {
+        owner->load++;
+        link_append(&owner->arrivals, &connection->in_queue);
+    }
+    lock_release(&owner->arrivals_lock);
+    mailbox_ring(&owner->executor->mailbox);
+    return has_room;
+}
+
 static void accept_clients(Worker *worker, const Listener *listener) {
     Server *server = worker->server;
     for (int i = 0, fd; i < ACCEPTS_PER_TURN; i++) {
         if ((fd = listener_accept(&server->listeners, listener)) < 0) return;
         Worker *owner = least_loaded(worker);
         Connection *connection = connection_new(owner, fd, listener->is_unix);
-        if (!clients_add(&server->clients, connection)) {
-            listener_turn_away(fd);
-            connection->transport.fd = -1;
-            connection_free(connection);
-            continue;
-        }
         if (listener->is_tls) transport_accept_tls(&connection->transport);
-        owner->load++;
-        lock_acquire(&owner->arrivals_lock);
-        link_append(&owner->arrivals, &connection->in_queue);
-        owner->has_arrivals = true;
-        lock_release(&owner->arrivals_lock);
-        mailbox_ring(&owner->executor->mailbox);
+        doorman_greet(connection);
+        if (hand_over(owner, connection)) continue;
+        listener_turn_away(fd);
+        connection->transport.fd = -1;
+        connection_free(connection);
     }
 }
 

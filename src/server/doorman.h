@@ -1,0 +1,9 @@
+// What happens to a connection before its first request: protected mode, and its first user.
+#pragma once
+#include "server/connection.h"
+
+// For one that has just been accepted, and that no other thread knows yet.
+void doorman_greet(Connection *connection);
+
+// For one that has just finished its TLS handshake. On its own worker, outside the gate.
+void doorman_read_certificate(Connection *connection);

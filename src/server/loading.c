@@ -4,7 +4,7 @@
 #include "commands/batch.h"
 #include "persist/log_format.h"
 #include "persist/rdb_file.h"
-#include "server/key_batch.h"
+#include "server/key_stage.h"
 
 Loader loader_start(Executor *executor, LoadProgress *progress, uint64_t total_bytes,
                     Buffer *error) {
@@ -18,9 +18,11 @@ Loader loader_start(Executor *executor, LoadProgress *progress, uint64_t total_b
 
 // False if the load is to stop.
 static bool note_progress(Loader *loader, MappedFile *file, size_t offset) {
-    enum { REPORT_INTERVAL_MS = 1000 };
+    enum { STEP_BYTES = 64 << 10, REPORT_INTERVAL_MS = 1000 };
     LoadProgress *progress = loader->progress;
-    int64_t loaded = (int64_t)(loader->earlier_bytes + offset), now_ms = clock_unix_ms();
+    int64_t loaded = (int64_t)(loader->earlier_bytes + offset);
+    if (loaded - counter_get(&progress->loaded_bytes) < STEP_BYTES) return true;
+    int64_t now_ms = clock_unix_ms();
     counter_set(&progress->loaded_bytes, loaded);
     file_release(file, offset);
     if (now_ms - loader->reported_ms >= REPORT_INTERVAL_MS) {
@@ -32,15 +34,16 @@ static bool note_progress(Loader *loader, MappedFile *file, size_t offset) {
     return loader->error->size == 0;
 }
 
-static bool store_batch(Loader *loader, KeyBatch *batch, RdbFile *rdb) {
-    Slice repeated = SLICE("");
-    counter_add(&loader->progress->keys, (int64_t)batch->count);
-    if (key_batch_store(batch, loader->executor, &repeated)) return true;
-    rdb->in_key = false;
-    return rdb_fail(&rdb->reader, "key \"%.*s\" is there twice", SLICE_PRINT(repeated));
+static void store_staged(KeyStage *stage, RdbFile *rdb) {
+    Buffer repeated = {0};
+    if (!key_stage_store(stage, &repeated) && !rdb_failed(&rdb->reader)) {
+        rdb->in_key = false;
+        rdb_fail(&rdb->reader, "key \"%.*s\" is there twice", SLICE_PRINT(buffer_slice(&repeated)));
+    }
+    buffer_free(&repeated);
 }
 
-static void take_key(Loader *loader, KeyBatch *batch, RdbFile *rdb, const RdbRecord *record,
+static void take_key(Loader *loader, KeyStage *stage, RdbFile *rdb, const RdbRecord *record,
                      int64_t now_ms) {
     uint32_t database_count = loader->executor->engine->store->database_count;
     if (record->db >= database_count) {
@@ -49,7 +52,8 @@ static void take_key(Loader *loader, KeyBatch *batch, RdbFile *rdb, const RdbRec
     } else if (record->entry.deadline_ms < now_ms) {
         counter_add(&loader->progress->expired_keys, 1);
     } else {
-        key_batch_add(batch, (uint32_t)record->db, &record->entry);
+        key_stage_add(stage, (uint32_t)record->db, &record->entry);
+        counter_add(&loader->progress->keys, 1);
         return;
     }
     value_free(record->entry.value);
@@ -59,17 +63,15 @@ static void take_key(Loader *loader, KeyBatch *batch, RdbFile *rdb, const RdbRec
 static bool load_snapshot(Loader *loader, const char *path, MappedFile *file, int64_t now_ms,
                           size_t *size) {
     RdbFile rdb = rdb_file_open(file->bytes);
-    KeyBatch batch = {0};
+    KeyStage *stage = key_stage_new(loader->executor);
     for (RdbRecord record; rdb_file_next(&rdb, &record);) {
-        if (record.kind == RDB_RECORD_KEY) take_key(loader, &batch, &rdb, &record, now_ms);
+        if (record.kind == RDB_RECORD_KEY) take_key(loader, stage, &rdb, &record, now_ms);
         else if (record.kind == RDB_RECORD_FUNCTION)
             rdb_fail(&rdb.reader, "it holds a library of functions, which Ondol lacks");
-        if (!key_batch_is_full(&batch)) continue;
-        if (!store_batch(loader, &batch, &rdb) ||
-            !note_progress(loader, file, rdb_file_offset(&rdb)))
-            break;
+        if (key_stage_is_full(stage)) store_staged(stage, &rdb);
+        if (!note_progress(loader, file, rdb_file_offset(&rdb))) break;
     }
-    store_batch(loader, &batch, &rdb);
+    store_staged(stage, &rdb);
     if (rdb_failed(&rdb.reader)) {
         Path absolute = path_absolute(path);
         buffer_printf(loader->error, "Cannot load %s: ", absolute.text);
@@ -77,7 +79,7 @@ static bool load_snapshot(Loader *loader, const char *path, MappedFile *file, in
         buffer_printf(loader->error, ". To verify it, run: ondol-server --check %s", absolute.text);
     }
     *size = rdb_file_offset(&rdb);
-    key_batch_free(&batch);
+    key_stage_free(stage);
     rdb_file_close(&rdb);
     return loader->error->size == 0;
 }
@@ -134,20 +136,15 @@ static bool replay_commands(Replay *replay, Slice commands, size_t offset) {
 
 static bool replay_file(Loader *loader, const char *path, MappedFile *file, size_t start,
                         size_t end) {
-    enum { PROGRESS_STEP = 64 << 10 };
     Replay replay = {.loader = loader, .path = path};
     session_init(&replay.session, loader->executor);
     replay.session.flags = SESSION_REPLAY;
     LogReader log;
     log_reader_open(&log, slice_prefix(file->bytes, end), start);
     bool is_replayed = true;
-    size_t noted = start;
-    for (Slice commands; is_replayed && log_reader_next(&log, &commands);) {
-        is_replayed = replay_commands(&replay, commands, log.offset - commands.size);
-        if (!is_replayed || log.offset - noted < PROGRESS_STEP) continue;
-        noted = log.offset;
-        is_replayed = note_progress(loader, file, log.offset);
-    }
+    for (Slice commands; is_replayed && log_reader_next(&log, &commands);)
+        is_replayed = replay_commands(&replay, commands, log.offset - commands.size) &&
+                      note_progress(loader, file, log.offset);
     log_reader_close(&log);
     request_batch_free(&replay.batch);
     session_close(&replay.session, loader->executor);

@@ -17,6 +17,8 @@ LIBRARIES += libisal
 LIBRARIES += liblzf
 LIBRARIES += yajl
 LIBRARIES += libpcre2-8
+LIBRARIES += lua5.1 lua5.1-cjson lua5.1-bitop
+LIBRARIES += msgpack
 LIBRARIES += openssl
 
 FLAGS_release := -O2 -g -DNDEBUG -flto=auto

@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "commands/acl.h"
+#include "commands/busy.h"
 #include "commands/handler.h"
 #include "commands/transaction.h"
 
@@ -79,6 +80,14 @@ static uint32_t effective_flags(const Call *call) {
     return transaction ? transaction->flags : call->flags;
 }
 
+static bool suits_busy_script(Call *call, unsigned obstacles) {
+    if (call->scripted) return true;
+    if (!(call->flags & CMD_ALLOW_BUSY)) return refuse(call, busy_error(obstacles));
+    // WATCH opens its keys, which must not expire under the script.
+    if (call->keys) call->now_ms = 0;
+    return true;
+}
+
 static NOINLINE bool passes_obstacles(Call *call) {
     const Engine *engine = call->executor->engine;
     unsigned obstacles = engine->obstacles;
@@ -93,6 +102,7 @@ static NOINLINE bool passes_obstacles(Call *call) {
                             "(see stop-writes-on-bgsave-error). The server's log has the reason.");
     if (obstacles & OBSTACLE_LOADING && !(call->flags & CMD_LOADING))
         return refuse(call, "LOADING Redis is loading the dataset in memory");
+    if (obstacles & OBSTACLE_BUSY && !suits_busy_script(call, obstacles)) return false;
     return true;
 }
 
@@ -119,6 +129,7 @@ static NOINLINE bool must_park(const Call *call) {
     bool is_queued = session->flags & SESSION_IN_MULTI && !(call->flags & CMD_NOT_QUEUED);
     uint32_t flags = effective_flags(call);
     if (is_queued || session->flags & SESSION_REPLAY) return false;
+    if (call->executor->engine->obstacles & OBSTACLE_BUSY) return false;
     if (call->executor->engine->obstacles & OBSTACLE_STOPPING)
         return flags & (CMD_WRITE | CMD_MAY_REPLICATE | CMD_ADMIN);
     if (!(flags & CMD_WRITE)) return false;
@@ -161,4 +172,54 @@ Admission admit(Call *call) {
 
 bool admit_queued(Call *call) {
     return LIKELY(!(call->session->flags & SESSION_SCREENED)) || acl_admits(call, ACL_QUEUED);
+}
+
+static bool meets_obstacles(const Call *call) {
+    return UNLIKELY(atomic_load_explicit(&call->executor->engine->obstacles, memory_order_acquire));
+}
+
+// A script that declares that it may write is refused at its start if a write would be.
+static NOINLINE bool passes_obstacles_as_write(Call *call) {
+    uint32_t own_flags = call->flags;
+    call->flags |= CMD_WRITE;
+    bool passes = passes_obstacles(call);
+    call->flags = own_flags;
+    return passes;
+}
+
+bool admit_script(Call *call, ScriptRights *rights) {
+    bool declares_writes = !(rights->flags & (SCRIPT_UNDECLARED | SCRIPT_NO_WRITES));
+    if (call->flags & CMD_READONLY) rights->flags |= SCRIPT_NO_WRITES;
+    if (!declares_writes) return true;
+    if (call->flags & CMD_READONLY)
+        return refuse(call, "ERR Can not execute a script with write flag using *_ro command.");
+    return !meets_obstacles(call) || passes_obstacles_as_write(call);
+}
+
+static bool suits_script(Call *call, const ScriptRights *rights) {
+    if (!call->command) return refuse(call, "ERR Unknown Redis command called from script");
+    if (!command_accepts(call->command, call->arg_count))
+        return refuse(call, "ERR Wrong number of args calling Redis command from script");
+    if (call->flags & CMD_NOSCRIPT)
+        return refuse(call, "ERR This Redis command is not allowed from script");
+    if (call->session->flags & SESSION_SCREENED && !acl_admits(call, ACL_SCRIPTED)) return false;
+    if (rights->flags & SCRIPT_NO_WRITES && call->flags & (CMD_WRITE | CMD_MAY_REPLICATE))
+        return refuse(call, "ERR Write commands are not allowed from read-only scripts.");
+    return true;
+}
+
+bool admit_from_script(Call *call, const ScriptRights *rights) {
+    // Once a script has written, no obstacle stops it half-way.
+    if (LIKELY(suits_script(call, rights) &&
+               (!meets_obstacles(call) || rights->has_written || passes_obstacles(call))))
+        return true;
+    if (call->command) call->executor->command_stats[call->command->id].rejected++;
+    return false;
+}
+
+bool admit_would_permit(Call *call) {
+    Buffer reason = {0};
+    bool permits = !call->session->user || acl_would_allow(call->session->user, call, &reason);
+    buffer_free(&reason);
+    return permits;
 }

@@ -18,6 +18,7 @@ struct Call {
     int64_t now_ms;
     struct Waiter *waiter; // Set when a blocked command runs again.
     bool nested;           // Inside EXEC or a script, where nothing may wait.
+    bool scripted;         // A script has called it.
     bool changed, journalled, failed;
 };
 

@@ -16,7 +16,10 @@ static void select_db(Effects *effects, uint32_t db) {
 
 void effects_begin(Effects *effects, uint32_t db, size_t arg_count) {
     select_db(effects, db);
-    if (effects->unit_effects++ == 0) effects->unit_start = effects->bytes.size;
+    if (effects->unit_effects++ == 0) {
+        effects->unit_start = effects->bytes.size;
+        effects->unit_db = db;
+    }
     resp_array((RespWriter){.buffer = &effects->bytes}, arg_count);
 }
 
@@ -44,4 +47,14 @@ void effects_flush(Effects *effects, const EffectSink *sink) {
         sink->append(sink->context, effects->first_db, effects->last_db,
                      buffer_slice(&effects->bytes));
     buffer_clear(&effects->bytes);
+}
+
+void effects_flush_ended(Effects *effects, const EffectSink *sink) {
+    if (effects->unit_effects == 0) effects_flush(effects, sink);
+    if (effects->unit_effects == 0 || effects->unit_start == 0) return;
+    Slice ended = slice_prefix(buffer_slice(&effects->bytes), effects->unit_start);
+    if (sink->append) sink->append(sink->context, effects->first_db, effects->unit_db, ended);
+    buffer_drop(&effects->bytes, ended.size);
+    effects->first_db = effects->unit_db;
+    effects->unit_start = 0;
 }

@@ -19,7 +19,7 @@ typedef struct EffectSink {
 
 typedef struct Effects {
     Buffer bytes;
-    uint32_t first_db, last_db;
+    uint32_t first_db, last_db, unit_db;
     size_t unit_start, unit_effects;
 } Effects;
 
@@ -30,3 +30,4 @@ void effects_add(Effects *effects, uint32_t db, const Slice *args, size_t count)
 
 void effects_end_unit(Effects *effects);
 void effects_flush(Effects *effects, const EffectSink *sink);
+void effects_flush_ended(Effects *effects, const EffectSink *sink); // Keeps the open unit.

@@ -11,6 +11,9 @@ typedef enum {
     OBSTACLE_LOG_FAILS = 1 << 1,
     OBSTACLE_DUMP_FAILS = 1 << 2,
     OBSTACLE_STOPPING = 1 << 3,
+    OBSTACLE_BUSY_SCRIPT = 1 << 4, // See busy.h.
+    OBSTACLE_BUSY_FUNCTION = 1 << 5,
+    OBSTACLE_BUSY = OBSTACLE_BUSY_SCRIPT | OBSTACLE_BUSY_FUNCTION,
 } Obstacle;
 
 typedef struct Engine {
@@ -24,6 +27,7 @@ typedef struct Engine {
     _Atomic unsigned obstacles;
     _Atomic int log_error;               // The errno behind OBSTACLE_LOG_FAILS.
     VECTOR(struct Executor *) executors; // All are made before any thread uses one.
+    struct Scripts *scripts;             // The script layer's.
     struct Server *server;               // For the commands of the server layer.
 } Engine;
 

@@ -35,6 +35,8 @@ typedef struct Guesses {
     Guess items[UINT8_MAX + 1];
 } Guesses;
 
+struct Session;
+
 typedef struct Executor {
     // Other threads write the mailbox, so it shares its cache line only with what is rarely used.
     _Alignas(CACHE_LINE) Mailbox mailbox;
@@ -57,6 +59,9 @@ typedef struct Executor {
     DueKeys due;
     Buffer scratch; // Any handler's, until it returns or runs another command.
     Buffer message; // For building what is posted to inboxes.
+
+    // Of a worker: runs what its other sessions have sent, without waiting for more. See busy.h.
+    void (*serve_others)(struct Session *busy);
 
     uint32_t expiry_cursor;
     Guesses guesses;

@@ -14,6 +14,7 @@
 #include "base/log.h"
 #include "base/setting.h"
 #include "base/version.h"
+#include "script/scripts.h"
 #include "server/acl_config.h"
 #include "server/persistence.h"
 #include "server/sleepers.h"
@@ -97,6 +98,7 @@ Server *server_start(const char *config_path) {
     entropy_fill_hex(server->run_id, RUN_ID_SIZE);
 
     server->engine = engine_new(count, server);
+    server->engine->scripts = scripts_new();
     for (uint32_t i = 0; i < count; i++) vector_push(&server->workers, worker_new(server, i));
     server->access = access_new(server->engine->store);
     link_init(&server->awaiting_stop);
@@ -147,6 +149,7 @@ void server_free(Server *server) {
     VECTOR_EACH (&server->workers, worker) worker_free(*worker);
     vector_free(&server->workers);
     if (server->persistence) persistence_free(server->persistence);
+    scripts_free(server->engine->scripts);
     engine_free(server->engine);
     tls_release();
     close(server->stop_bell);

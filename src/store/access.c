@@ -22,20 +22,48 @@ void access_free(Access *access) {
     mem_free(access);
 }
 
+void access_reserve(Access *access) {
+    ASSERT(access_is_exclusive(access) && access->passes_reservations);
+    lock_acquire(&access->store->reservation);
+    access->store->is_reserved = true;
+}
+
+void access_end_reservation(Access *access) {
+    ASSERT(access_is_exclusive(access));
+    access->store->is_reserved = false;
+    lock_release(&access->store->reservation);
+}
+
+// Returns true if it had to leave the gate again, and then only once the reservation has ended.
+static bool yields_to_reservation(Access *access) {
+    if (LIKELY(access->passes_reservations) || !access->store->is_reserved) return false;
+    access_leave(access);
+    lock_acquire(&access->store->reservation);
+    lock_release(&access->store->reservation);
+    return true;
+}
+
 void access_enter(Access *access) {
     ASSERT(access->mode == GATE_OUTSIDE);
-    lock_acquire(&access->seat);
-    access->mode = GATE_SHARED;
+    do {
+        lock_acquire(&access->seat);
+        access->mode = GATE_SHARED;
+    } while (yields_to_reservation(access));
 }
 
 // Queuing at every seat before waiting at any lets all the running batches end side by side.
-void access_enter_exclusive(Access *access) {
-    ASSERT(access->mode == GATE_OUTSIDE);
+static void take_every_seat(Access *access) {
     Store *store = access->store;
     lock_acquire(&store->gate);
     VECTOR_EACH (&store->accesses, other) (*other)->seat_ticket = lock_queue(&(*other)->seat);
     VECTOR_EACH (&store->accesses, other) lock_await(&(*other)->seat, (*other)->seat_ticket);
     access->mode = GATE_EXCLUSIVE;
+}
+
+void access_enter_exclusive(Access *access) {
+    ASSERT(access->mode == GATE_OUTSIDE);
+    do take_every_seat(access);
+    while (yields_to_reservation(access));
 }
 
 void access_leave(Access *access) {

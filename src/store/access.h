@@ -26,6 +26,7 @@ typedef struct Access {
     Store *store;
     uint32_t id;
     GateMode mode;
+    bool passes_reservations;
     PartitionList held;
     uint64_t moves; // Rises whenever an entry may have moved, also when locks are released.
     Tally *tallies; // One for each database.
@@ -40,6 +41,11 @@ void access_free(Access *access);
 void access_enter(Access *access);
 void access_enter_exclusive(Access *access);
 void access_leave(Access *access); // Releases everything.
+
+// Under the exclusive gate: keeps the store for the caller even while it is outside the gate. Until
+// the reservation ends, only those get in that pass reservations.
+void access_reserve(Access *access);
+void access_end_reservation(Access *access);
 
 // Waits for the partitions, in any order and with repeats. Sorts the list.
 void access_lock_all(Access *access, PartitionList *partitions);

@@ -58,6 +58,8 @@ typedef struct Store {
 
     _Alignas(CACHE_LINE) Lock gate;   // Held with every Access's seat, it is the exclusive gate.
     VECTOR(struct Access *) accesses; // Guarded by `gate`.
+    Lock reservation;
+    bool is_reserved; // Changes under the exclusive gate; see access_reserve.
 } Store;
 
 Store *store_new(uint32_t range_count, uint32_t database_count, StoreHooks hooks);

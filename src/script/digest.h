@@ -1,0 +1,11 @@
+// The SHA-1 of a text, by which clients name scripts.
+#pragma once
+#include "base/slice.h"
+
+enum { DIGEST_SIZE = 40 };
+
+typedef struct Digest {
+    char hex[DIGEST_SIZE + 1]; // In lower case.
+} Digest;
+
+Digest digest_of(Slice text);

@@ -1,0 +1,52 @@
+// Runs one script or function at a time, and keeps an eye on how long it takes.
+//
+// Threads: Under the exclusive gate. A run that passes the busy threshold leaves the gate now and
+//          then (commands/busy.h); others may then look at it and kill it, but not use Lua.
+#pragma once
+#include "commands/admit.h"
+#include "script/sandbox.h"
+
+typedef struct Run {
+    Call *call;       // NULL while a library loads.
+    const char *name; // A script's digest, or a function's name.
+    ScriptRights rights;
+    bool is_function, speaks_resp3, is_busy;
+    int64_t started_us, served_us; // On the monotonic clock; 0 until the hook first runs.
+    int64_t time_limit_us;         // For a library; 0 is none.
+    const char *killed_with;       // The error that ends it.
+    int failed_line;               // 0 unless it failed at a known place.
+    char failed_source[LUA_IDSIZE];
+} Run;
+
+typedef struct Runner {
+    Sandbox sandbox;
+    Run *run; // NULL between runs.
+
+    // Kept between the commands that scripts call, so that those allocate nothing.
+    VECTOR(Slice) args;
+    VECTOR(Digits) digits;
+    KeyRefs keys;
+    Buffer reply;
+} Runner;
+
+void runner_open(Runner *runner);
+void runner_close(Runner *runner);
+
+static inline Runner *runner_of(lua_State *lua) {
+    return CONTAINER_OF(sandbox_of(lua), Runner, sandbox);
+}
+
+// The count of keys, which is argument 2 of EVAL and FCALL. `not_integer` is the error for that.
+MUST_USE bool arg_key_count(Call *call, const char *not_integer, size_t *key_count);
+
+// Admits and runs the Lua function with this reference, with the call's keys and arguments.
+Replied runner_run(Runner *runner, Run *run, int reference, size_t key_count);
+
+// Runs and pops the function on top, which is a library's code. On failure appends the reason.
+bool runner_load(Runner *runner, Run *run, Buffer *error);
+
+// SCRIPT KILL, or FUNCTION KILL.
+Replied runner_kill(Runner *runner, Call *call, bool is_function);
+
+// Raises the error that ends a run that has been killed.
+void runner_check_alive(lua_State *lua, const Run *run);

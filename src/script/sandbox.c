@@ -1,0 +1,170 @@
+#include "script/sandbox.h"
+
+#include <lualib.h>
+
+#include "base/check.h"
+#include "base/mem.h"
+#include "base/setting.h"
+#include "script/libraries.h"
+
+SETTING(memory_limit, .name = "script-memory-limit", .kind = SETTING_BYTES, .initial = "1gb",
+        .min = 1 << 20, .max = INT32_MAX,
+        .summary = "The most memory that scripts and functions may hold, all together.");
+
+enum { GARBAGE_KEPT_BYTES = 4 << 20 };
+
+// Its address is the key under which a proxy's metatable has the sealed table.
+static const char sealed_key;
+
+size_t sandbox_memory_limit(void) { return (size_t)setting_number(&memory_limit); }
+
+static void *allocate(void *context, void *memory, size_t old_size, size_t size) {
+    Sandbox *sandbox = context;
+    size_t used_bytes = sandbox->used_bytes - old_size + size;
+    if (UNLIKELY(used_bytes > sandbox->limit_bytes) && size > old_size) return NULL;
+    sandbox->used_bytes = used_bytes;
+    if (size > 0) return memory ? mem_realloc(memory, size) : mem_alloc(size);
+    if (memory) mem_free(memory);
+    return NULL;
+}
+
+static int refuse_change(lua_State *lua) { return luaL_error(lua, READ_ONLY_MESSAGE); }
+
+static int refuse_absent_name(lua_State *lua) {
+    return luaL_error(lua, "Script attempted to access nonexistent global variable '%s'",
+                      luaL_checkstring(lua, 2));
+}
+
+void sandbox_make_strict(lua_State *lua) {
+    lua_newtable(lua);
+    lua_pushcfunction(lua, refuse_absent_name);
+    lua_setfield(lua, -2, "__index");
+    lua_setmetatable(lua, -2);
+}
+
+void sandbox_seal(lua_State *lua) {
+    int table = lua_gettop(lua);
+    lua_newtable(lua);
+    lua_newtable(lua);
+    lua_pushvalue(lua, table);
+    lua_setfield(lua, -2, "__index");
+    lua_pushcfunction(lua, refuse_change);
+    lua_setfield(lua, -2, "__newindex");
+    lua_pushboolean(lua, false);
+    lua_setfield(lua, -2, "__metatable");
+    lua_pushlightuserdata(lua, (void *)&sealed_key);
+    lua_pushvalue(lua, table);
+    lua_rawset(lua, -3);
+    lua_setmetatable(lua, -2);
+    lua_replace(lua, table);
+}
+
+bool sandbox_push_sealed(lua_State *lua, int index) {
+    if (LIKELY(!lua_getmetatable(lua, index))) return false;
+    lua_pushlightuserdata(lua, (void *)&sealed_key);
+    lua_rawget(lua, -2);
+    lua_remove(lua, -2);
+    if (lua_istable(lua, -1)) return true;
+    lua_pop(lua, 1);
+    return false;
+}
+
+void sandbox_show_globals(lua_State *lua) {
+    lua_getmetatable(lua, LUA_GLOBALSINDEX);
+    lua_insert(lua, -2);
+    lua_setfield(lua, -2, "__index");
+    lua_pop(lua, 1);
+}
+
+// Methods of strings are found in the library's own table, which scripts must not get hold of.
+static void seal_string_metatable(lua_State *lua) {
+    lua_pushliteral(lua, "");
+    lua_getmetatable(lua, -1);
+    lua_newtable(lua);
+    lua_getfield(lua, SLOT_GLOBALS, "string");
+    lua_setfield(lua, -2, "__index");
+    sandbox_seal(lua);
+    lua_setfield(lua, -2, "__metatable");
+    lua_pop(lua, 2);
+}
+
+// Scripts get these of the globals that the libraries define, and no others.
+static const char *const shown_globals[] = {
+    "_VERSION", "assert", "bit",    "cjson", "cmsgpack",     "collectgarbage", "coroutine",
+    "error",    "gcinfo", "ipairs", "load",  "getmetatable", "loadstring",     "math",
+    "next",     "os",     "pairs",  "pcall", "rawequal",     "rawget",         "rawset",
+    "select",   "string", "struct", "table", "setmetatable", "tonumber",       "tostring",
+    "type",     "unpack", "xpcall"};
+
+static void push_globals(lua_State *lua) {
+    // Roomy, since a name that shares its slot with another takes longer to find.
+    lua_createtable(lua, 0, 256);
+    for (size_t i = 0; i < COUNT_OF(shown_globals); i++) {
+        lua_getglobal(lua, shown_globals[i]);
+        ASSERT(!lua_isnil(lua, -1));
+        if (lua_istable(lua, -1)) sandbox_seal(lua);
+        lua_setfield(lua, -2, shown_globals[i]);
+    }
+    sandbox_make_strict(lua);
+}
+
+void sandbox_open(Sandbox *sandbox) {
+    *sandbox = (Sandbox){.limit_bytes = SIZE_MAX};
+    lua_State *lua = sandbox->lua = lua_newstate(allocate, sandbox);
+    const lua_CFunction openers[] = {luaopen_base,  luaopen_table, luaopen_string,
+                                     luaopen_math,  open_bit,      open_cjson,
+                                     open_cmsgpack, open_struct,   amend_standard_library};
+    for (size_t i = 0; i < COUNT_OF(openers); i++) {
+        lua_pushcfunction(lua, openers[i]);
+        lua_call(lua, 0, 0);
+    }
+    push_globals(lua);
+    seal_string_metatable(lua);
+    lua_pushvalue(lua, SLOT_GLOBALS);
+    sandbox_seal(lua);
+    lua_pushvalue(lua, -1);
+    lua_setfield(lua, SLOT_GLOBALS, "_G");
+    lua_replace(lua, LUA_GLOBALSINDEX);
+
+    const char *const names[] = {
+        "KEYS", "ARGV", "err", "ok", "double", "big_number", "verbatim_string", "map", "set"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) lua_pushstring(lua, names[i]);
+    ASSERT(lua_gettop(lua) == SLOT_SET_NAME && lua_checkstack(lua, LUA_MINSTACK));
+}
+
+void sandbox_close(Sandbox *sandbox) {
+    lua_close(sandbox->lua);
+    buffer_free(&sandbox->scratch);
+}
+
+bool sandbox_compile(Sandbox *sandbox, Slice text, const char *chunk_name) {
+    sandbox->limit_bytes = sandbox_memory_limit();
+    int status = load_text(sandbox->lua, text, chunk_name);
+    sandbox->limit_bytes = SIZE_MAX;
+    if (status == LUA_ERRMEM) sandbox_collect(sandbox);
+    return status == 0;
+}
+
+int sandbox_call(Sandbox *sandbox, int arg_count) {
+    sandbox->limit_bytes = sandbox_memory_limit();
+    int status = lua_pcall(sandbox->lua, arg_count, 1, SLOT_ERROR_HANDLER);
+    sandbox->limit_bytes = SIZE_MAX;
+    sandbox->is_aborting = false;
+    return status;
+}
+
+void sandbox_collect(Sandbox *sandbox) {
+    // A collection may allocate, and must not fail half-way.
+    size_t limit_bytes = sandbox->limit_bytes;
+    sandbox->limit_bytes = SIZE_MAX;
+    lua_gc(sandbox->lua, LUA_GCCOLLECT, 0);
+    sandbox->limit_bytes = limit_bytes;
+    sandbox->collected_bytes = sandbox->used_bytes;
+}
+
+void sandbox_tidy(Sandbox *sandbox) {
+    buffer_clear(&sandbox->scratch);
+    size_t live = sandbox->collected_bytes, limit = sandbox_memory_limit();
+    size_t threshold = MIN(2 * live + GARBAGE_KEPT_BYTES, (live + limit) / 2);
+    if (UNLIKELY(sandbox->used_bytes > threshold)) sandbox_collect(sandbox);
+}

@@ -1,0 +1,42 @@
+#include "script/scripts.h"
+
+#include "commands/handler.h"
+#include "commands/info.h"
+
+Scripts *scripts_new(void) {
+    Scripts *scripts = mem_zalloc(sizeof *scripts);
+    runner_open(&scripts->runner);
+    cache_init(&scripts->cache, &scripts->runner.sandbox);
+    return scripts;
+}
+
+void scripts_free(Scripts *scripts) {
+    cache_clear(&scripts->cache);
+    runner_close(&scripts->runner);
+    mem_free(scripts);
+}
+
+Replied reply_and_free_error(Call *call, Buffer *error) {
+    reply_errorf(call, "ERR %s", buffer_text(error));
+    buffer_free(error);
+    return REPLIED;
+}
+
+bool has_valid_flush_mode(const Call *call) {
+    return call->arg_count == 2 ||
+           (call->arg_count == 3 && (arg_is(call, 2, "sync") || arg_is(call, 2, "async")));
+}
+
+INFO_FIELDS(script_memory, INFO_MEMORY) {
+    const Scripts *scripts = executor->engine->scripts;
+    size_t lua_bytes = scripts->runner.sandbox.used_bytes;
+    info_bytes(out, "used_memory_lua", lua_bytes);
+    info_int(out, "used_memory_vm_eval", (int64_t)lua_bytes);
+    info_bytes(out, "used_memory_vm_total", lua_bytes);
+    info_int(out, "used_memory_scripts_eval", (int64_t)scripts->cache.text_bytes);
+    info_int(out, "number_of_cached_scripts", (int64_t)table_count(&scripts->cache.by_digest));
+}
+
+INFO_FIELDS(script_stats, INFO_STATS) {
+    info_int(out, "evicted_scripts", executor->engine->scripts->cache.evicted);
+}

@@ -146,3 +146,17 @@ size_t batch_run(Executor *executor, Session *session, const RequestBatch *batch
     }
     return done;
 }
+
+void batch_prefetch(Executor *executor, uint32_t db, const RequestBatch *batch) {
+    Plan plan;
+    plan_make(&plan, executor, batch);
+    Access *access = executor->access;
+    access_enter(access);
+    size_t end = 0;
+    for (; end < plan.count; end++) {
+        const Step *step = &plan.steps[end];
+        if (try_keys(access, plan.keys, step->first_key, step->end_key, 0) != CLAIM_HELD) break;
+    }
+    if (end > 0) plan_prefetch(&plan, 0, end, executor, db);
+    access_leave(access);
+}

@@ -10,3 +10,7 @@
 // Returns how many requests are done with. That is all of them unless the session has stopped being
 // ready. The calling thread is outside the gate.
 size_t batch_run(Executor *executor, Session *session, const RequestBatch *batch);
+
+// Runs nothing, but brings the requests' keys into the cache. With it, clients that do not pipeline
+// have their cache misses overlap with each other's. The calling thread is outside the gate.
+void batch_prefetch(Executor *executor, uint32_t db, const RequestBatch *batch);

@@ -1,6 +1,7 @@
 #include "commands/executor.h"
 
 #include "commands/blocking.h"
+#include "commands/pubsub.h"
 
 Executor *executor_new(Engine *engine) {
     Executor *executor = mem_zalloc_aligned(sizeof *executor);
@@ -23,9 +24,10 @@ void executor_free(Executor *executor) {
     vector_free(&executor->planned_keys);
     vector_free(&executor->wanted);
     due_keys_free(&executor->due);
+    buffer_free(&executor->outbox.bytes);
+    vector_free(&executor->outbox.starts);
     buffer_free(&executor->scratch);
     buffer_free(&executor->subkeys);
-    buffer_free(&executor->message);
     mem_free(executor);
 }
 
@@ -54,6 +56,7 @@ void executor_end_unit(Executor *executor) {
 static void release(Executor *executor) {
     executor_end_unit(executor);
     effects_flush(&executor->effects, &executor->engine->journal);
+    if (UNLIKELY(executor->outbox.topic)) pubsub_send(&executor->outbox);
     access_leave(executor->access);
 }
 

@@ -36,6 +36,12 @@ typedef struct Guesses {
 } Guesses;
 
 struct Session;
+// Messages in a row for one channel or pattern, which its subscribers will get in one piece.
+typedef struct Outbox {
+    const struct Topic *topic;
+    Buffer bytes;
+    VECTOR(size_t) starts;
+} Outbox;
 
 typedef struct Executor {
     // Other threads write the mailbox, so it shares its cache line only with what is rarely used.
@@ -47,6 +53,7 @@ typedef struct Executor {
     int64_t now_ms;
     Rng rng;
     Effects effects;
+    Outbox outbox;
     VECTOR(ReadyKey) ready;
     size_t ready_served;
     Stats stats;
@@ -58,7 +65,6 @@ typedef struct Executor {
     PartitionList wanted;
     DueKeys due;
     Buffer scratch; // Any handler's, until it returns or runs another command.
-    Buffer message; // For building what is posted to inboxes.
 
     // Of a worker: runs what its other sessions have sent, without waiting for more. See busy.h.
     void (*serve_others)(struct Session *busy);

@@ -52,6 +52,7 @@ void inbox_destroy(Inbox *inbox) {
     Buffer discarded = {0};
     inbox_collect(inbox, &discarded);
     buffer_free(&discarded);
+    buffer_free(&inbox->bytes);
 }
 
 void inbox_post(Inbox *inbox, Slice bytes, bool resumes) {
@@ -68,20 +69,18 @@ void inbox_post(Inbox *inbox, Slice bytes, bool resumes) {
 
 bool inbox_collect(Inbox *inbox, Buffer *output) {
     lock_acquire(&inbox->mailbox->lock);
-    Buffer mail = inbox->bytes;
     bool resumes = inbox->resumes;
-    inbox->bytes = (Buffer){0};
+    if (output->size == 0) {
+        Buffer empty = *output;
+        *output = inbox->bytes;
+        inbox->bytes = empty;
+    } else {
+        buffer_append(output, buffer_slice(&inbox->bytes));
+        buffer_free(&inbox->bytes);
+    }
     inbox->resumes = false;
     atomic_store_explicit(&inbox->has_mail, false, memory_order_relaxed);
     link_remove(&inbox->link);
     lock_release(&inbox->mailbox->lock);
-
-    if (output->size == 0) {
-        buffer_free(output);
-        *output = mail;
-    } else {
-        buffer_append(output, buffer_slice(&mail));
-        buffer_free(&mail);
-    }
     return resumes;
 }

@@ -90,16 +90,29 @@ void pubsub_withdraw(Pubsub *pubsub, Session *session) {
     session->flags &= ~SESSION_SUBSCRIBED;
 }
 
-// The message is encoded once: the two protocols differ only in its first byte.
-static size_t deliver(Executor *executor, const Topic *topic, const Slice *parts, size_t count) {
-    Buffer *message = &executor->message;
-    resp_request(message, parts, count);
-    for (Link *link = topic->subscriptions.next; link != &topic->subscriptions; link = link->next) {
+// A message is encoded once: the two protocols differ only in its first byte.
+void pubsub_send(Outbox *outbox) {
+    const Link *head = &outbox->topic->subscriptions;
+    for (Link *link = head->next; link != head; link = link->next) {
         Session *session = CONTAINER_OF(link, Subscription, link)->session;
-        message->data[0] = session->resp3 ? '>' : '*';
-        inbox_post(&session->inbox, buffer_slice(message), false);
+        char type = session->resp3 ? '>' : '*';
+        if (outbox->bytes.data[0] != type)
+            VECTOR_EACH (&outbox->starts, start) outbox->bytes.data[*start] = type;
+        inbox_post(&session->inbox, buffer_slice(&outbox->bytes), false);
     }
-    buffer_clear(message);
+    outbox->topic = NULL;
+    buffer_clear(&outbox->bytes);
+    outbox->starts.count = 0;
+}
+
+static size_t deliver(Executor *executor, const Topic *topic, const Slice *parts, size_t count) {
+    Outbox *outbox = &executor->outbox;
+    if (outbox->topic && outbox->topic != topic) pubsub_send(outbox);
+    outbox->topic = topic;
+    vector_push(&outbox->starts, outbox->bytes.size);
+    resp_request(&outbox->bytes, parts, count);
+    // Under the exclusive gate, the next command may change who subscribes.
+    if (access_is_exclusive(executor->access)) pubsub_send(outbox);
     return topic->count;
 }
 

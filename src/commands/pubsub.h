@@ -27,3 +27,6 @@ bool pubsub_has_listeners(const Pubsub *pubsub); // To any channel or pattern.
 
 // To a channel, and the patterns that match it, or to a shard channel. Returns the deliveries.
 size_t pubsub_publish(Executor *executor, TopicKind kind, Slice channel, Slice message);
+
+// Posts what publishing has collected. It comes before the publisher's locks are released.
+void pubsub_send(Outbox *outbox);

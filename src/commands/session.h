@@ -41,7 +41,8 @@ typedef struct Wait {
 typedef struct Session {
     uint64_t id;
     uint32_t db, flags;
-    bool resp3, is_logged_in;
+    _Atomic bool resp3; // Publishers read it.
+    bool is_logged_in;
     struct User *user; // NULL for the server's own sessions, which may do anything.
     char *name, *library_name, *library_version; // NULL until they are set.
     const struct Command *last_command;

@@ -130,13 +130,16 @@ static NOINLINE Outcome resume(Reader reader, RequestProgress *progress) {
     return outcome;
 }
 
-bool request_read_batch(RequestBatch *batch, Slice input, RequestLimits limits,
-                        RequestProgress *progress) {
-    limits.bulk_max = MIN(limits.bulk_max, INT64_MAX - 1); // That stands for "no number".
-    Reader reader = {input.data, input.data + input.size, limits, batch};
+void request_batch_clear(RequestBatch *batch) {
     batch->count = batch->unquoted.size = 0;
     vector_clear(&batch->args);
     vector_reserve(&batch->args, 1);
+}
+
+static bool add_requests(RequestBatch *batch, Slice input, RequestLimits limits,
+                         RequestProgress *progress) {
+    limits.bulk_max = MIN(limits.bulk_max, INT64_MAX - 1); // That stands for "no number".
+    Reader reader = {input.data, input.data + input.size, limits, batch};
     Outcome outcome = progress->args_left > 0 ? resume(reader, progress) : READ_WHOLE;
 
     while (outcome == READ_WHOLE && reader.at < reader.end && batch->count < BATCH_REQUESTS_MAX) {
@@ -156,6 +159,16 @@ bool request_read_batch(RequestBatch *batch, Slice input, RequestLimits limits,
         else if (batch->count == 0) *progress = (RequestProgress){end, args_left};
     }
     return outcome != READ_INVALID || batch->count > 0;
+}
+
+bool request_read_batch(RequestBatch *batch, Slice input, RequestLimits limits,
+                        RequestProgress *progress) {
+    request_batch_clear(batch);
+    return add_requests(batch, input, limits, progress);
+}
+
+void request_peek(RequestBatch *batch, Slice input, RequestLimits limits) {
+    add_requests(batch, input, limits, &(RequestProgress){0});
 }
 
 void request_batch_free(RequestBatch *batch) {

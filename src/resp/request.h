@@ -40,6 +40,11 @@ typedef struct RequestProgress {
 // Returns false, with the reason in `error`, if the very first is malformed or past a limit.
 bool request_read_batch(RequestBatch *batch, Slice input, RequestLimits limits,
                         RequestProgress *progress);
+// For looking ahead at several clients at once: empties the batch, and adds to it whatever whole
+// requests an input starts with, as far as there is room.
+void request_batch_clear(RequestBatch *batch);
+void request_peek(RequestBatch *batch, Slice input, RequestLimits limits);
+
 void request_batch_free(RequestBatch *batch);
 
 static inline const Slice *request_args(const RequestBatch *batch, size_t index) {

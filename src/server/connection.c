@@ -16,8 +16,11 @@
 #include "server/server.h"
 #include "server/worker.h"
 
-// Enough for most turns' replies, so that the buffer seldom has to grow by copying.
-enum { OUTPUT_FIRST_BYTES = 4000 };
+// A connection keeps buffers up to this size between turns, so that most turns allocate nothing.
+enum { BUFFER_KEPT_MAX = 4 << 10 };
+
+// Input up to this size has too few keys for their cache misses to overlap among themselves.
+enum { SHORT_INPUT_MAX = 256 };
 
 // Until a client has logged in, it cannot make the server hold much.
 enum { GUEST_ARGS_MAX = 10, GUEST_BULK_MAX = 16 << 10, GUEST_INPUT_MAX = 1 << 20 };
@@ -113,7 +116,6 @@ static size_t run_requests(Connection *connection, Slice input) {
             connection->backlogged = false;
             return done;
         }
-        if (!session->output.data) buffer_reserve(&session->output, OUTPUT_FIRST_BYTES);
         size_t replies_start = session->output.size;
         int64_t changes_before = worker->executor->stats.changes;
         size_t count = batch_run(worker->executor, session, batch);
@@ -125,6 +127,16 @@ static size_t run_requests(Connection *connection, Slice input) {
     return done;
 }
 
+static void recycle(Buffer *buffer) {
+    if (buffer->capacity > BUFFER_KEPT_MAX) buffer_free(buffer);
+    buffer->size = 0;
+}
+
+void connection_peek(const Connection *connection, RequestBatch *batch) {
+    Slice input = slice_from(buffer_slice(&connection->input), connection->input_done);
+    if (input.size <= SHORT_INPUT_MAX) request_peek(batch, input, limits_for(connection));
+}
+
 void connection_run(Connection *connection) {
     Buffer *input = &connection->input;
     connection->input_done +=
@@ -133,7 +145,7 @@ void connection_run(Connection *connection) {
     if (connection->input_done >= input->size - connection->input_done) {
         buffer_drop(input, connection->input_done);
         connection->input_done = 0;
-        if (input->size == 0) buffer_free(input);
+        if (input->size == 0) recycle(input);
     }
 }
 
@@ -153,13 +165,16 @@ static size_t receive(Connection *connection, char *into, size_t room) {
 }
 
 // Requests mostly arrive whole and run at once, straight from a buffer that all of the worker's
-// connections share and that is therefore in the cache. Only what is left is kept.
+// connections share and that is therefore in the cache. Only what is left is kept, and
+// short input, which waits to be prefetched together with other clients'.
 void connection_read(Connection *connection) {
     Buffer *input = &connection->input;
     if (input->size == 0) {
         char *shared = connection->worker->read_buffer;
         Slice arrived = {shared, receive(connection, shared, WORKER_READ_BYTES)};
-        Slice left = slice_from(arrived, run_requests(connection, arrived));
+        if (arrived.size <= SHORT_INPUT_MAX) connection->backlogged = arrived.size > 0;
+        size_t done = arrived.size > SHORT_INPUT_MAX ? run_requests(connection, arrived) : 0;
+        Slice left = slice_from(arrived, done);
         if (left.size > 0) buffer_append(input, left);
         return;
     }
@@ -210,7 +225,7 @@ void connection_write(Connection *connection) {
         else send_some(connection);
     }
     if (session_unsent(session) == 0 || connection->deaf) {
-        buffer_free(&session->output);
+        recycle(&session->output);
         session->output_sent = 0;
     } else if (session->output_sent >= session_unsent(session)) {
         buffer_drop(&session->output, session->output_sent);

@@ -53,6 +53,9 @@ static inline void connection_note_write(Connection *connection, size_t offset) 
 // For when it has not: turns those replies into errors.
 void connection_take_back_replies(Connection *connection, int log_error);
 
+// Adds the requests that it would run next to `batch`, if they are few.
+void connection_peek(const Connection *connection, RequestBatch *batch);
+
 bool connection_wants_to_read(const Connection *connection);
 bool connection_wants_to_run(const Connection *connection);
 bool connection_wants_to_write(const Connection *connection);

@@ -6,6 +6,7 @@
 #include "base/check.h"
 #include "base/heap.h"
 #include "base/thread.h"
+#include "commands/batch.h"
 #include "commands/expiry.h"
 #include "server/connection.h"
 #include "server/doorman.h"
@@ -139,6 +140,8 @@ static void handle_event(Worker *worker, const struct epoll_event *event) {
         Connection *connection = event->data.ptr;
         if (event->events != EPOLLOUT && connection_wants_to_read(connection))
             connection_read(connection);
+        if (connection_wants_to_run(connection) && link_is_alone(&connection->in_queue))
+            link_append(&worker->runnable, &connection->in_queue);
         touch(worker, connection);
         // A blocked client that has gone must get nothing that a later event of this turn pushes.
         if (UNLIKELY(connection->input_ended && connection->session.halted & HALT_SUSPENDED)) {
@@ -186,11 +189,29 @@ static void unpark(Worker *worker) {
         link_move_all(&worker->runnable, &worker->parked);
 }
 
+// Prefetches for the first connections of the queue, and returns how many it has passed.
+static size_t prefetch_next(Worker *worker, const Link *queue) {
+    if (queue->next == queue->previous) return 1; // One client alone has nothing to gain.
+    RequestBatch *batch = &worker->batch;
+    request_batch_clear(batch);
+    uint32_t db = CONTAINER_OF(queue->next, Connection, in_queue)->session.db;
+    size_t passed = 0;
+    for (Link *link = queue->next; link != queue && batch->count < BATCH_REQUESTS_MAX;
+         link = link->next, passed++) {
+        const Connection *connection = CONTAINER_OF(link, Connection, in_queue);
+        if (connection->session.db == db) connection_peek(connection, batch);
+    }
+    if (batch->count > 1) batch_prefetch(worker->executor, db, batch);
+    return passed;
+}
+
 static void run_backlogs(Worker *worker) {
     Link due;
     link_init(&due);
     link_move_all(&due, &worker->runnable);
-    for (Connection *connection; (connection = pop_queue(&due));) {
+    for (size_t prefetched = 0; !link_is_alone(&due); prefetched--) {
+        if (prefetched == 0) prefetched = prefetch_next(worker, &due);
+        Connection *connection = pop_queue(&due);
         connection->session.halted &= ~HALT_PARKED;
         connection_run(connection);
         touch(worker, connection);

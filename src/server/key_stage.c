@@ -66,7 +66,10 @@ void key_stage_add(KeyStage *stage, uint32_t db, const Entry *entry) {
 }
 
 static bool store_entry(Executor *executor, uint32_t db, const Entry *entry, uint64_t hash) {
-    Key key = {.name = entry->key, .hash = hash, .db = db};
+    Key key; // store_find fills in the rest, and zeroing it first would show in the loading time.
+    key.name = entry->key;
+    key.hash = hash;
+    key.db = db;
     store_find(executor->access, &key);
     if (key_exists(&key)) return false;
     store_exchange(&key, entry->value);

@@ -114,6 +114,7 @@ static bool prepare_change(const Call *call, const Slice *args, const KeyRef *ke
 static bool prepare_queue(const Call *call, Transaction *transaction) {
     const Slice *args = stored_args_seal(&transaction->stored);
     const KeyRef *key = transaction->keys.items;
+    if (!args || !key) return true;
     VECTOR_EACH (&transaction->queue, queued) {
         bool writes = queued->command->flags & CMD_WRITE;
         for (size_t i = 0; i < queued->key_count; i++, key++)

@@ -20,8 +20,13 @@ SETTING(sync_policy, .name = "appendfsync", .kind = SETTING_CHOICE,
 
 enum { SYNC_INTERVAL_MS = 1000, RETRY_INTERVAL_MS = 100, DB_UNKNOWN = -1 };
 
-// The lock order is that of the three groups below.
+// Each lock guards the group that it starts, and they are taken in this order.
 struct Journal {
+    JournalHooks hooks;
+    pthread_t thread;
+    Bell bell;
+    _Atomic bool sync_wanted, stopping;
+
     pthread_mutex_t syncing; // While it is held, no descriptor is closed by anyone else.
     _Atomic uint64_t synced;
 
@@ -39,11 +44,6 @@ struct Journal {
     Buffer pending;
     int64_t db;
     _Atomic uint64_t end;
-
-    _Alignas(CACHE_LINE) JournalHooks hooks;
-    pthread_t thread;
-    Bell bell;
-    _Atomic bool sync_wanted, stopping;
 };
 
 void journal_append(void *context, uint32_t first_db, uint32_t last_db, Slice effects) {

@@ -68,9 +68,11 @@ void rdb_write_lzf_string(RdbWriter *writer, Slice compressed, size_t size) {
     rdb_write_raw(writer, compressed);
 }
 
-// Only if that saves an eighth, which also bounds the memory that it takes.
+// Only if that saves an eighth. The result has to be whole before any of it can be written, so a
+// huge string must shrink much more, or it would be in memory nearly twice.
 static bool try_write_compressed(RdbWriter *writer, Slice string) {
-    size_t room = string.size - string.size / 8;
+    enum { ROOM_FOR_ANY = 4 << 20 };
+    size_t room = MIN(string.size - string.size / 8, MAX(ROOM_FOR_ANY, string.size / 16));
     char *compressed = mem_alloc(room);
     size_t size = lzf_compress(string.data, (unsigned)string.size, compressed, (unsigned)room);
     if (size > 0) rdb_write_lzf_string(writer, (Slice){compressed, size}, string.size);

@@ -165,9 +165,10 @@ void saver_tick(Saver *saver, Access *access) {
     if (saver->job && saver->job->is_done) saver_finish_job(saver);
     update_refusal(saver);
     if (saver->job) return;
-    if (saver->dumps.is_scheduled) saver_start_dump(saver, access);
-    else if (saver->rewrites.is_scheduled || is_rewrite_due(saver)) saver_start_rewrite(saver);
-    else if (is_dump_due(saver)) saver_start_dump(saver, access);
+    bool wants_rewrite = saver->rewrites.is_scheduled || is_rewrite_due(saver);
+    if (saver->dumps.is_scheduled || (!wants_rewrite && is_dump_due(saver)))
+        saver_start_dump(saver, access);
+    else if (wants_rewrite) saver_start_rewrite(saver);
 }
 
 bool saver_dump_now(Saver *saver, Access *access, Buffer *error) {

@@ -25,24 +25,27 @@ static void write_counts(const Sleeper *sleeper, Executor *executor, RespWriter 
 
 #define ERR_LOG_OFF "ERR WAITAOF cannot be used when numlocal is set but appendonly is disabled."
 
-void persistence_wake_synced(Persistence *persistence) {
+static void wake_if_done(Persistence *persistence, Sleeper *sleeper) {
     LogMode mode = persistence->saver.log_mode;
+    if (sleeper->wanted_logs && mode == LOG_OFF) {
+        sleeper_wake(sleeper, SLICE("-" ERR_LOG_OFF "\r\n"));
+    } else if (is_satisfied(persistence, sleeper)) {
+        Buffer *reply = &persistence->executor->scratch;
+        reply->size = 0;
+        write_counts(sleeper, persistence->executor, (RespWriter){.buffer = reply});
+        sleeper_wake(sleeper, buffer_slice(reply));
+    } else if (mode == LOG_ON && !is_synced(persistence, sleeper) &&
+               !journal_error(persistence->journal)) {
+        journal_sync_soon(persistence->journal); // The sync that it asked for must have failed.
+    }
+}
+
+void persistence_wake_synced(Persistence *persistence) {
     Link *list = &persistence->awaiting_sync;
-    Buffer reply = {0};
     for (Link *link = list->next, *next; link != list; link = next) {
         next = link->next;
-        Sleeper *sleeper = CONTAINER_OF(link, Sleeper, link);
-        RespWriter out = {&reply, sleeper->session->resp3};
-        reply.size = 0;
-        if (sleeper->wanted_logs && mode == LOG_OFF) resp_error(out, SLICE(ERR_LOG_OFF));
-        else if (is_satisfied(persistence, sleeper))
-            write_counts(sleeper, persistence->executor, out);
-        else if (mode == LOG_ON && !is_synced(persistence, sleeper) &&
-                 !journal_error(persistence->journal))
-            journal_sync_soon(persistence->journal);
-        if (reply.size > 0) sleeper_wake(sleeper, buffer_slice(&reply));
+        wake_if_done(persistence, CONTAINER_OF(link, Sleeper, link));
     }
-    buffer_free(&reply);
 }
 
 COMMAND(waitaof, .arity = 4, .flags = CMD_BLOCKING | CMD_EXCLUSIVE, .acl = ACL_CONNECTION,

@@ -74,29 +74,29 @@ def test_dumps_taken_during_transfers_balance(new_server, open_dump, seed):
 
 def test_nothing_that_follows_bgsave_reaches_the_dump(new_server, open_dump):
     """The tables shrink, grow, change places and are flushed while the snapshot is held up."""
-    count = 100_000
+    count = 40_000
     server = new_server(start=False, threads=1, appendonly="no", save="")
     disk = Disk(server)
     client = server.start().connect()
-    client.mset(*[word for n in range(count) for word in (n, f"{n:040}")])
+    client.mset(*[word for n in range(count) for word in (n, n)])
     client.pipeline([["SELECT", 1], ["SET", "swapped", 1], ["SELECT", 2], ["SET", "flushed", 2],
                      ["SELECT", 0]])
+    # Deleting in SCAN's order empties some buckets and leaves others unsaved, which then merge.
+    doomed = [key for at, key in enumerate(client.scan_all("COUNT", 1000)) if at % 40 < 32]
     disk.plan(HOLD, FILE_WRITES)
     assert client.bgsave() == "Background saving started"
     with raises("ERR Background save already in progress"):
         client.bgsave()
     client.pipeline([["SWAPDB", 1, 3], ["SELECT", 3], ["SET", "swapped", "late"], ["SELECT", 2],
                      ["FLUSHDB"], ["SET", "flushed", "late"], ["SELECT", 0]])
-    commands = [["DEL", *range(first, count, 10)] for first in range(9)]
-    commands.append(["MSET", *[word for n in range(count // 2, 2 * count) for word in (n, "late")]])
-    client.call(*commands[0][:2000])
+    client.delete(*doomed[:count // 2])
+    client.mset(*[word for n in range(count - 1000, count + 1000) for word in (n, "late")])
     disk.heal()
-    client.pipeline(commands)
     wait_for_background(client)
 
     saved = open_dump(server).connect()
     assert saved.dbsize() == count
-    assert saved.mget(*range(count)) == [b"%040d" % n for n in range(count)]
+    assert saved.mget(*range(count)) == [b"%d" % n for n in range(count)]
     assert saved.pipeline([["SELECT", 1], ["GET", "swapped"], ["SELECT", 2], ["GET", "flushed"],
                            ["SELECT", 3], ["DBSIZE"]])[1::2] == [b"1", b"2", 0]
 

@@ -50,24 +50,26 @@ static int go_wrong(int action) {
     return -1;
 }
 
+// The parameters below are named as in the C library's headers.
+
 // A write that goes wrong leaves half of its bytes behind.
-ssize_t pwrite(int fd, const void *bytes, size_t size, off_t offset) {
+ssize_t pwrite(int fd, const void *buf, size_t n, off_t offset) {
     int action = action_for(CALL_WRITE);
-    ssize_t written = REAL(pwrite)(fd, bytes, action ? size / 2 : size, offset);
+    ssize_t written = REAL(pwrite)(fd, buf, action ? n / 2 : n, offset);
     return action ? go_wrong(action) : written;
 }
 
-ssize_t pwritev(int fd, const struct iovec *parts, int count, off_t offset) {
+ssize_t pwritev(int fd, const struct iovec *iovec, int count, off_t offset) {
     int action = action_for(CALL_BLOCK_WRITE);
-    if (!action) return REAL(pwritev)(fd, parts, count, offset);
-    struct iovec halved[] = {parts[0], {parts[1].iov_base, parts[1].iov_len / 2}};
+    if (!action) return REAL(pwritev)(fd, iovec, count, offset);
+    struct iovec halved[] = {iovec[0], {iovec[1].iov_base, iovec[1].iov_len / 2}};
     REAL(pwritev)(fd, halved, 2, offset);
     return go_wrong(action);
 }
 
-int fallocate(int fd, int mode, off_t offset, off_t size) {
+int fallocate(int fd, int mode, off_t offset, off_t len) {
     int action = action_for(CALL_RESERVE);
-    return action ? go_wrong(action) : REAL(fallocate)(fd, mode, offset, size);
+    return action ? go_wrong(action) : REAL(fallocate)(fd, mode, offset, len);
 }
 
 // Only notes the sync. No test cuts the real power, and waiting for the disk would slow them all.
@@ -83,11 +85,11 @@ static int sync_file(int fd) {
 }
 
 int fsync(int fd) { return sync_file(fd); }
-int fdatasync(int fd) { return sync_file(fd); }
+int fdatasync(int fildes) { return sync_file(fildes); }
 
-int rename(const char *from, const char *to) {
+int rename(const char *old, const char *new) {
     int action = action_for(CALL_RENAME);
     if (action) return go_wrong(action);
-    dprintf(trace_fd, "rename\t%s\t%s\n", from, to);
-    return REAL(rename)(from, to);
+    dprintf(trace_fd, "rename\t%s\t%s\n", old, new);
+    return REAL(rename)(old, new);
 }

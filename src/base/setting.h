@@ -23,6 +23,7 @@ enum {
     SETTING_FIXED = 1 << 0,   // Cannot change while the server runs.
     SETTING_ADDS_UP = 1 << 1, // In a configuration, each line adds words; an empty one clears them.
     SETTING_SECRET = 1 << 7,  // Its value shows in no log, error, MONITOR or SLOWLOG.
+    SETTING_LAST = 1 << 8,    // Its `apply` cannot fail or be undone, so it comes after the others.
 };
 
 typedef struct SettingValue {

@@ -16,7 +16,7 @@ static bool parse_password(Slice text, SettingValue *value, Buffer *error);
 static bool apply_password(Server *server, Buffer *error);
 
 SETTING(password, .name = "requirepass", .kind = SETTING_TEXT, .initial = "",
-        .flags = SETTING_SECRET, .parse = parse_password, .apply = apply_password,
+        .flags = SETTING_SECRET | SETTING_LAST, .parse = parse_password, .apply = apply_password,
         .summary = "The default user's password; empty for none.");
 SETTING(file_path, .name = "aclfile", .kind = SETTING_TEXT, .initial = "", .flags = SETTING_FIXED,
         .summary = "A file of users, read at start-up and by ACL LOAD.");

@@ -76,8 +76,12 @@ static const Change *make_changes(const Changes *changes, struct Server *server,
     VECTOR_EACH (changes, change) {
         if (!setting_parse(change->setting, change->value, error)) return change;
     }
-    VECTOR_EACH (changes, change) {
-        if (change->setting->apply && !change->setting->apply(server, error)) return change;
+    for (unsigned round = 0; round <= SETTING_LAST; round += SETTING_LAST) {
+        VECTOR_EACH (changes, change) {
+            const Setting *setting = change->setting;
+            if ((setting->flags & SETTING_LAST) != round || !setting->apply) continue;
+            if (!setting->apply(server, error)) return change;
+        }
     }
     return NULL;
 }

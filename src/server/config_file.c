@@ -51,7 +51,10 @@ static bool assign(const Setting *setting, const Slice *values, size_t count, Bu
 // A directive is a name and its values.
 static bool obey(const Slices *words, int depth, Buffer *error) {
     Slice name = words->items[0];
-    buffer_printf(error, "%.*s: ", SLICE_PRINT(name));
+    // What follows a mistaken "name=" could be a password.
+    const char *equals = memchr(name.data, '=', name.size);
+    Slice shown = equals ? slice_prefix(name, (size_t)(equals + 1 - name.data)) : name;
+    buffer_printf(error, "%.*s: ", SLICE_PRINT(shown));
     if (slice_is(name, "include") && words->count == 2)
         return include(words->items[1], depth, error);
     // Redis has dropped these, but still passes over them in old configuration files.
@@ -132,7 +135,8 @@ bool config_load_options(char *const *words, int count) {
         ok = is_option(words[i]) && words_split(slice_of(words[i] + 2), &directive, &unquoted) &&
              directive.count > 0;
         if (!ok) {
-            buffer_printf(&error, "expected --name before '%s'; see --help", words[i]);
+            buffer_printf(&error, "expected --name before '%.*s'; see --help",
+                          (int)strcspn(words[i], " ="), words[i]);
             break;
         }
         // The first value may itself start with two dashes, as a password might.

@@ -27,5 +27,6 @@ def test_random_rules(new_server, new_peer, rng):
         history.append(rng.sample(RULES, 3))
         commands = [["ACL", "SETUSER", "u", *history[-1]], ["ACL", "GETUSER", "u"]]
         commands += [["ACL", "DRYRUN", "u", *request] for request in REQUESTS]
-        for command, our, their in zip(commands, ours.pipeline(commands), theirs.pipeline(commands)):
+        replies = zip(commands, ours.pipeline(commands), theirs.pipeline(commands))
+        for command, our, their in replies:
             assert str(our) == str(their), (command, theirs.acl("LIST"), history[-3:])

@@ -99,7 +99,8 @@ def test_a_user_is_described_as_it_can_be_rebuilt(connect, user):
 @pytest.mark.parametrize("rule", [
     "bad", "+nope", "+@nope", "+client|nope", "+client|id|x", "-select|1", "+select|", "<other",
     "#abc", "%~k", "%X~k", "~a b", "(on)", "((+get))", "(+get", "+",
-    *(pytest.param(rule, marks=pytest.mark.ondol_only) for rule in ["+get|a b", "(~a) +get)", "%R"]),
+    *(pytest.param(rule, marks=pytest.mark.ondol_only)
+      for rule in ["+get|a b", "(~a) +get)", "%R"]),
 ])
 def test_a_bad_rule_changes_nothing(admin, user, rule):
     user("+get")
@@ -209,8 +210,9 @@ def test_clients_are_listed_and_killed_by_user(admin, user):
 
 def test_denials_are_logged_and_counted(admin, user):
     client = user("+get +publish +multi")
-    client.pipeline([["GET", "k"], ["PING"], ["GET", "k"], ["PUBLISH", "c", 1],
-                     ["AUTH", "x", "hunter2"], ["MULTI"], ["PING"]])
+    before = admin.info_fields("stats")
+    for request in ["GET k", "PING", "GET k", "PUBLISH c 1", "AUTH x hunter2", "MULTI", "PING"]:
+        client.pipeline([request.split()])
     entries = [as_dict(entry) for entry in admin.acl("LOG")]
     fields = [b"count", b"reason", b"context", b"object", b"username"]
     assert [[entry[field] for field in fields] for entry in entries] == [
@@ -219,8 +221,8 @@ def test_denials_are_logged_and_counted(admin, user):
         [1, b"command", b"toplevel", b"ping", b"u"]]
     assert b" user=u " in entries[0][b"client-info"] and "hunter2" not in str(entries)
     stats = admin.info_fields("stats")
-    kinds = ["auth", "cmd", "key", "channel"]
-    assert [stats[f"acl_access_denied_{kind}"] for kind in kinds] == [1, 2, 2, 1]
+    counters = [f"acl_access_denied_{kind}" for kind in ["auth", "cmd", "key", "channel"]]
+    assert [stats[name] - before[name] for name in counters] == [1, 2, 2, 1]
 
     admin.config("SET", "acllog-max-len", 2)
     client.pipeline([["ECHO", 1]])

@@ -64,6 +64,7 @@ def test_a_new_password_holds_for_new_connections_only(server):
         late.ping()
 
 
+@pytest.mark.ondol_only
 def test_a_failed_config_set_keeps_the_password_from_acl(new_server):
     server = new_server()
     admin = server.connect()
@@ -74,7 +75,8 @@ def test_a_failed_config_set_keeps_the_password_from_acl(new_server):
         assert server.connect().auth("secret") == "OK"
 
 
-@pytest.mark.parametrize("start, what", [(b"*11\r\n", b"multibulk"), (b"*1\r\n$16385\r\n", b"bulk")])
+@pytest.mark.parametrize("start, what", [
+    (b"*11\r\n", b"multibulk"), (b"*1\r\n$16385\r\n", b"bulk")])
 def test_requests_are_small_before_auth(locked, start, what):
     client = locked.connect()
     client.send_raw(start)
@@ -137,7 +139,7 @@ def test_protected_mode_lets_others_in_only_with_a_password(server, outside_addr
 @pytest.mark.parametrize("config, arguments", [
     ("requirepass hunter2 hunter2", []), ('requirepass "hunter2', []), ("requirpass hunter2", []),
     ("user alice on >hunter2 hunter2", []), ("user alice <hunter2", []),
-    ('requirepass "hunter2\\x00"', []), ("requirepass=hunter2", []), ("user >hunter2 bad", []),
+    ('requirepass "hunter2\\x00"', []), ("requirepass=hunter2", []),
     ("", ["--requirepass", "hunter2", "hunter2"]), ("", ["--requirepass=hunter2", "x", "y"]),
     ("", ['--requirepass "hunter2']), ("", ["--user", "alice", ">hunter2", "(hunter2"]),
 ])

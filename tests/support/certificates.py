@@ -36,7 +36,7 @@ class Authority:
             ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
              "-subj", f"/CN={name}", "-days", "2", "-out", cert, "-keyout", key, *protection,
              *options], check=True, capture_output=True)
-        return cert, key
+        return str(cert), str(key)
 
 
 def connect_tls(server, context, **options):

@@ -11,6 +11,7 @@ def handshake(reply):
 
 FAMILY = Family(
     groups=["connection"],
+    # AUTH is not compared here, since Redis 8.8 stalls on it in these pipelines.
     later=["auth", "client|caching", "client|getredir", "client|tracking", "client|trackinginfo",
            "client|pause", "client|unpause", "client|unblock"],
     values={

@@ -48,6 +48,8 @@ void heap_attach_thread(void) {
     ASSERT(!error);
 }
 
+void heap_free_sized(void *memory, size_t size) { sdallocx(memory, size, 0); }
+
 const char *heap_name(void) { return "jemalloc"; }
 
 size_t heap_allocated_bytes(void) {

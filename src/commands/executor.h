@@ -102,3 +102,9 @@ static inline const Guess *executor_guess(const Executor *executor, uint32_t db,
                 key->guess < guesses->count && guess->hash == key->hash;
     return good ? guess : NULL;
 }
+
+// Gives a key's successors as long as it takes to write that key for their blocks to arrive.
+static inline void executor_look_ahead(const Executor *executor, const KeyRef *key) {
+    size_t ahead = key->guess + 2;
+    if (ahead < executor->guesses.count) guess_prefetch_block(&executor->guesses.items[ahead]);
+}

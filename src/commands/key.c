@@ -77,6 +77,7 @@ FLATTEN Key *arg_key(Call *call, size_t index) {
     uint32_t db = call->session->db;
     if (call->keys == call->keys_end || call->keys->index != index) return key_open(call, db, name);
     const KeyRef *planned = call->keys++;
+    if (call->flags & CMD_WRITE) executor_look_ahead(call->executor, planned);
     return open_hashed(call, db, name, planned->hash, executor_guess(call->executor, db, planned));
 }
 

@@ -1,6 +1,7 @@
 #include "containers/block.h"
 
 #include "base/check.h"
+#include "base/heap.h"
 #include "base/mem.h"
 
 static size_t capacity_for(size_t count, size_t item_bytes) {
@@ -37,7 +38,9 @@ Block *block_copy(const Block *block) {
     return block ? memcpy(mem_alloc(size), block, size) : NULL;
 }
 
-void block_free(Block *block) { mem_free(block); }
+void block_free(Block *block) {
+    if (block) heap_free_sized(block, block_memory(block));
+}
 
 void block_list(const Block *block, BlockItem *items) {
     if (!block) return;

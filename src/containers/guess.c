@@ -5,22 +5,19 @@
 // A processor drops prefetches beyond the two dozen or so misses that it can have under way.
 enum { GROUP_MAX = 16 };
 
-// Unlike a prefetch this is never dropped, and in a tight loop it overlaps just as well.
-static void touch(const uint8_t *byte) { (void)*(const volatile uint8_t *)byte; }
-
 static const Block *block_of(const Guess *guess) {
     return table_blocks(guess->table)[guess->spot.bucket];
 }
 
-// Adding or removing an entry copies its block, and a write may have a deadline to count in.
-static void fetch_for_change(const Guess *guess, const Block *block) {
+static void prepare_change(Guess *guess, const Block *block) {
     const Directory *directory = table_directory(guess->table);
     if (directory && directory->due)
         __builtin_prefetch(min_tree_leaf(directory->due, guess->spot.bucket));
     if (!block || (guess->spot.packed && guess->intent != INTENT_REMOVE)) return;
-    const uint8_t *last = block_item(block, block->count) - 1;
-    for (const uint8_t *at = block->tags + CACHE_LINE; at < last; at += CACHE_LINE) touch(at);
-    touch(last);
+    guess->block = (const char *)block;
+    // With what the block's first line lacks of being whole.
+    size_t size = (size_t)((const char *)block_item(block, block->count) - guess->block);
+    guess->copied_size = (uint32_t)(size + (uintptr_t)block % CACHE_LINE);
 }
 
 static void guess_group(Guess *guesses, size_t count) {
@@ -38,13 +35,14 @@ static void guess_group(Guess *guesses, size_t count) {
         __builtin_prefetch(spot->packed + spot->size + 1);
     }
     for (size_t i = 0; i < count; i++)
-        if (guesses[i].intent != INTENT_READ) fetch_for_change(&guesses[i], blocks[i]);
+        if (guesses[i].intent != INTENT_READ) prepare_change(&guesses[i], blocks[i]);
 }
 
 void guess_all(Guess *guesses, size_t count) {
     for (Guess *guess = guesses; guess < guesses + count; guess++) {
         uint32_t bucket = table_bucket_of(guess->table, guess->hash);
         guess->spot = (Spot){.bucket = bucket};
+        guess->copied_size = 0;
         __builtin_prefetch(&table_blocks(guess->table)[bucket]);
     }
     for (size_t first = 0; first < count; first += GROUP_MAX)

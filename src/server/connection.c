@@ -17,7 +17,7 @@
 #include "server/worker.h"
 
 // A connection keeps buffers up to this size between turns, so that most turns allocate nothing.
-enum { BUFFER_KEPT_MAX = 4 << 10 };
+enum { BUFFER_KEPT_MAX = 16 << 10 };
 
 // Input up to this size has too few keys for their cache misses to overlap among themselves.
 enum { SHORT_INPUT_MAX = 256 };

@@ -6,6 +6,7 @@
 #include "commands/acl.h"
 #include "commands/busy.h"
 #include "commands/handler.h"
+#include "commands/pause.h"
 #include "commands/transaction.h"
 
 enum { QUOTED_MAX = 128 };
@@ -129,10 +130,11 @@ static NOINLINE bool must_park(const Call *call) {
     const Session *session = call->session;
     bool is_queued = session->flags & SESSION_IN_MULTI && !(call->flags & CMD_NOT_QUEUED);
     uint32_t flags = effective_flags(call);
-    if (is_queued || session->flags & SESSION_REPLAY) return false;
-    if (call->executor->engine->obstacles & OBSTACLE_BUSY) return false;
-    if (call->executor->engine->obstacles & OBSTACLE_STOPPING)
-        return flags & (CMD_WRITE | CMD_MAY_REPLICATE | CMD_ADMIN);
+    unsigned obstacles = call->executor->engine->obstacles;
+    if (session->flags & SESSION_REPLAY || obstacles & OBSTACLE_BUSY) return false;
+    if (pause_holds_back(obstacles, flags)) return true;
+    if (is_queued) return false;
+    if (obstacles & OBSTACLE_STOPPING) return flags & (CMD_WRITE | CMD_MAY_REPLICATE | CMD_ADMIN);
     if (!(flags & CMD_WRITE)) return false;
     if (transaction_to_run(call)) return !prepare_queue(call, session->transaction);
     for (const KeyRef *key = call->keys; key < call->keys_end; key++)

@@ -4,6 +4,7 @@
 #include "commands/acl.h"
 #include "commands/alarms.h"
 #include "commands/executor.h"
+#include "commands/pause.h"
 #include "commands/pubsub.h"
 #include "store/reaper.h"
 
@@ -21,6 +22,7 @@ Engine *engine_new(uint32_t range_count, struct Server *server) {
     engine->store = store_new(range_count, (uint32_t)setting_number(&databases), hooks);
     engine->commands = command_table_new();
     engine->pubsub = pubsub_new();
+    engine->pauses = pauses_new();
     engine->reaper = reaper_new();
     engine->retries = alarms_new();
     engine->server = server;
@@ -33,6 +35,7 @@ void engine_free(Engine *engine) {
     acl_free(engine->acl);
     alarms_free(engine->retries);
     reaper_free(engine->reaper);
+    pauses_free(engine->pauses);
     pubsub_free(engine->pubsub);
     command_table_free(engine->commands);
     store_free(engine->store);

@@ -14,6 +14,8 @@ typedef enum {
     OBSTACLE_BUSY_SCRIPT = 1 << 4, // See busy.h.
     OBSTACLE_BUSY_FUNCTION = 1 << 5,
     OBSTACLE_BUSY = OBSTACLE_BUSY_SCRIPT | OBSTACLE_BUSY_FUNCTION,
+    OBSTACLE_PAUSED = 1 << 6,     // Writes, expiry and eviction wait; see pause.h.
+    OBSTACLE_ALL_PAUSED = 1 << 7, // So does every other command.
 } Obstacle;
 
 typedef struct Engine {
@@ -21,6 +23,7 @@ typedef struct Engine {
     CommandTable *commands;
     struct Acl *acl;
     struct Pubsub *pubsub;
+    struct Pauses *pauses;
     struct Reaper *reaper;
     struct Alarms *retries; // Of blocked commands; the first executor looks after them.
     EffectSink journal;     // Set under the exclusive gate.

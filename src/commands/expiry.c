@@ -3,6 +3,7 @@
 #include "commands/blocking.h"
 #include "commands/handler.h"
 #include "commands/hash_key.h"
+#include "commands/pause.h"
 
 // Between looks at the clock, and so at most for one hold of a lock.
 enum { BUCKETS_AT_ONCE = 16 };
@@ -12,7 +13,12 @@ static int64_t next_retry_ms(const Executor *executor, uint32_t range) {
     return range == 0 ? blocking_next_retry_ms(executor) : NEVER;
 }
 
+static bool is_paused(const Executor *executor) {
+    return executor->engine->obstacles & OBSTACLE_PAUSED;
+}
+
 int64_t expiry_next_ms(const Executor *executor, uint32_t range) {
+    if (is_paused(executor)) return range == 0 ? pause_next_end_ms(executor->engine) : NEVER;
     if (executor->engine->obstacles & OBSTACLE_LOADING) return NEVER;
     int64_t due_ms = due_range_ms(executor->engine->store, range);
     int64_t retry_ms = next_retry_ms(executor, range);
@@ -41,7 +47,7 @@ static bool expire_some(Executor *executor, uint32_t partition) {
     access_lock(executor->access, partition);
     executor_tick(executor);
     size_t buckets = 0;
-    for (; buckets < BUCKETS_AT_ONCE; buckets++) {
+    for (; buckets < BUCKETS_AT_ONCE && !is_paused(executor); buckets++) {
         if (!due_take_bucket(executor->access, partition, executor->now_ms, &executor->due)) break;
         expire_keys(executor, &executor->due);
     }
@@ -50,6 +56,10 @@ static bool expire_some(Executor *executor, uint32_t partition) {
 }
 
 void expiry_run(Executor *executor, uint32_t range, int64_t budget_us) {
+    if (is_paused(executor)) {
+        pause_end_due(executor);
+        return;
+    }
     Store *store = executor->engine->store;
     int64_t now_ms = clock_unix_ms(), stop_us = clock_monotonic_us() + budget_us;
     if (next_retry_ms(executor, range) <= now_ms) blocking_retry(executor);

@@ -44,7 +44,8 @@ static NOINLINE void expire_named(Call *call, Key *key, Fields fields) {
 }
 
 void hash_expire_batch(Call *call, Key *key) {
-    if (has_due_fields(call, key)) expire_due(call, key, EXPIRED_AT_ONCE);
+    if (has_due_fields(call, key) && !(call->executor->engine->obstacles & OBSTACLE_PAUSED))
+        expire_due(call, key, EXPIRED_AT_ONCE);
 }
 
 bool arg_hash_key(Call *call, Key **key) {

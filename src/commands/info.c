@@ -5,10 +5,11 @@
 #define COMMAND_GROUP "server"
 
 REGISTRY_DECLARE(ondol_info, InfoFields);
+REGISTRY_DECLARE(ondol_resets, InfoReset);
 
 static const char *const titles[INFO_SECTIONS] = {
-    "Server",  "Clients",      "Memory",     "Persistence",  "Stats",   "Replication", "CPU",
-    "Modules", "Commandstats", "Errorstats", "Latencystats", "Cluster", "Keyspace"};
+    "Server",  "Clients", "Memory",       "Persistence", "Stats",        "Replication", "CPU",
+    "Hotkeys", "Modules", "Commandstats", "Errorstats",  "Latencystats", "Cluster",     "Keyspace"};
 
 void info_int(Buffer *out, const char *name, int64_t value) {
     info_text(out, name, "");
@@ -30,7 +31,8 @@ void info_bytes(Buffer *out, const char *name, size_t bytes) {
 }
 
 static bool is_wanted(const Call *call, InfoSection section) {
-    bool by_default = section != INFO_COMMANDSTATS && section != INFO_LATENCYSTATS;
+    bool by_default =
+        section != INFO_COMMANDSTATS && section != INFO_LATENCYSTATS && section != INFO_HOTKEYS;
     for (size_t i = 1; i < call->arg_count; i++) {
         if (arg_is(call, i, titles[section]) || arg_is(call, i, "all") ||
             arg_is(call, i, "everything") || (by_default && arg_is(call, i, "default")))
@@ -55,4 +57,15 @@ static Replied cmd_info(Call *call) {
         }
     }
     return reply_verbatim(call, buffer_slice(out));
+}
+
+SUBCOMMAND(config, resetstat, .arity = 2,
+           .flags = CMD_ADMIN | CMD_NOSCRIPT | CMD_LOADING | CMD_STALE | CMD_EXCLUSIVE,
+           .tips = "request_policy:all_nodes response_policy:all_succeeded", .since = "2.0.0",
+           .summary = "Sets the counts that INFO shows back to zero.");
+
+static Replied cmd_config_resetstat(Call *call) {
+    VECTOR_EACH (&call->executor->engine->executors, each) executor_reset_stats(*each);
+    REGISTRY_EACH (ondol_resets, row) (*row)->reset(call->executor);
+    return reply_ok(call);
 }

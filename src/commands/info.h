@@ -14,6 +14,7 @@ typedef enum {
     INFO_STATS,
     INFO_REPLICATION,
     INFO_CPU,
+    INFO_HOTKEYS,
     INFO_MODULES,
     INFO_COMMANDSTATS,
     INFO_ERRORSTATS,
@@ -33,6 +34,17 @@ typedef struct InfoFields {
     static const InfoFields info_row_##id = {info_section, info_fields_##id}; \
     REGISTRY_ADD(ondol_info, InfoFields, info_row_##id);                      \
     static void info_fields_##id(__attribute__((unused)) Executor *executor, Buffer *out)
+
+// What CONFIG RESETSTAT does for counts that are not in an executor's Stats, under the same rules.
+typedef struct InfoReset {
+    void (*reset)(Executor *executor);
+} InfoReset;
+
+#define INFO_RESET(id)                                         \
+    static void info_reset_##id(Executor *executor);           \
+    static const InfoReset reset_row_##id = {info_reset_##id}; \
+    REGISTRY_ADD(ondol_resets, InfoReset, reset_row_##id);     \
+    static void info_reset_##id(__attribute__((unused)) Executor *executor)
 
 void info_int(Buffer *out, const char *name, int64_t value);
 void info_text(Buffer *out, const char *name, const char *text); // Control bytes become '_'.

@@ -21,6 +21,11 @@ static void signal_change(Call *call, const Key *key) {
 
 // The entry itself stays until the handle is committed, so that opening a key moves nothing.
 static NOINLINE void expire(Call *call, Key *key) {
+    if (call->executor->engine->obstacles & OBSTACLE_PAUSED) { // It only looks as if it were gone.
+        key->value = value_none();
+        key->deadline_ms = NEVER;
+        return;
+    }
     store_will_delete(call->executor->access, key);
     key_delete(call, key);
     call_journal_aside(call, key->db, (Slice[]){SLICE("DEL"), key->name}, 2);

@@ -1,0 +1,30 @@
+// Holds back clients' writes, or all their commands, for a while. Their commands are parked, and
+// nothing expires or is evicted, so the data stands still.
+//
+// Threads: Under the exclusive gate, except where it says otherwise.
+#pragma once
+#include "commands/executor.h"
+
+// Each has a pause of its own, so that ending one does not end another.
+typedef enum { PAUSE_BY_CLIENT, PAUSE_FOR_FAILOVER, PAUSE_PURPOSES } PausePurpose;
+
+typedef enum { PAUSE_NOTHING, PAUSE_WRITES, PAUSE_ALL } PauseKind;
+
+typedef struct Pauses Pauses;
+
+Pauses *pauses_new(void);
+void pauses_free(Pauses *pauses);
+
+// Until a Unix time, or NEVER. A pause in force gets neither shorter nor weaker by this.
+void pause_begin(Engine *engine, PausePurpose purpose, PauseKind kind, int64_t until_ms);
+void pause_end(Engine *engine, PausePurpose purpose);
+
+// For the first executor's timer, outside the gate.
+int64_t pause_next_end_ms(const Engine *engine);
+void pause_end_due(Executor *executor);
+
+// Whether a command with these flags must wait.
+static inline bool pause_holds_back(unsigned obstacles, uint32_t flags) {
+    return obstacles & OBSTACLE_ALL_PAUSED ||
+           (obstacles & OBSTACLE_PAUSED && flags & (CMD_WRITE | CMD_MAY_REPLICATE));
+}

@@ -1,0 +1,75 @@
+"""CLIENT PAUSE holds commands back without losing them, and keeps the data as it is."""
+
+import time
+
+import pytest
+
+from support import raises, wait_until
+
+LONG_MS = 3_600_000
+
+
+@pytest.fixture
+def paused(server):
+    """A connection that may pause writes for long; the pause ends with the test."""
+    admin = server.connect()
+    yield admin
+    admin.client("UNPAUSE")
+
+
+@pytest.mark.parametrize("commands, replies", [
+    ([["SET", "k", 2], ["GET", "k"]], ["OK", b"2"]),
+    ([["PUBLISH", "channel", "x"]], [0]),
+    ([["EVAL", "return redis.call('incr', 'k')", 0]], [2]),
+])
+def test_writes_wait_and_reads_go_on(client, paused, commands, replies):
+    client.set("k", 1)
+    assert paused.client("PAUSE", LONG_MS, "WRITE") == "OK"
+    client.send_all(commands)
+    assert not client.has_input(0.05)
+    assert paused.get("k") == b"1"
+    paused.client("UNPAUSE")
+    assert client.read_replies(commands) == replies
+
+
+def test_a_transaction_waits_only_if_it_writes(client, paused):
+    client.pipeline([["MULTI"], ["INCR", "k"]])
+    paused.client("PAUSE", LONG_MS, "WRITE")
+    client.send("EXEC")
+    assert paused.transaction([["GET", "k"]]) == [None]
+    assert not client.has_input(0.05)
+    paused.client("UNPAUSE")
+    assert client.read() == [1]
+
+
+@pytest.mark.parametrize("mode", [[], ["ALL"], ["write"]])
+def test_a_pause_ends_by_itself_and_never_early(client, mode):
+    replies = client.pipeline([["TIME"], ["CLIENT", "PAUSE", 60, *mode], ["SET", "k", 1], ["TIME"]])
+    before, after = (int(seconds) * 10**6 + int(micros) for seconds, micros in replies[::3])
+    assert after - before >= 59_000
+
+
+def test_a_shorter_pause_does_not_end_a_longer_one(client, paused):
+    paused.pipeline([["CLIENT", "PAUSE", LONG_MS, "WRITE"], ["CLIENT", "PAUSE", 1, "WRITE"]])
+    client.send("SET", "k", 1)
+    assert not client.has_input(0.05)
+
+
+def test_expired_keys_are_hidden_but_stay(client, paused):
+    expired = client.info_fields("stats")["expired_keys"]
+    paused.transaction([["SET", "k", 1, "PX", 20], ["CLIENT", "PAUSE", LONG_MS, "WRITE"]])
+    time.sleep(0.05)
+    assert client.pipeline([["GET", "k"], ["TTL", "k"], ["DBSIZE"]]) == [None, -2, 1]
+    assert client.info_fields("stats")["expired_keys"] == expired
+    paused.client("UNPAUSE")
+    wait_until(lambda: client.dbsize() == 0)
+
+
+@pytest.mark.parametrize("arguments, error", [
+    (["x"], "ERR timeout is not an integer or out of range"),
+    ([-1], "ERR timeout is negative"),
+    ([1, "read"], "ERR CLIENT PAUSE mode must be WRITE or ALL"),
+])
+def test_bad_arguments(client, arguments, error):
+    with raises(error):
+        client.client("PAUSE", *arguments)

@@ -25,7 +25,7 @@ const char *const key_flag_names[] = {
     "variable_flags", NULL};
 // clang-format on
 
-enum { SLOT_BITS = 10, SLOTS = 1 << SLOT_BITS, NAME_MAX_SIZE = 64 };
+enum { SLOT_BITS = 11, SLOTS = 1 << SLOT_BITS, NAME_MAX_SIZE = 64 };
 
 // Open addressing over the first eight bytes of a name, which for most names are all of it.
 typedef struct Slot {

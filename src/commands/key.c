@@ -228,7 +228,7 @@ static NOINLINE void settle(Call *call, Key *key) {
     store_commit(call->executor->access, key);
 }
 
-void keys_close(Call *call) {
+FLATTEN void keys_close(Call *call) {
     KeyPool *pool = &call->executor->keys;
     for (size_t i = 0; i < pool->count; i++) {
         OpenKey *open = key_pool_at(pool, i);

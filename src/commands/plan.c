@@ -1,10 +1,12 @@
 #include "commands/plan.h"
 
-static void plan_keys(KeyRefs *keys, const Step *step, const Store *store) {
-    command_find_keys(step->command, step->args, step->arg_count, keys);
-    for (size_t i = step->first_key, end = keys->count; i < end; i++) {
-        uint64_t hash = keys->items[i].hash = keyhash(step->args[keys->items[i].index]);
-        __builtin_prefetch(&store->partitions[store_partition_of(store, hash)], 1);
+static void plan_keys(KeyRefs *keys, const Command *command, const Slice *args, size_t arg_count,
+                      const Store *store) {
+    size_t first = keys->count;
+    command_find_keys(command, args, arg_count, keys);
+    for (KeyRef *key = keys->items + first, *end = keys->items + keys->count; key < end; key++) {
+        key->hash = keyhash(args[key->index]);
+        __builtin_prefetch(&store->partitions[store_partition_of(store, key->hash)], 1);
     }
 }
 
@@ -13,17 +15,15 @@ FLATTEN void plan_make(Plan *plan, Executor *executor, const RequestBatch *batch
     const CommandTable *commands = executor->engine->commands;
     KeyRefs *keys = plan->keys = &executor->planned_keys;
     vector_clear(keys);
-    plan->count = batch->count;
-    for (size_t i = 0; i < batch->count; i++) {
-        Step *step = &plan->steps[i];
-        size_t arg_count = step->arg_count = batch->requests[i].arg_count;
-        step->args = arg_count ? request_args(batch, i) : NULL;
-        step->command = arg_count ? command_lookup(commands, step->args, arg_count) : NULL;
-        step->flags = step->command ? command_flags_for(step->command, step->args, arg_count) : 0;
-        step->first_key = keys->count;
-        if (LIKELY(step->command && command_accepts(step->command, arg_count)))
-            plan_keys(keys, step, store);
-        step->end_key = keys->count;
+    vector_reserve(keys, 1);
+    for (size_t i = 0, count = plan->count = batch->count; i < count; i++) {
+        const Slice *args = request_args(batch, i);
+        size_t arg_count = batch->requests[i].arg_count, first_key = keys->count;
+        const Command *command = arg_count ? command_lookup(commands, args, arg_count) : NULL;
+        uint32_t flags = command ? command_flags_for(command, args, arg_count) : 0;
+        if (LIKELY(command && command_accepts(command, arg_count)))
+            plan_keys(keys, command, args, arg_count, store);
+        plan->steps[i] = (Step){command, args, arg_count, first_key, keys->count, flags};
     }
 }
 

@@ -10,7 +10,7 @@
 #define COMMAND_GROUP "string"
 
 // A compressed string is expanded straight into the reply.
-static Replied reply_part(Call *call, Bitmap string, size_t start, size_t size) {
+static NOINLINE Replied reply_part(Call *call, Bitmap string, size_t start, size_t size) {
     if (string.bytes) return reply_bulk(call, (Slice){string.bytes + start, size});
     bitmap_copy_bytes(string, start, size, resp_bulk_room(call->out, size));
     return REPLIED;
@@ -34,7 +34,7 @@ COMMAND(get, .arity = 2, .flags = CMD_READONLY | CMD_FAST, .acl = ACL_STRING,
         .keys = {KEY_AT(1, KEY_READS)}, .since = "1.0.0", .syntax = "key",
         .summary = "Gives the value of a string.");
 
-static Replied cmd_get(Call *call) {
+FLATTEN static Replied cmd_get(Call *call) {
     string_reply(call, arg_key(call, 1));
     return REPLIED;
 }

@@ -29,79 +29,78 @@ static NOINLINE Outcome bad_length(RequestBatch *batch, bool is_before_login, co
 
 static bool is_line_end(const char *at) { return load_u16(at) == ('\r' | '\n' << 8); }
 
-// Finds the end of a length line of any form; `*length` is INT64_MAX if it is no number.
-static NOINLINE Outcome scan_length(const char *at, const char *end, int64_t *length,
-                                    const char **next) {
+// A line such as "$12\r\n". It is returned in registers, which out-parameters would not be.
+typedef struct Length {
+    int64_t value; // INT64_MAX if it is no number. Without `next`, READ_PARTIAL or READ_INVALID.
+    const char *next;
+} Length;
+
+static NOINLINE Length scan_length(const char *at, const char *end) {
     const char *cr = memchr(at, '\r', MIN((size_t)(end - at), REQUEST_LINE_MAX));
-    if (!cr) return end - at > REQUEST_LINE_MAX ? READ_INVALID : READ_PARTIAL;
-    if (cr + 1 == end) return READ_PARTIAL;
-    if (!is_line_end(cr) || !slice_to_int64((Slice){at + 1, (size_t)(cr - at - 1)}, length))
-        *length = INT64_MAX;
-    *next = cr + 2;
-    return READ_WHOLE;
+    if (!cr) return (Length){end - at > REQUEST_LINE_MAX ? READ_INVALID : READ_PARTIAL, NULL};
+    if (cr + 1 == end) return (Length){READ_PARTIAL, NULL};
+    int64_t value;
+    bool valid = is_line_end(cr) && slice_to_int64((Slice){at + 1, (size_t)(cr - at - 1)}, &value);
+    return (Length){valid ? value : INT64_MAX, cr + 2};
 }
 
-// Reads a line such as "$12\r\n". Nearly all have one or two digits.
-ALWAYS_INLINE Outcome read_length(const char *at, const char *end, int64_t *length,
-                                  const char **next) {
+// Nearly all have one or two digits.
+ALWAYS_INLINE Length read_length(const char *at, const char *end) {
     if (LIKELY(end - at >= 5)) {
         unsigned first = (unsigned char)at[1] - '0', second = (unsigned char)at[2] - '0';
-        if (first <= 9 && is_line_end(at + 2)) {
-            *length = first;
-            *next = at + 4;
-            return READ_WHOLE;
-        }
-        if (first - 1 <= 8 && second <= 9 && is_line_end(at + 3)) {
-            *length = 10 * first + second;
-            *next = at + 5;
-            return READ_WHOLE;
-        }
+        if (first <= 9 && is_line_end(at + 2)) return (Length){first, at + 4};
+        if (first - 1 <= 8 && second <= 9 && is_line_end(at + 3))
+            return (Length){10 * first + second, at + 5};
     }
-    return scan_length(at, end, length, next);
+    return scan_length(at, end);
+}
+
+static NOINLINE Outcome unexpected(RequestBatch *batch, char found) {
+    snprintf(batch->error, sizeof batch->error, "expected '$', got '%c'", found ? found : ' ');
+    return READ_INVALID;
 }
 
 // Advances only past a whole argument.
 ALWAYS_INLINE Outcome read_bulk(Reader *reader, Slice *arg) {
     RequestBatch *batch = reader->batch;
     if (UNLIKELY(reader->at == reader->end)) return READ_PARTIAL;
-    if (UNLIKELY(*reader->at != '$')) {
-        snprintf(batch->error, sizeof batch->error, "expected '$', got '%c'",
-                 *reader->at ? *reader->at : ' ');
-        return READ_INVALID;
-    }
-    int64_t size;
-    const char *data;
-    Outcome outcome = read_length(reader->at, reader->end, &size, &data);
-    if (UNLIKELY(outcome != READ_WHOLE))
-        return outcome == READ_PARTIAL ? outcome : invalid(batch, "too big bulk count string");
-    if (UNLIKELY((uint64_t)size > (uint64_t)reader->limits.bulk_max))
-        return bad_length(batch, reader->limits.are_before_login, "bulk", size);
-    if (UNLIKELY(reader->end - data - 2 < size)) return READ_PARTIAL;
-    if (UNLIKELY(!is_line_end(data + size))) return invalid(batch, "invalid CRLF in request");
-    *arg = (Slice){data, (size_t)size};
-    reader->at = data + size + 2;
+    if (UNLIKELY(*reader->at != '$')) return unexpected(batch, *reader->at);
+    Length size = read_length(reader->at, reader->end);
+    if (UNLIKELY(!size.next))
+        return size.value == READ_PARTIAL ? READ_PARTIAL
+                                          : invalid(batch, "too big bulk count string");
+    if (UNLIKELY((uint64_t)size.value > (uint64_t)reader->limits.bulk_max))
+        return bad_length(batch, reader->limits.are_before_login, "bulk", size.value);
+    if (UNLIKELY(reader->end - size.next - 2 < size.value)) return READ_PARTIAL;
+    if (UNLIKELY(!is_line_end(size.next + size.value)))
+        return invalid(batch, "invalid CRLF in request");
+    *arg = (Slice){size.next, (size_t)size.value};
+    reader->at = size.next + size.value + 2;
     return READ_WHOLE;
 }
 
 ALWAYS_INLINE Outcome read_array(Reader *reader, int64_t *args_left) {
+    enum { FEW_ARGS = 64 };
     RequestBatch *batch = reader->batch;
-    int64_t count;
-    const char *first;
-    Outcome outcome = read_length(reader->at, reader->end, &count, &first);
-    if (UNLIKELY(outcome != READ_WHOLE))
-        return outcome == READ_PARTIAL ? outcome : invalid(batch, "too big mbulk count string");
-    if (UNLIKELY(count > reader->limits.args_max))
-        return bad_length(batch, reader->limits.are_before_login, "multibulk", count);
-    if (UNLIKELY(count <= 0)) count = 0;
+    Length length = read_length(reader->at, reader->end);
+    if (UNLIKELY(!length.next))
+        return length.value == READ_PARTIAL ? READ_PARTIAL
+                                            : invalid(batch, "too big mbulk count string");
+    if (UNLIKELY(length.value > reader->limits.args_max))
+        return bad_length(batch, reader->limits.are_before_login, "multibulk", length.value);
+    reader->at = length.next;
 
-    // Room is made once, for no more arguments than the bytes at hand could hold.
-    reader->at = first;
-    size_t could_hold = (size_t)(reader->end - first) / EMPTY_BULK_SIZE + 1;
-    vector_reserve(&batch->args, MIN((size_t)count, could_hold));
-    Slice *arg = batch->args.items + batch->args.count;
-    for (; count > 0 && (outcome = read_bulk(reader, arg)) == READ_WHOLE; count--) arg++;
-    batch->args.count = (size_t)(arg - batch->args.items);
-    *args_left = count;
+    // Room is made once, and not for many more arguments than the bytes at hand could hold.
+    size_t count = (size_t)MAX(length.value, 0), room = count;
+    if (UNLIKELY(count > FEW_ARGS))
+        room = MIN(count, (size_t)(reader->end - reader->at) / EMPTY_BULK_SIZE + 1);
+    vector_reserve(&batch->args, room);
+    Slice *args = batch->args.items + batch->args.count;
+    Outcome outcome = READ_WHOLE;
+    size_t read = 0;
+    while (read < count && (outcome = read_bulk(reader, &args[read])) == READ_WHOLE) read++;
+    batch->args.count += read;
+    *args_left = (int64_t)(count - read);
     return outcome;
 }
 

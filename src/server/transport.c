@@ -17,6 +17,7 @@
 enum {
     RECEIVE_MAX = 64 << 10,
     SEAL_MAX = 128 << 10,
+    SEAL_OVERHEAD = 256,  // What the usual ciphers add to that much.
     UNSENT_MAX = 1 << 20, // Reached only by a peer that provokes alerts and reads none.
 };
 
@@ -176,8 +177,10 @@ static NOINLINE ssize_t send_tls(Transport *transport, Slice bytes) {
         errno = tls->end ? tls->end : EAGAIN;
         return -1;
     }
-    size_t size = 0;
-    if (bytes.size > 0 && !SSL_write_ex(tls->ssl, bytes.data, MIN(bytes.size, SEAL_MAX), &size)) {
+    size_t size = MIN(bytes.size, SEAL_MAX);
+    if (size > 0)
+        buffer_reserve(&tls->unsent, size + SEAL_OVERHEAD); // Or it would grow by copying.
+    if (size > 0 && !SSL_write_ex(tls->ssl, bytes.data, size, &size)) {
         note_outcome(tls, 0);
         errno = tls->end = EPROTO;
         return -1;

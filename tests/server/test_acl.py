@@ -155,6 +155,21 @@ def test_exec_checks_the_queue_again(admin, user):
         CHANGED + "no permission to access one of the channels used as arguments", "None"]
 
 
+def test_scripts_have_their_callers_rights(admin, user):
+    client = user("~a +eval +get +sort +publish +multi +exec")
+    assert client.eval("return redis.call('get', KEYS[1])", 1, "a") is None
+    with raises(NO_KEY):
+        client.eval("return 1", 1, "b")
+    for request, reason in [(["GET", "b"], NO_KEY), (["PUBLISH", "c", 1], NO_CHANNEL),
+                            (["DEL", "a"], no_command("del"))]:
+        with raises_like("^" + reason.replace("NOPERM", "ERR ACL failure in script:")):
+            client.eval("return redis.call(unpack(ARGV))", 0, *request)
+        assert as_dict(admin.acl("LOG", 1)[0])[b"context"] == b"lua"
+        assert client.eval("return redis.acl_check_cmd(unpack(ARGV))", 0, *request) is None
+    with raises_like("GET option of SORT denied"):
+        client.eval("return redis.call('sort', 'a', 'get', '*')", 0)
+
+
 def test_a_blocked_command_is_checked_again(admin, user):
     client = user("~* &* +@all")
     client.send("BLPOP", "jobs", 0)

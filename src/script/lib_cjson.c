@@ -1,5 +1,5 @@
 // lua-cjson, kept within bounds. It works in memory of its own, which it counts in an int.
-#include "script/libraries.h"
+#include "script/lib.h"
 
 // This one needs lua.h first.
 #include <lua-cjson.h>

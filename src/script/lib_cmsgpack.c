@@ -3,7 +3,7 @@
 #include <math.h>
 #include <msgpack.h>
 
-#include "script/libraries.h"
+#include "script/lib.h"
 
 enum { PACK_NESTING_MAX = 16 }; // A table that is deeper, as in a cycle, is packed as nil.
 

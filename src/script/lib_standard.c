@@ -4,7 +4,7 @@
 #include <time.h>
 
 #include "base/rng.h"
-#include "script/libraries.h"
+#include "script/lib.h"
 
 // This one needs lua.h first.
 #include <lua-bitop.h>

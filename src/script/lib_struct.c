@@ -2,7 +2,7 @@
 // format's letters.
 #include <ctype.h>
 
-#include "script/libraries.h"
+#include "script/lib.h"
 
 enum { INTEGER_BYTES_MAX = 32, NATIVE_ALIGNMENT = 8 };
 

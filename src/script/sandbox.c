@@ -5,7 +5,7 @@
 #include "base/check.h"
 #include "base/mem.h"
 #include "base/setting.h"
-#include "script/libraries.h"
+#include "script/lib.h"
 
 SETTING(memory_limit, .name = "script-memory-limit", .kind = SETTING_BYTES, .initial = "1gb",
         .min = 1 << 20, .max = INT32_MAX,

@@ -7,11 +7,13 @@ Scripts *scripts_new(void) {
     Scripts *scripts = mem_zalloc(sizeof *scripts);
     runner_open(&scripts->runner);
     cache_init(&scripts->cache, &scripts->runner.sandbox);
+    functions_init(&scripts->functions, &scripts->runner);
     return scripts;
 }
 
 void scripts_free(Scripts *scripts) {
     cache_clear(&scripts->cache);
+    functions_clear(&scripts->functions);
     runner_close(&scripts->runner);
     mem_free(scripts);
 }
@@ -35,6 +37,8 @@ INFO_FIELDS(script_memory, INFO_MEMORY) {
     info_bytes(out, "used_memory_vm_total", lua_bytes);
     info_int(out, "used_memory_scripts_eval", (int64_t)scripts->cache.text_bytes);
     info_int(out, "number_of_cached_scripts", (int64_t)table_count(&scripts->cache.by_digest));
+    info_int(out, "number_of_functions", (int64_t)table_count(&scripts->functions.functions_named));
+    info_int(out, "number_of_libraries", (int64_t)table_count(&scripts->functions.libraries_named));
 }
 
 INFO_FIELDS(script_stats, INFO_STATS) {

@@ -3,11 +3,12 @@
 // Threads: Under the exclusive gate, which every scripting command takes.
 #pragma once
 #include "script/cache.h"
-#include "script/runner.h"
+#include "script/functions.h"
 
 typedef struct Scripts {
     Runner runner;
     ScriptCache cache;
+    Functions functions;
 } Scripts;
 
 Scripts *scripts_new(void);

@@ -166,7 +166,8 @@ int64_t blocking_next_retry_ms(const Executor *executor) {
 // Its keys are made ready, rather than the waiter run, so that those ahead of it keep their turn.
 void blocking_retry(Executor *executor) {
     executor_enter_exclusive(executor);
-    for (Waiter *waiter; (waiter = alarms_take_due(executor->engine->retries, executor->now_ms));)
+    int64_t due_ms = executor->engine->obstacles & OBSTACLE_BUSY ? INT64_MIN : executor->now_ms;
+    for (Waiter *waiter; (waiter = alarms_take_due(executor->engine->retries, due_ms));)
         for (size_t i = 0; i < waiter->place_count; i++)
             note_ready(executor, waiter->session->db, waiter->places[i].interest.queue->name);
     executor_leave(executor);

@@ -9,7 +9,7 @@
 
 #define COMMAND_GROUP "scripting"
 
-#define CHANGES_FUNCTIONS(more_flags)                                       \
+#define CHANGES_FUNCTIONS(more_flags)                                          \
     .flags = SCRIPTING_FLAGS | CMD_WRITE | (more_flags), .acl = ACL_SCRIPTING, \
     .tips = TIPS_ALL_SHARDS("all_succeeded"), .since = "7.0.0"
 
@@ -192,7 +192,8 @@ static void describe_run(Call *call, const Run *run) {
     reply_text(call, "name"), reply_text(call, run->name);
     reply_text(call, "command"), reply_array(call, run->call->arg_count);
     for (size_t i = 0; i < run->call->arg_count; i++) reply_bulk(call, arg(run->call, i));
-    reply_text(call, "duration_ms"), reply_int(call, (clock_monotonic_us() - run->started_us) / 1000);
+    reply_text(call, "duration_ms"),
+        reply_int(call, (clock_monotonic_us() - run->started_us) / 1000);
 }
 
 SUBCOMMAND(function, stats, .arity = 2, .flags = SCRIPTING_FLAGS | CMD_ALLOW_BUSY,

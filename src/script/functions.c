@@ -116,7 +116,8 @@ static bool run_library(Loading *loading, Slice code, Buffer *error) {
     lua_pushvalue(lua, SLOT_GLOBALS);
     sandbox_show_globals(lua);
     if (!has_run) buffer_insert(error, error_start, SLICE("Error registering functions: "));
-    else if (loading->library->functions.count == 0) buffer_printf(error, "No functions registered");
+    else if (loading->library->functions.count == 0)
+        buffer_printf(error, "No functions registered");
     return error->size == error_start;
 }
 

@@ -23,15 +23,15 @@ typedef struct Library {
 
 typedef struct Functions {
     Runner *runner;
-    Link libraries;         // In the order in which they came.
-    Table libraries_named;  // By name.
-    Table functions_named;  // By name in lower case.
+    Link libraries;        // In the order in which they came.
+    Table libraries_named; // By name.
+    Table functions_named; // By name in lower case.
 } Functions;
 
 // Loops with `library` pointing at each in turn.
-#define EACH_LIBRARY(functions, library)                                            \
+#define EACH_LIBRARY(functions, library)                                                \
     for (Library *library = CONTAINER_OF((functions)->libraries.next, Library, in_all); \
-         &library->in_all != &(functions)->libraries;                               \
+         &library->in_all != &(functions)->libraries;                                   \
          library = CONTAINER_OF(library->in_all.next, Library, in_all))
 
 void functions_init(Functions *functions, Runner *runner);
@@ -57,4 +57,4 @@ typedef struct Loading {
 } Loading;
 
 const char *functions_check_name(const Loading *loading, Slice name); // NULL, or what is wrong.
-void functions_register(Loading *loading, Function function); // Takes over its texts.
+void functions_register(Loading *loading, Function function);         // Takes over its texts.

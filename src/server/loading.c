@@ -4,6 +4,7 @@
 #include "commands/batch.h"
 #include "persist/log_format.h"
 #include "persist/rdb_file.h"
+#include "script/functions_rdb.h"
 #include "server/key_stage.h"
 
 Loader loader_start(Executor *executor, LoadProgress *progress, uint64_t total_bytes,
@@ -63,11 +64,12 @@ static void take_key(Loader *loader, KeyStage *stage, RdbFile *rdb, const RdbRec
 static bool load_snapshot(Loader *loader, const char *path, MappedFile *file, int64_t now_ms,
                           size_t *size) {
     RdbFile rdb = rdb_file_open(file->bytes);
+    functions_forget(loader->executor);
     KeyStage *stage = key_stage_new(loader->executor);
     for (RdbRecord record; rdb_file_next(&rdb, &record);) {
         if (record.kind == RDB_RECORD_KEY) take_key(loader, stage, &rdb, &record, now_ms);
         else if (record.kind == RDB_RECORD_FUNCTION)
-            rdb_fail(&rdb.reader, "it holds a library of functions, which Ondol lacks");
+            functions_read_library(loader->executor, record.text, &rdb.reader);
         if (key_stage_is_full(stage)) store_staged(stage, &rdb);
         if (!note_progress(loader, file, rdb_file_offset(&rdb))) break;
     }

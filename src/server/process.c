@@ -8,6 +8,7 @@
 
 #include "base/heap.h"
 #include "base/version.h"
+#include "commands/busy.h"
 #include "commands/handler.h"
 #include "commands/info.h"
 #include "server/server.h"
@@ -47,6 +48,11 @@ static Replied cmd_shutdown(Call *call) {
         return reply_error(call, ERR_SYNTAX);
     if (aborts) return reply_error(call, "ERR No shutdown in progress.");
     Server *server = call->executor->engine->server;
+    unsigned obstacles = server->engine->obstacles;
+    if (obstacles & OBSTACLE_BUSY) {
+        if (options.skips_save) server_abandon_script(server);
+        return reply_error(call, busy_error(obstacles));
+    }
     server->stop_options = options;
     server_request_stop(server);
     // If all goes well, the closed connection is the answer.

@@ -5,24 +5,26 @@
 #include "base/setting.h"
 #include "base/thread.h"
 #include "base/version.h"
+#include "script/functions_rdb.h"
 
 SETTING(compression, .name = "rdbcompression", .kind = SETTING_BOOL, .initial = "yes",
         .summary = "Whether snapshots compress long strings.");
 
 // Under the exclusive gate, at the snapshot's instant. The log's base has no mark.
-static void write_head(RdbWriter *writer, const LogMark *mark) {
+static void write_head(const Engine *engine, RdbWriter *writer, const LogMark *mark) {
     writer->compresses = setting_is_on(&compression);
     rdb_write_field(writer, "redis-ver", SLICE(REDIS_VERSION));
     rdb_write_field(writer, "ondol.ver", SLICE(ONDOL_VERSION));
     rdb_write_field(writer, "ctime", slice_from_int64(&(Digits){0}, clock_unix_ms() / 1000));
     rdb_write_field(writer, "aof-base", mark ? SLICE("0") : SLICE("1"));
     if (mark) data_write_log_mark(writer, *mark);
+    functions_write(engine, writer);
 }
 
 static void unpark(void *engine) { engine_unpark(engine); }
 
 static void begin_snapshot(SaveJob *job, Access *access, const LogMark *mark) {
-    write_head(&job->head, mark);
+    write_head(job->tools->engine, &job->head, mark);
     job->snapshot = snapshot_begin(access, job->head.compresses, unpark, job->tools->engine);
 }
 
@@ -107,10 +109,10 @@ void job_free(SaveJob *job) {
     mem_free(job);
 }
 
-bool dump_now(Access *access, LogMark mark, Buffer *error) {
+bool dump_now(const Engine *engine, Access *access, LogMark mark, Buffer *error) {
     RdbOutput output;
     if (!rdb_output_open(&output, data_dump_path(), error)) return false;
-    write_head(&output.writer, &mark);
+    write_head(engine, &output.writer, &mark);
     snapshot_write_now(access, &output.writer);
     bool is_written = rdb_output_commit(&output);
     rdb_output_close(&output);

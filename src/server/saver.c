@@ -173,7 +173,8 @@ void saver_tick(Saver *saver, Access *access) {
 
 bool saver_dump_now(Saver *saver, Access *access, Buffer *error) {
     ASSERT(!saver_is_dumping(saver));
-    if (!data_folder_lock(&saver->folder_lock, error) || !dump_now(access, log_mark(saver), error))
+    if (!data_folder_lock(&saver->folder_lock, error) ||
+        !dump_now(saver->tools.engine, access, log_mark(saver), error))
         return false;
     note_dump_saved(saver, all_changes(saver));
     return true;

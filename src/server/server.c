@@ -145,6 +145,13 @@ void server_wait(Server *server) {
     log_notice("Stopped");
 }
 
+void server_abandon_script(Server *server) {
+    log_warning("Stopping on SHUTDOWN NOSAVE, without the writes of the script that is running");
+    (void)!journal_sync(server->persistence->journal); // What it cannot write was not acknowledged.
+    if (*listener_unix_path()) unlink(listener_unix_path());
+    _exit(EXIT_SUCCESS);
+}
+
 void server_free(Server *server) {
     VECTOR_EACH (&server->workers, worker) worker_free(*worker);
     vector_free(&server->workers);

@@ -35,3 +35,7 @@ void server_wait(Server *server);
 void server_free(Server *server);
 
 void server_request_stop(Server *server); // From any thread.
+
+// Under the exclusive gate, while a script is busy: ends the process at once. The data in memory is
+// half changed, and the log has none of that.
+_Noreturn void server_abandon_script(Server *server);

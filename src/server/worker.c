@@ -30,14 +30,19 @@ static bool watch(const Worker *worker, int operation, int fd, uint32_t events, 
     return epoll_ctl(worker->epoll_fd, operation, fd, &event) == 0;
 }
 
+static void serve_others(Session *busy);
+
 Worker *worker_new(Server *server, uint32_t range) {
     Worker *worker = mem_zalloc_aligned(sizeof *worker);
     worker->server = server;
     worker->executor = executor_new(server->engine);
+    worker->executor->serve_others = serve_others;
+    worker->executor->access->passes_reservations = true;
     worker->range = range;
     worker->read_buffer = mem_alloc(WORKER_READ_BYTES);
     worker->timers = min_tree_new(NULL, 1);
     link_init(&worker->runnable);
+    link_init(&worker->due);
     link_init(&worker->parked);
     link_init(&worker->touched);
     link_init(&worker->arrivals);
@@ -206,12 +211,11 @@ static size_t prefetch_next(Worker *worker, const Link *queue) {
 }
 
 static void run_backlogs(Worker *worker) {
-    Link due;
-    link_init(&due);
-    link_move_all(&due, &worker->runnable);
-    for (size_t prefetched = 0; !link_is_alone(&due); prefetched--) {
-        if (prefetched == 0) prefetched = prefetch_next(worker, &due);
-        Connection *connection = pop_queue(&due);
+    Link *due = &worker->due;
+    link_move_all(due, &worker->runnable);
+    for (size_t prefetched = 0; !link_is_alone(due); prefetched--) {
+        if (prefetched == 0) prefetched = prefetch_next(worker, due);
+        Connection *connection = pop_queue(due);
         connection->session.halted &= ~HALT_PARKED;
         connection_run(connection);
         touch(worker, connection);
@@ -285,6 +289,47 @@ static int sleep_ms(Worker *worker) {
     return (int)ms;
 }
 
+// A turn inside this one may close connections, so it ends the loop. What is left is reported
+// again.
+static void handle_events(Worker *worker, const struct epoll_event *events, int count) {
+    uint64_t inner_turns = worker->inner_turns;
+    for (int i = 0; i < count && worker->inner_turns == inner_turns; i++)
+        handle_event(worker, &events[i]);
+}
+
+// Until it is next touched, no turn reads from it, writes to it or closes it.
+static void set_aside(Worker *worker, Connection *connection) {
+    link_remove(&connection->in_queue);
+    link_remove(&connection->in_touched);
+    if (connection->watched_events) watch(worker, EPOLL_CTL_DEL, connection->transport.fd, 0, 0);
+    connection->watched_events = 0;
+}
+
+// A turn inside that of a busy script, whose connection still has the read buffer and the batch.
+// Timers and mail wait for the script's end.
+static void serve_others(Session *busy) {
+    Connection *connection = CONTAINER_OF(busy, Connection, session);
+    Worker *worker = connection->worker;
+    set_aside(worker, connection);
+    char *lent_buffer = worker->read_buffer;
+    RequestBatch lent_batch = worker->batch;
+    worker->read_buffer = mem_alloc(WORKER_READ_BYTES);
+    worker->batch = (RequestBatch){0};
+    worker->inner_turns++;
+    worker->turn_ms = clock_monotonic_us() / 1000;
+
+    struct epoll_event events[EVENTS_MAX];
+    handle_events(worker, events, epoll_wait(worker->epoll_fd, events, EVENTS_MAX, 0));
+    adopt_arrivals(worker);
+    run_backlogs(worker);
+    send_replies(worker);
+
+    mem_free(worker->read_buffer);
+    request_batch_free(&worker->batch);
+    worker->read_buffer = lent_buffer;
+    worker->batch = lent_batch;
+}
+
 static void run_turn(Worker *worker) {
     Mailbox *mailbox = &worker->executor->mailbox;
     struct epoll_event events[EVENTS_MAX];
@@ -295,7 +340,7 @@ static void run_turn(Worker *worker) {
     worker->turn_ms = start_us / 1000;
 
     unpark(worker);
-    for (int i = 0; i < count; i++) handle_event(worker, &events[i]);
+    handle_events(worker, events, count);
     adopt_arrivals(worker);
     run_backlogs(worker);
     time_out_waits(worker);

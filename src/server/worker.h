@@ -19,7 +19,8 @@ typedef struct Worker {
     uint32_t range; // Of partitions, whose keys it expires.
     pthread_t thread;
     int epoll_fd;
-    int64_t turn_ms; // When this turn began, on the monotonic clock.
+    int64_t turn_ms;      // When this turn began, on the monotonic clock.
+    uint64_t inner_turns; // Those that were run for others while a script was busy.
     Counter bytes_received, bytes_sent;
 
     // Lent to whichever connection is running.
@@ -28,7 +29,7 @@ typedef struct Worker {
 
     VECTOR(struct Connection *) connections; // By slot.
     MinTree *timers;                         // By slot: when the connection's wait times out.
-    Link runnable, parked;                   // Through `in_queue`.
+    Link runnable, due, parked;              // Through `in_queue`.
     Link touched;                            // Those that this turn did something for.
 
     // For other workers, which hand over the connections that they accept.

@@ -1,4 +1,5 @@
 // DUMP and RESTORE.
+#include "commands/arrival.h"
 #include "commands/handler.h"
 #include "persist/rdb_payload.h"
 #include "store/usage.h"
@@ -90,9 +91,7 @@ static Replied cmd_restore(Call *call) {
         JOURNAL(call, SLICE("DEL"), key->name);
         return reply_ok(call);
     }
-    key_overwrite(call, key, value);
-    key_set_deadline(key, deadline_ms);
-    key_changed(call, key, NOTIFY_GENERIC, "restore");
+    arrival_notify(call, key_receive(call, key, value, deadline_ms), "restore");
     if (options.idle_s >= 0)
         usage_set_idle(call->executor->access, key, call->now_ms, options.idle_s);
     if (deadline_ms != NEVER && !options.is_absolute)

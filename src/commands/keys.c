@@ -1,4 +1,5 @@
 // Deleting, inspecting, renaming and copying keys of any type.
+#include "commands/arrival.h"
 #include "commands/handler.h"
 
 #define COMMAND_GROUP "generic"
@@ -63,11 +64,11 @@ static void transfer(Call *call, Key *from, const char *from_event, Key *to, con
     int64_t deadline_ms = from->deadline_ms;
     Value value = key_take(from);
     if (value.form == VALUE_PACKED) value.data = memcpy(packed, value.data, value.size);
-    key_changed(call, from, NOTIFY_GENERIC, from_event); // This ends the entry that held the bytes.
+    key_changed(call, from, NOTIFY_GENERIC, NULL); // This ends the entry that held the bytes.
 
-    key_overwrite(call, to, value);
-    key_set_deadline(to, deadline_ms);
-    key_changed(call, to, NOTIFY_GENERIC, to_event);
+    Arrival arrival = key_receive(call, to, value, deadline_ms);
+    key_notify(call, from, NOTIFY_GENERIC, from_event);
+    arrival_notify(call, arrival, to_event);
 }
 
 COMMAND(rename, .arity = 3, .flags = CMD_WRITE, .acl = ACL_KEYSPACE,
@@ -128,9 +129,8 @@ static Replied cmd_copy(Call *call) {
 
     Key *from = arg_key_to_read(call, 1), *to = key_open(call, db, arg(call, 2));
     if (!key_exists(from) || (key_exists(to) && !replace)) return reply_int(call, 0);
-    key_overwrite(call, to, value_type(from->value)->copy(from->value));
-    key_set_deadline(to, from->deadline_ms);
-    key_changed(call, to, NOTIFY_GENERIC, "copy_to");
+    Value copy = value_type(from->value)->copy(from->value);
+    arrival_notify(call, key_receive(call, to, copy, from->deadline_ms), "copy_to");
     return reply_int(call, 1);
 }
 

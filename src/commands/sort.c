@@ -182,8 +182,8 @@ static bool copy_elements(Sort *sort) {
     if (value.type != TYPE_LIST && value.type != TYPE_SET && value.type != TYPE_ZSET)
         return refuse(sort->call, ERR_WRONG_TYPE);
 
-    // A set's own order is not repeatable, as what is stored has to be.
-    if (value.type == TYPE_SET && sort->unsorted && sort->store) {
+    // A set's own order is not repeatable, as what is stored or given to a script has to be.
+    if (value.type == TYPE_SET && sort->unsorted && (sort->store || sort->call->scripted)) {
         sort->unsorted = false;
         sort->alpha = true;
         sort->by = (Pattern){.kind = PATTERN_ITSELF};

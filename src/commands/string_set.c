@@ -22,6 +22,7 @@ typedef struct SetOptions {
     Condition condition;
     Slice operand;
     bool get;
+    bool notifies_expire_first; // As Redis's MSETEX does, unlike its SET.
     DeadlineOption deadline;
     int64_t deadline_ms;
 } SetOptions;
@@ -85,9 +86,8 @@ void string_journal_set(Call *call, Slice name, Slice value, int64_t deadline_ms
                 slice_from_int64(&digits, deadline_ms));
 }
 
-static void store(Call *call, Key *key, Slice value, int64_t deadline_ms) {
+static void store(Call *call, Key *key, Slice value) {
     key_overwrite(call, key, value_string(value));
-    if (deadline_ms != NEVER) key_set_deadline(key, deadline_ms);
     key_changed(call, key, NOTIFY_STRING, "set");
 }
 
@@ -98,8 +98,19 @@ static void store_with_options(Call *call, Key *key, Slice value, const SetOptio
         return;
     }
     bool keep_deadline = options->deadline.kind == DEADLINE_KEEPTTL;
-    store(call, key, value, keep_deadline ? key->deadline_ms : options->deadline_ms);
-    if (options->deadline_ms != NEVER) key_notify(call, key, NOTIFY_GENERIC, "expire");
+    int64_t deadline_ms = keep_deadline ? key->deadline_ms : options->deadline_ms;
+    key_overwrite(call, key, value_string(value));
+    if (deadline_ms != NEVER) key_set_deadline(key, deadline_ms);
+
+    if (options->deadline_ms == NEVER) {
+        key_changed(call, key, NOTIFY_STRING, "set");
+    } else if (options->notifies_expire_first) {
+        key_changed(call, key, NOTIFY_GENERIC, "expire");
+        key_notify(call, key, NOTIFY_STRING, "set");
+    } else {
+        key_changed(call, key, NOTIFY_STRING, "set");
+        key_notify(call, key, NOTIFY_GENERIC, "expire");
+    }
     string_journal_set(call, key->name, value, options->deadline_ms, keep_deadline);
 }
 
@@ -130,7 +141,7 @@ COMMAND(set, .arity = -3, .flags = CMD_WRITE | CMD_DENYOOM, .acl = ACL_STRING,
 
 static Replied cmd_set(Call *call) {
     if (call->arg_count == 3) {
-        store(call, arg_key(call, 1), arg(call, 2), NEVER);
+        store(call, arg_key(call, 1), arg(call, 2));
         return reply_ok(call);
     }
     SetOptions options;
@@ -174,7 +185,7 @@ static bool holds_for_all(Call *call, size_t first, size_t end, Condition condit
 
 static void store_all(Call *call, size_t first, size_t end) {
     for (size_t i = first; i < end; i += 2) {
-        store(call, arg_key(call, i), arg(call, i + 1), NEVER);
+        store(call, arg_key(call, i), arg(call, i + 1));
         keys_close(call);
     }
 }
@@ -221,6 +232,7 @@ static Replied cmd_msetex(Call *call) {
     size_t end = 2 + 2 * (size_t)count;
     if (end > call->arg_count) return reply_error(call, "ERR wrong number of key-value pairs");
     if (!parse_options(call, end, false, &options)) return REPLIED;
+    options.notifies_expire_first = true;
 
     if (!holds_for_all(call, 2, end, options.condition)) return reply_int(call, 0);
     for (size_t i = 2; i < end; i += 2)

@@ -72,7 +72,11 @@ def test_each_class_has_its_own_events(listener, letter, events):
     ("SET l w", "overwritten l, type_changed l, set l"),
     ("SET s w EX 100; PERSIST s", "overwritten s, set s, expire s, persist s"),
     ("APPEND s w; INCR n", "append s, new n, incrby n"),
-    ("COPY s t", "new t, copy_to t"),
+    ("MSETEX 2 s 1 t 2 EX 100", "overwritten s, expire s, set s, new t, expire t, set t"),
+    ("RENAME s t", "new t, rename_from s, rename_to t"),
+    ("RENAME s l", "new l, rename_from s, rename_to l, overwritten l, type_changed l"),
+    ("MOVE s 1", "new s, move_from s, move_to s"),
+    ("COPY s t; COPY s t REPLACE", "new t, copy_to t, new t, copy_to t, overwritten t"),
     ("EXPIRE s 0", "del s"),
     ("MGET s t; EXISTS u", "keymiss t, keymiss u"),
     ("FLUSHALL", ""),
@@ -86,6 +90,12 @@ def test_renaming_or_moving_a_key_is_announced_at_both_ends(listener):
     assert listener.events("g", "SET s v; RENAME s t") == "rename_from s, rename_to t"
     assert listener.messages("Eg", "SET k v; MOVE k 1") == [
         ("__keyevent@0__:move_from", "k"), ("__keyevent@1__:move_to", "k")]
+
+
+def test_restore_announces_what_it_displaced_last(listener):
+    listener.events("Anoc", "RPUSH l 1; SET s v")
+    listener.client.restore("l", 0, listener.client.dump("s"), "REPLACE")
+    assert listener.events("Anoc", "") == "new l, restore l, overwritten l, type_changed l"
 
 
 def test_expiry_is_announced_once_without_any_access(listener):

@@ -60,6 +60,12 @@ def test_store_replaces_the_destination_and_an_empty_result_deletes_it(people):
     assert (people.sort("none", "STORE", "out"), people.exists("out")) == (0, 0)
 
 
+def test_a_script_gets_an_unsorted_set_in_byte_order(client):
+    client.sadd("set", *"dbca")
+    script = "return redis.call('SORT', KEYS[1], 'BY', 'nosort')"
+    assert client.eval(script, 1, "set") == words("a b c d")
+
+
 def test_an_unsorted_set_is_stored_in_byte_order(client):
     client.sadd("set", *"dbca")
     client.sort("set", "BY", "nosort", "STORE", "out")

@@ -106,9 +106,17 @@ NOINLINE void table_insert(Table *table, TableShape shape, uint64_t hash, const 
     while (count > SPLIT_ABOVE * table_bucket_count(table)) table_split_bucket(table);
 }
 
+// A counter that has shrunk is likely to grow again, so it keeps its width and its block stays put.
+// entry_pack has left zeros after it, up to eight bytes.
+static bool may_keep_width(const Entry *entry, size_t size, size_t old_size) {
+    return entry->value.form == VALUE_INTEGER && size + 1 == old_size &&
+           uint_size(zigzag_encode(entry->value.integer)) < sizeof(int64_t);
+}
+
 void table_update(Table *table, Spot *spot, const Entry *entry) {
     uint8_t packed[BLOCK_ITEM_MAX];
     size_t size = entry_pack(packed, entry, spot->packed), stamp_size = 0;
+    if (UNLIKELY(size != spot->size) && may_keep_width(entry, size, spot->size)) size++;
     if (size != spot->size) {
         Block **block = &table_blocks(table)[spot->bucket];
         stamp_size = (*block)->stamp_size;

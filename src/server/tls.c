@@ -3,6 +3,7 @@
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/ssl.h>
+#include <openssl/x509v3.h>
 
 #include "base/lock.h"
 #include "base/setting.h"
@@ -134,6 +135,14 @@ static bool load_identity(SSL_CTX *context, TlsRole role, Buffer *error) {
     return loaded || blame(key, error);
 }
 
+// OpenSSL would parse their extensions at first use, when workers already share them.
+static void parse_authorities_now(const SSL_CTX *context) {
+    STACK_OF(X509) *certificates = X509_STORE_get1_all_certs(SSL_CTX_get_cert_store(context));
+    for (int i = 0; i < sk_X509_num(certificates); i++)
+        X509_check_purpose(sk_X509_value(certificates, i), -1, 0);
+    sk_X509_pop_free(certificates, X509_free);
+}
+
 static bool load_authorities(SSL_CTX *context, TlsRole role, Buffer *error) {
     static const int modes[] = {[CLIENTS_NO] = SSL_VERIFY_NONE,
                                 [CLIENTS_YES] = SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT,
@@ -143,6 +152,7 @@ static bool load_authorities(SSL_CTX *context, TlsRole role, Buffer *error) {
     const char *file = text_or_null(&ca_file_row), *folder = text_or_null(&ca_folder_row);
     if (file && !SSL_CTX_load_verify_file(context, file)) return blame(&ca_file_row, error);
     if (folder && !SSL_CTX_load_verify_dir(context, folder)) return blame(&ca_folder_row, error);
+    parse_authorities_now(context);
     bool verifies = role == TLS_ACCEPTS ? mode != SSL_VERIFY_NONE
                                         : tls_for_replication() || tls_for_migration();
     if (file || folder || !verifies) return true;

@@ -17,7 +17,12 @@ static bool is_paused(const Executor *executor) {
     return executor->engine->obstacles & OBSTACLE_PAUSED;
 }
 
+static bool is_busy(const Executor *executor) {
+    return executor->engine->obstacles & OBSTACLE_BUSY;
+}
+
 int64_t expiry_next_ms(const Executor *executor, uint32_t range) {
+    if (is_busy(executor)) return NEVER;
     if (is_paused(executor)) return range == 0 ? pause_next_end_ms(executor->engine) : NEVER;
     if (executor->engine->obstacles & OBSTACLE_LOADING) return NEVER;
     int64_t due_ms = due_range_ms(executor->engine->store, range);
@@ -47,7 +52,7 @@ static bool expire_some(Executor *executor, uint32_t partition) {
     access_lock(executor->access, partition);
     executor_tick(executor);
     size_t buckets = 0;
-    for (; buckets < BUCKETS_AT_ONCE && !is_paused(executor); buckets++) {
+    for (; buckets < BUCKETS_AT_ONCE && !is_paused(executor) && !is_busy(executor); buckets++) {
         if (!due_take_bucket(executor->access, partition, executor->now_ms, &executor->due)) break;
         expire_keys(executor, &executor->due);
     }

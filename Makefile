@@ -3,6 +3,7 @@
 # make test       the same set-up, then the unit tests and the tests over a socket
 # make test-peers compares with Redis and Valkey, and tries real clients
 # make bench      measures beside Redis and Valkey; ARGS=--help lists the options
+# make docs       renews docs/commands.md and docs/settings.md from the tables
 # make lint       checks format, layers, clang-tidy, flake8 and mypy; make format mends the first
 #
 # MODE=debug, asan or tsan builds and tests that variant, under build/MODE/.
@@ -52,7 +53,7 @@ UNIT := $(call objects,$(wildcard tests/unit/*.c))
 LOAD := $(call objects,$(wildcard bench/*.c))
 MAIN := $(call objects,src/main.c)
 
-.PHONY: all run test test-unit test-server test-peers peers bench lint tidy format clean
+.PHONY: docs all run test test-unit test-server test-peers peers bench lint tidy format clean
 all: $(BUILD)/ondol-server
 
 $(BUILD)/ondol-server: $(MAIN) $(CORE)
@@ -97,16 +98,22 @@ test-server: all
 	$(PYTEST) $(or $(TESTS),tests/server)
 
 peers:
-	@tools/install-packages build test
+	@tools/install-packages build test peers
 	@tools/fetch-peers
 
 test-peers: peers
 	@$(MAKE) all $(BUILD)/ondol-load
 	$(PYTEST) $(or $(TESTS),tests/peers)
 
-bench: peers
+bench:
+	@tools/install-packages build test
+	@tools/fetch-peers redis valkey
 	@$(MAKE) all $(BUILD)/ondol-load
 	$(PYTHON) -m bench $(ARGS)
+
+docs: all
+	$(ONDOL_SERVER) --help commands > docs/commands.md
+	$(ONDOL_SERVER) --help settings > docs/settings.md
 
 C_FILES = $(shell find src tests bench -name node_modules -prune -o -name '*.[ch]' -print)
 FILES ?= $(filter %.c,$(C_FILES))

@@ -1,11 +1,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/log.h"
 #include "base/setting.h"
 #include "base/version.h"
 #include "persist/check.h"
 #include "server/config_file.h"
+#include "server/reference.h"
 #include "server/server.h"
+#include "server/service.h"
 
 static const char usage[] =
     "Usage: ondol-server [redis.conf] [--name value ...]\n"
@@ -21,16 +24,19 @@ static const char usage[] =
     "  --appendonly no     keep no log of the writes (it is on)\n"
     "  --threads N         how many workers run commands (one for each usable core)\n"
     "  --include FILE      read more settings from a file\n"
-    "  --help, --version\n";
+    "  --help settings     list them all; likewise --help commands\n"
+    "  --version\n";
 
 static bool is_flag(const char *word, const char *short_form, const char *long_form) {
     return strcmp(word, short_form) == 0 || strcmp(word, long_form) == 0;
 }
 
 static int serve(const char *config_path) {
-    Server *server = server_start(config_path);
+    Server *server = log_start() && service_begin() ? server_start(config_path) : NULL;
     if (!server) return EXIT_FAILURE;
+    service_ready();
     server_wait(server);
+    service_end();
 #ifdef NDEBUG
     // Freeing every key would only delay the exit. Other builds do it, so that leaks show.
     exit(EXIT_SUCCESS);
@@ -46,9 +52,16 @@ static int check(char *const *words, int count) {
     return EXIT_FAILURE;
 }
 
+static int help(const char *topic) {
+    if (strcmp(topic, "settings") == 0) reference_print_settings();
+    else if (strcmp(topic, "commands") == 0) reference_print_commands();
+    else fputs(usage, stdout);
+    return fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
 int main(int argc, char **argv) {
     const char *first = argc > 1 ? argv[1] : "--";
-    if (is_flag(first, "-h", "--help")) return fputs(usage, stdout) < 0;
+    if (is_flag(first, "-h", "--help")) return help(argc > 2 ? argv[2] : "");
     if (is_flag(first, "-v", "--version"))
         return printf("Ondol server v=%s redis_version=%s\n", ONDOL_VERSION, REDIS_VERSION) < 0;
 

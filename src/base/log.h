@@ -1,11 +1,16 @@
-// The server's log: a line per message, in Redis's layout, on standard output.
+// The server's log: a line per message, in Redis's layout, in `logfile` or on standard output.
 // Control bytes are escaped, so a message may quote what a user sent.
 //
-// Threads: Any. Logging allocates nothing, so it still works when memory has run out.
+// Threads: Any. Syslog aside, logging allocates nothing, so it works when memory has run out.
 #pragma once
+#include <stdbool.h>
+
 #include "base/macros.h"
 
 typedef enum { LOG_DEBUG, LOG_VERBOSE, LOG_NOTICE, LOG_WARNING } LogLevel;
+
+// Once the settings have been read. Returns false, having said why, if `logfile` is of no use.
+bool log_start(void);
 
 void log_write(LogLevel level, const char *format, ...) PRINTF_LIKE(2, 3);
 

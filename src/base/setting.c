@@ -11,21 +11,58 @@ void settings_reset(void) {
     REGISTRY_EACH (ondol_settings, row) {
         bool valid = setting_parse(*row, slice_of((*row)->initial), &error);
         ASSERT(valid);
+        (*row)->value->is_configured = (*row)->value->is_included = false;
     }
 }
 
 const Setting *setting_find(Slice name) {
+    const Setting *inert = NULL;
     REGISTRY_EACH (ondol_settings, row) {
-        if (slice_is(name, (*row)->name) || ((*row)->alias && slice_is(name, (*row)->alias)))
-            return *row;
+        if (!slice_is(name, (*row)->name) && !((*row)->alias && slice_is(name, (*row)->alias)))
+            continue;
+        if (!((*row)->flags & SETTING_INERT)) return *row;
+        inert = *row;
     }
-    return NULL;
+    return inert;
+}
+
+enum { NAME_SIZE_MAX = 64 };
+
+// Levenshtein's, one row of the matrix at a time.
+static size_t edit_distance(Slice typed, const char *name) {
+    typed = slice_prefix(typed, NAME_SIZE_MAX);
+    size_t row[NAME_SIZE_MAX + 1];
+    for (size_t i = 0; i < COUNT_OF(row); i++) row[i] = i;
+    for (; *name; name++) {
+        size_t diagonal = row[0]++;
+        for (size_t i = 1; i <= typed.size; i++) {
+            size_t replaced = diagonal + (ascii_lower(typed.data[i - 1]) != *name);
+            size_t shifted = MIN(row[i], row[i - 1]) + 1;
+            diagonal = row[i];
+            row[i] = MIN(replaced, shifted);
+        }
+    }
+    return row[typed.size];
+}
+
+const char *setting_nearest_name(Slice name) {
+    const char *nearest = NULL;
+    size_t least = SIZE_MAX;
+    REGISTRY_EACH (ondol_settings, row) {
+        const char *names[] = {(*row)->name, (*row)->alias};
+        for (size_t i = 0; i < COUNT_OF(names) && names[i]; i++) {
+            size_t distance = edit_distance(name, names[i]);
+            if (distance < least) least = distance, nearest = names[i];
+        }
+    }
+    return nearest;
 }
 
 void setting_store_text(SettingValue *value, Slice text) {
     char *copy = mem_copy_text(text);
     mem_free(value->text);
     value->text = copy;
+    value->is_configured = true;
 }
 
 static bool refuse(Buffer *error, const char *reason) {
@@ -64,8 +101,7 @@ static bool check_range(const Setting *setting, int64_t number, Buffer *error) {
     return false;
 }
 
-bool setting_parse(const Setting *setting, Slice text, Buffer *error) {
-    if (setting->parse) return setting->parse(text, setting->value, error);
+static bool parse_by_kind(const Setting *setting, Slice text, Buffer *error) {
     int64_t number = 0;
     switch (setting->kind) {
     case SETTING_BOOL:
@@ -87,14 +123,29 @@ bool setting_parse(const Setting *setting, Slice text, Buffer *error) {
         if (!parse_choice(setting, text, &number, error)) return false;
         break;
     case SETTING_TEXT:
-    case SETTING_WORDS: setting_store_text(setting->value, text); break;
+    case SETTING_WORDS:
+        if (memchr(text.data, '\0', text.size))
+            return refuse(error, "argument must not contain a zero byte");
+        setting_store_text(setting->value, text);
+        break;
     }
     counter_set(&setting->value->number, number);
     return true;
 }
 
-void setting_format(const Setting *setting, Buffer *out) {
-    int64_t number = setting_number(setting->value);
+bool setting_parse(const Setting *setting, Slice text, Buffer *error) {
+    SettingValue *value = setting->value;
+    if (setting->flags & SETTING_PINNED && !slice_is(text, setting->initial))
+        return refuse(error, setting->summary);
+    if (!(setting->parse ? setting->parse(text, value, error)
+                         : parse_by_kind(setting, text, error)))
+        return false;
+    value->is_configured = true;
+    value->given_number = setting_number(value);
+    return true;
+}
+
+static void format_by_kind(const Setting *setting, int64_t number, Buffer *out) {
     switch (setting->kind) {
     case SETTING_BOOL: buffer_append(out, slice_of(number ? "yes" : "no")); break;
     case SETTING_INTEGER:
@@ -103,4 +154,19 @@ void setting_format(const Setting *setting, Buffer *out) {
     case SETTING_TEXT:
     case SETTING_WORDS: buffer_append(out, slice_of(setting->value->text)); break;
     }
+}
+
+void setting_format(const Setting *setting, Buffer *out) {
+    format_by_kind(setting, setting_number(setting->value), out);
+}
+
+void setting_format_given(const Setting *setting, Buffer *out) {
+    static const char *const units[] = {"", "kb", "mb", "gb"};
+    int64_t number = setting->value->given_number;
+    size_t unit = 0;
+    if (setting->kind == SETTING_BYTES)
+        for (; number > 0 && number % 1024 == 0 && unit + 1 < COUNT_OF(units); unit++)
+            number /= 1024;
+    format_by_kind(setting, number, out);
+    buffer_append(out, slice_of(units[unit]));
 }

@@ -22,14 +22,19 @@ typedef enum {
 enum {
     SETTING_FIXED = 1 << 0,   // Cannot change while the server runs.
     SETTING_ADDS_UP = 1 << 1, // In a configuration, each line adds words; an empty one clears them.
-    SETTING_SECRET = 1 << 7,  // Its value shows in no log, error, MONITOR or SLOWLOG.
-    SETTING_LAST = 1 << 8,    // Its `apply` cannot fail or be undone, so it comes after the others.
+    SETTING_PROTECTED = 1 << 2, // CONFIG SET needs the leave of enable-protected-configs.
+    SETTING_INERT = 1 << 3,     // Does nothing, as its summary explains; yields to a row that does.
+    SETTING_PINNED = 1 << 4,    // Takes only its default, since Ondol lacks what its summary names.
+    SETTING_SECRET = 1 << 7,    // Its value shows in no log, error, MONITOR or SLOWLOG.
+    SETTING_LAST = 1 << 8, // Its `apply` cannot fail or be undone, so it comes after the others.
 };
 
 typedef struct SettingValue {
     Counter number;
     char *text;
-    bool is_configured; // A configuration has given it, so it no longer has its default.
+    // For CONFIG REWRITE, which saves what was asked for, not what the server made of it.
+    bool is_configured, is_included; // Given at all; given by an included file.
+    int64_t given_number;
 } SettingValue;
 
 struct Server;
@@ -70,7 +75,9 @@ static inline const char *setting_text(const SettingValue *value) { return value
 void settings_reset(void);
 
 const Setting *setting_find(Slice name); // By name or alias, in any case; NULL if unknown.
+const char *setting_nearest_name(Slice name);
 bool setting_parse(const Setting *setting, Slice text, Buffer *error); // Unchanged on failure.
 void setting_format(const Setting *setting, Buffer *out);
+void setting_format_given(const Setting *setting, Buffer *out); // As a person would write it.
 void setting_store_text(SettingValue *value, Slice text);
 bool setting_parse_bytes(Slice text, int64_t *bytes); // A number with an optional unit.

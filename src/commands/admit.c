@@ -7,6 +7,7 @@
 #include "commands/busy.h"
 #include "commands/handler.h"
 #include "commands/pause.h"
+#include "commands/rename.h"
 #include "commands/transaction.h"
 
 enum { QUOTED_MAX = 128 };
@@ -28,7 +29,7 @@ static NOINLINE bool refuse_unknown(Call *call) {
     if (hang_up_on_http(call)) return false;
     Buffer text = {0};
     const Command *parent = command_lookup(call->executor->engine->commands, call->args, 1);
-    if (parent) {
+    if (parent && (!(parent->flags & CMD_RENAMED) || rename_allows(parent, arg(call, 0)))) {
         buffer_printf(&text, "unknown subcommand '%.*s'. Try ",
                       SLICE_PRINT(slice_prefix(arg(call, 1), QUOTED_MAX)));
         for (const char *c = parent->name; *c; c++) buffer_append_byte(&text, (char)toupper(*c));
@@ -47,8 +48,21 @@ static NOINLINE bool refuse_unknown(Call *call) {
     return false;
 }
 
+// From here on a renamed command has its own name again, in the caller's array of arguments.
+static NOINLINE bool restore_name(Call *call) {
+    const Command *command = call->command;
+    if (!(call->session->flags & SESSION_REPLAY) && !rename_allows(command, arg(call, 0)))
+        return false;
+    ((Slice *)call->args)[0] = slice_of(command->parent ? command->parent : command->name);
+    return true;
+}
+
+static inline bool is_known(Call *call) {
+    return call->command && (LIKELY(!(call->flags & CMD_RENAMED)) || restore_name(call));
+}
+
 static bool is_well_formed(Call *call) {
-    if (UNLIKELY(!call->command)) return refuse_unknown(call);
+    if (UNLIKELY(!is_known(call))) return refuse_unknown(call);
     if (LIKELY(command_accepts(call->command, call->arg_count))) return true;
     reply_wrong_arity(call);
     return false;
@@ -200,7 +214,7 @@ bool admit_script(Call *call, ScriptRights *rights) {
 }
 
 static bool suits_script(Call *call, const ScriptRights *rights) {
-    if (!call->command) return refuse(call, "ERR Unknown Redis command called from script");
+    if (!is_known(call)) return refuse(call, "ERR Unknown Redis command called from script");
     if (!command_accepts(call->command, call->arg_count))
         return refuse(call, "ERR Wrong number of args calling Redis command from script");
     if (call->flags & CMD_NOSCRIPT)

@@ -136,5 +136,5 @@ static Replied cmd_bitfield(Call *call) {
 
 COMMAND_ROW(bitfield_ro, .run = cmd_bitfield, .arity = -2, .flags = CMD_READONLY | CMD_FAST,
             .acl = ACL_BITMAP, .keys = {KEY_AT(1, KEY_READS)}, .since = "6.0.0",
-            .syntax = "key [GET encoding offset ...]",
+            .syntax = "key [GET encoding offset] ...",
             .summary = "Reads integers of any width inside a string.");

@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "base/check.h"
 #include "base/number.h"
+#include "commands/rename.h"
 #include "containers/name_map.h"
 
 REGISTRY_DECLARE(ondol_commands, Command);
@@ -74,9 +75,15 @@ static NOINLINE const Command *find_subcommand(const Command *parent, Slice name
     return name_map_get(&parent->subcommands, (Slice){lower, name.size});
 }
 
+static NOINLINE const Command *find_renamed(const CommandTable *table, Slice name) {
+    const char *own_name = rename_own_name(name);
+    return own_name ? find_slot(table, slice_of(own_name))->command : NULL;
+}
+
 const Command *command_lookup(const CommandTable *table, const Slice *args, size_t count) {
     const Command *command = find_slot(table, args[0])->command;
-    if (LIKELY(!command || table_is_empty(&command->subcommands) || count == 1)) return command;
+    if (UNLIKELY(!command) && !(command = find_renamed(table, args[0]))) return NULL;
+    if (LIKELY(table_is_empty(&command->subcommands) || count == 1)) return command;
     return find_subcommand(command, args[1]);
 }
 
@@ -106,6 +113,7 @@ static Command complete_row(Command row) {
         buffer_append_byte(&name, row.parent && *c == '_' ? '-' : *c);
     row.name = buffer_text(&name) + own_start;
     row.full_name = buffer_slice(&name);
+    if (rename_new_name(row.parent ? row.parent : row.name)) row.flags |= CMD_RENAMED;
     row.acl |= implied_categories(&row);
     const KeySpec *spec = row.keys;
     row.has_one_key = spec->step && !spec->last && !spec->keyword && !spec->counted &&

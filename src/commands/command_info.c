@@ -2,6 +2,8 @@
 #include "base/glob.h"
 #include "commands/handler.h"
 #include "commands/modules.h"
+#include "commands/rename.h"
+#include "commands/syntax.h"
 
 #define COMMAND_GROUP "server"
 
@@ -129,11 +131,58 @@ static void reply_info(Call *call, const Command *command) {
         reply_info(call, entry.value.root);
 }
 
+static bool is_among(Slice name, const char *const *names) {
+    while (*names && !slice_is(name, *names)) names++;
+    return *names != NULL;
+}
+
+// A name says what kind of value it stands for.
+static const char *type_of(const Argument *argument, const Command *command) {
+    static const char *const keys[] = {"key",     "key1",      "key2", "newkey",
+                                       "source",  "sourcekey", "src",  "destination",
+                                       "destkey", "dst",       NULL};
+    static const char *const integers[] = {
+        "count", "numkeys", "numfields", "numids", "seconds", "milliseconds", "index", "db", NULL};
+    if (argument->kind == ARGUMENT_TOKEN) return "pure-token";
+    if (argument->kind == ARGUMENT_CHOICE) return "oneof";
+    if (argument->kind == ARGUMENT_BLOCK) return "block";
+    if (spec_count(command) > 0 && is_among(argument->name, keys)) return "key";
+    if (is_among(argument->name, integers)) return "integer";
+    if (slice_starts_with(argument->name, SLICE("unix-time"))) return "unix-time";
+    return slice_is(argument->name, "pattern") ? "pattern" : "string";
+}
+
+// The first key in the syntax goes with the first key specification, and so on while they last.
+static void reply_arguments(Call *call, const Command *command, const Arguments *arguments,
+                            size_t *keys_seen) {
+    static const char *const flag_names[] = {"optional", "multiple", "multiple_token", NULL};
+    reply_text(call, "arguments"), reply_array(call, arguments->count);
+    VECTOR_EACH (arguments, argument) {
+        const char *type = type_of(argument, command);
+        bool is_key = strcmp(type, "key") == 0, has_token = argument->token.size > 0;
+        reply_map(call, 3 + is_key + has_token + !!argument->flags);
+        reply_text(call, "name"), reply_bulk(call, argument->name);
+        reply_text(call, "type"), reply_text(call, type);
+        if (is_key) {
+            *keys_seen += *keys_seen < spec_count(command);
+            reply_field(call, "key_spec_index", (int64_t)*keys_seen - 1);
+        }
+        if (has_token) reply_text(call, "token"), reply_bulk(call, argument->token);
+        if (argument->flags)
+            reply_text(call, "flags"), reply_bit_set(call, argument->flags, "", flag_names);
+        if (argument->parts.count > 0) reply_arguments(call, command, &argument->parts, keys_seen);
+        else reply_text(call, "display_text"), reply_bulk(call, argument->name);
+    }
+}
+
 // A name, and then its docs.
 static void reply_docs(Call *call, const Command *command) {
     bool has_subcommands = !table_is_empty(&command->subcommands);
     reply_bulk(call, command->full_name);
-    reply_map(call, 2 + !!command->since + 2 * !!command->replaced_by + has_subcommands);
+    Arguments arguments = {0};
+    bool has_arguments = command->syntax && syntax_parse(command->syntax, &arguments);
+    reply_map(call,
+              2 + !!command->since + 2 * !!command->replaced_by + has_arguments + has_subcommands);
     reply_text(call, "summary"), reply_text(call, command->summary);
     if (command->since) reply_text(call, "since"), reply_text(call, command->since);
     reply_text(call, "group"), reply_text(call, command->group);
@@ -141,6 +190,8 @@ static void reply_docs(Call *call, const Command *command) {
         reply_text(call, "doc_flags"), reply_set(call, 1), reply_status(call, "deprecated");
         reply_text(call, "replaced_by"), reply_text(call, command->replaced_by);
     }
+    if (has_arguments) reply_arguments(call, command, &arguments, &(size_t){0});
+    arguments_free(&arguments);
     if (!has_subcommands) return;
     reply_text(call, "subcommands");
     reply_map(call, table_count(&command->subcommands));
@@ -154,7 +205,7 @@ static size_t each_command(Call *call, void (*describe)(Call *, const Command *)
     size_t count = 0;
     for (size_t id = 0; id < command_table_count(table_of(call)); id++) {
         const Command *command = command_table_at(table_of(call), id);
-        if (command->parent) continue;
+        if (command->parent || rename_is_removed(command)) continue;
         if (describe) describe(call, command);
         count++;
     }

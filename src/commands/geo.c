@@ -38,7 +38,7 @@ static bool arg_geo_score(Call *call, size_t index, double *score) {
 
 COMMAND(geoadd, .arity = -5, .flags = CMD_WRITE | CMD_DENYOOM, .acl = ACL_GEO,
         .keys = {KEY_AT(1, KEY_RW | KEY_UPDATE)}, .member = 4, .since = "3.2.0",
-        .syntax = "key [<NX|XX>] [CH] longitude latitude member ...",
+        .syntax = "key [<NX|XX>] [CH] <longitude latitude member> ...",
         .summary = "Adds members with positions to a sorted set, or moves them.");
 
 static Replied cmd_geoadd(Call *call) {

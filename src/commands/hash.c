@@ -27,7 +27,7 @@ static bool set_pairs(Call *call, int64_t *added) {
 
 COMMAND(hset, .arity = -4, .flags = CMD_WRITE | CMD_DENYOOM | CMD_FAST, .acl = ACL_HASH,
         .keys = {KEY_AT(1, KEY_RW | KEY_UPDATE)}, .member = 2, .since = "2.0.0",
-        .syntax = "key field value [field value ...]",
+        .syntax = "key <field value> ...",
         .summary = "Sets fields, drops their deadlines, and gives how many are new.");
 
 static Replied cmd_hset(Call *call) {
@@ -37,7 +37,7 @@ static Replied cmd_hset(Call *call) {
 
 COMMAND(hmset, .arity = -4, .flags = CMD_WRITE | CMD_DENYOOM | CMD_FAST, .acl = ACL_HASH,
         .keys = {KEY_AT(1, KEY_RW | KEY_UPDATE)}, .member = 2, .since = "2.0.0",
-        .syntax = "key field value [field value ...]", .replaced_by = "HSET",
+        .syntax = "key <field value> ...", .replaced_by = "HSET",
         .summary = "Sets fields and drops their deadlines.");
 
 static Replied cmd_hmset(Call *call) {
@@ -126,8 +126,7 @@ static Replied cmd_hincrbyfloat(Call *call) {
 
 COMMAND(hdel, .arity = -3, .flags = CMD_WRITE | CMD_FAST, .acl = ACL_HASH,
         .keys = {KEY_AT(1, KEY_RW | KEY_DELETE)}, .member = 2, .since = "2.0.0",
-        .syntax = "key field [field ...]",
-        .summary = "Deletes fields, and gives how many existed.");
+        .syntax = "key field ...", .summary = "Deletes fields, and gives how many existed.");
 
 static Replied cmd_hdel(Call *call) {
     Key *key;
@@ -169,8 +168,8 @@ static Replied cmd_hget(Call *call) {
 }
 
 COMMAND(hmget, .arity = -3, .flags = CMD_READONLY | CMD_FAST, .acl = ACL_HASH,
-        .keys = {KEY_AT(1, KEY_READS)}, .member = 2, .since = "2.0.0",
-        .syntax = "key field [field ...]", .summary = "Gives the values of several fields.");
+        .keys = {KEY_AT(1, KEY_READS)}, .member = 2, .since = "2.0.0", .syntax = "key field ...",
+        .summary = "Gives the values of several fields.");
 
 static Replied cmd_hmget(Call *call) {
     Hash hash;

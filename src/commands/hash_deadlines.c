@@ -3,7 +3,7 @@
 #include "commands/hash_options.h"
 
 #define COMMAND_GROUP "hash"
-#define FIELDS_SYNTAX "FIELDS numfields field [field ...]"
+#define FIELDS_SYNTAX "FIELDS numfields field ..."
 
 // What the commands answer for each field.
 typedef enum {
@@ -245,7 +245,7 @@ static void set_fields(Call *call, Hash *hash, Fields fields, bool keeps_deadlin
 COMMAND(hsetex, .arity = -6, .flags = CMD_WRITE | CMD_DENYOOM | CMD_FAST, .acl = ACL_HASH,
         .keys = {KEY_AT(1, KEY_RW | KEY_UPDATE)}, .since = "8.0.0",
         .syntax = "key [<FNX|FXX>] [<" DEADLINE_SYNTAX
-                  "|KEEPTTL>] FIELDS numfields field value [field value ...]",
+                  "|KEEPTTL>] FIELDS numfields <field value> ...",
         .summary = "Sets fields with a deadline; FNX only if none exists, FXX only if all do.");
 
 static Replied cmd_hsetex(Call *call) {

@@ -260,7 +260,7 @@ static bool check_triples(Call *call, Triples *triples) {
 
 COMMAND(json_mset, .name = "json.mset", .arity = -4, .flags = CMD_WRITE | CMD_DENYOOM | CMD_MODULE,
         .acl = ACL_JSON, .keys = {KEYS_RANGE(1, -1, 3, KEY_MODIFIES)}, .since = "8.0.0",
-        .syntax = "key path value [key path value ...]",
+        .syntax = "<key path value> ...",
         .summary = "Stores values at paths in several documents at once.");
 
 static Replied cmd_json_mset(Call *call) {

@@ -11,8 +11,7 @@
 
 COMMAND(sadd, .arity = -3, .flags = CMD_WRITE | CMD_DENYOOM | CMD_FAST, .acl = ACL_SET,
         .keys = {KEY_AT(1, KEY_RW | KEY_INSERT)}, .member = 2, .since = "1.0.0",
-        .syntax = "key member [member ...]",
-        .summary = "Adds members, and gives how many are new.");
+        .syntax = "key member ...", .summary = "Adds members, and gives how many are new.");
 
 static Replied cmd_sadd(Call *call) {
     Key *key = arg_key(call, 1);
@@ -29,8 +28,7 @@ static Replied cmd_sadd(Call *call) {
 
 COMMAND(srem, .arity = -3, .flags = CMD_WRITE | CMD_FAST, .acl = ACL_SET,
         .keys = {KEY_AT(1, KEY_RW | KEY_DELETE)}, .member = 2, .since = "1.0.0",
-        .syntax = "key member [member ...]",
-        .summary = "Removes members, and gives how many were there.");
+        .syntax = "key member ...", .summary = "Removes members, and gives how many were there.");
 
 static Replied cmd_srem(Call *call) {
     Key *key = arg_key(call, 1);
@@ -87,8 +85,7 @@ static Replied cmd_sismember(Call *call) {
 }
 
 COMMAND(smismember, .arity = -3, .flags = CMD_READONLY | CMD_FAST, .acl = ACL_SET,
-        .keys = {KEY_AT(1, KEY_READS)}, .member = 2, .since = "6.2.0",
-        .syntax = "key member [member ...]",
+        .keys = {KEY_AT(1, KEY_READS)}, .member = 2, .since = "6.2.0", .syntax = "key member ...",
         .summary = "Tells of each string whether it is a member.");
 
 static Replied cmd_smismember(Call *call) {

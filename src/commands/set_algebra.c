@@ -70,21 +70,21 @@ static Replied store_intersection(Call *call, Set *sets, size_t count) {
 
 COMMAND(sinter, .arity = -2, .flags = CMD_READONLY, .acl = ACL_SET,
         .keys = {KEYS_RANGE(1, -1, 1, KEY_READS)}, .tips = "nondeterministic_output_order",
-        .since = "1.0.0", .syntax = "key [key ...]",
+        .since = "1.0.0", .syntax = "key ...",
         .summary = "Gives the members that are in all of the sets.");
 
 static Replied cmd_sinter(Call *call) { return combine(call, 1, reply_intersection); }
 
 COMMAND(sinterstore, .arity = -3, .flags = CMD_WRITE | CMD_DENYOOM, .acl = ACL_SET,
         .keys = {KEY_AT(1, KEY_OVERWRITES), KEYS_RANGE(2, -1, 1, KEY_READS)}, .since = "1.0.0",
-        .syntax = "destination key [key ...]",
+        .syntax = "destination key ...",
         .summary = "Stores what SINTER would give, and gives its size.");
 
 static Replied cmd_sinterstore(Call *call) { return combine(call, 2, store_intersection); }
 
 COMMAND(sintercard, .arity = -3, .flags = CMD_READONLY, .acl = ACL_SET,
         .keys = {KEYS_COUNTED(1, 1, KEY_READS)}, .since = "7.0.0",
-        .syntax = "numkeys key [key ...] [LIMIT limit]",
+        .syntax = "numkeys key ... [LIMIT limit]",
         .summary = "Counts the members that are in all of the sets, up to a limit other than 0.");
 
 static Replied cmd_sintercard(Call *call) {
@@ -122,14 +122,14 @@ static Replied store_difference(Call *call, Set *sets, size_t count) {
 
 COMMAND(sdiff, .arity = -2, .flags = CMD_READONLY, .acl = ACL_SET,
         .keys = {KEYS_RANGE(1, -1, 1, KEY_READS)}, .tips = "nondeterministic_output_order",
-        .since = "1.0.0", .syntax = "key [key ...]",
+        .since = "1.0.0", .syntax = "key ...",
         .summary = "Gives the members that are in the first set and in none of the others.");
 
 static Replied cmd_sdiff(Call *call) { return combine(call, 1, reply_difference); }
 
 COMMAND(sdiffstore, .arity = -3, .flags = CMD_WRITE | CMD_DENYOOM, .acl = ACL_SET,
         .keys = {KEY_AT(1, KEY_OVERWRITES), KEYS_RANGE(2, -1, 1, KEY_READS)}, .since = "1.0.0",
-        .syntax = "destination key [key ...]",
+        .syntax = "destination key ...",
         .summary = "Stores what SDIFF would give, and gives its size.");
 
 static Replied cmd_sdiffstore(Call *call) { return combine(call, 2, store_difference); }
@@ -151,14 +151,14 @@ static Replied store_union(Call *call, Set *sets, size_t count) {
 
 COMMAND(sunion, .arity = -2, .flags = CMD_READONLY, .acl = ACL_SET,
         .keys = {KEYS_RANGE(1, -1, 1, KEY_READS)}, .tips = "nondeterministic_output_order",
-        .since = "1.0.0", .syntax = "key [key ...]",
+        .since = "1.0.0", .syntax = "key ...",
         .summary = "Gives the members that are in any of the sets.");
 
 static Replied cmd_sunion(Call *call) { return combine(call, 1, reply_union); }
 
 COMMAND(sunionstore, .arity = -3, .flags = CMD_WRITE | CMD_DENYOOM, .acl = ACL_SET,
         .keys = {KEY_AT(1, KEY_OVERWRITES), KEYS_RANGE(2, -1, 1, KEY_READS)}, .since = "1.0.0",
-        .syntax = "destination key [key ...]",
+        .syntax = "destination key ...",
         .summary = "Stores what SUNION would give, and gives its size.");
 
 static Replied cmd_sunionstore(Call *call) { return combine(call, 2, store_union); }

@@ -312,7 +312,7 @@ static Replied run_sort(Call *call) {
 
 enum { ACL_SORT = ACL_SET | ACL_SORTEDSET | ACL_LIST | ACL_DANGEROUS };
 #define SORT_SYNTAX \
-    "key [BY by-pattern] [LIMIT offset count] [GET get-pattern ...] [<ASC|DESC>] [ALPHA]"
+    "key [BY by-pattern] [LIMIT offset count] [GET get-pattern] ... [<ASC|DESC>] [ALPHA]"
 
 COMMAND(sort, .arity = -2, .flags = CMD_WRITE | CMD_DENYOOM, .acl = ACL_SORT,
         .keys = {KEY_AT(1, KEY_READS), KEYS_UNKNOWN(KEY_READS), KEYS_UNKNOWN(KEY_OVERWRITES)},

@@ -221,7 +221,7 @@ COMMAND(xadd, .arity = -5, .flags = CMD_WRITE | CMD_DENYOOM | CMD_FAST, .acl = A
         .keys = {KEY_AT(1, KEY_RW | KEY_UPDATE)}, .tips = "nondeterministic_output",
         .since = "5.0.0",
         .syntax = "key [NOMKSTREAM] [<KEEPREF|DELREF|ACKED>] [<IDMPAUTO pid|IDMP pid iid>] "
-                  "[<MAXLEN|MINID> [<=|~>] threshold [LIMIT count]] <*|id> field value ...",
+                  "[<MAXLEN|MINID> [<=|~>] threshold [LIMIT count]] <*|id> <field value> ...",
         .summary = "Adds an entry to the end of a stream, and can trim its start.");
 
 static Replied cmd_xadd(Call *call) {

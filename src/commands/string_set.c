@@ -193,7 +193,7 @@ static void store_all(Call *call, size_t first, size_t end) {
 COMMAND(mset, .arity = -3, .flags = CMD_WRITE | CMD_DENYOOM, .acl = ACL_STRING,
         .keys = {KEYS_RANGE(1, -1, 2, KEY_OVERWRITES)},
         .tips = "request_policy:multi_shard response_policy:all_succeeded", .since = "1.0.1",
-        .syntax = "key value [key value ...]", .summary = "Stores several strings at once.");
+        .syntax = "<key value> ...", .summary = "Stores several strings at once.");
 
 static Replied cmd_mset(Call *call) {
     if (call->arg_count % 2 == 0) return reply_wrong_arity(call);
@@ -203,7 +203,7 @@ static Replied cmd_mset(Call *call) {
 
 COMMAND(msetnx, .arity = -3, .flags = CMD_WRITE | CMD_DENYOOM, .acl = ACL_STRING,
         .keys = {KEYS_RANGE(1, -1, 2, KEY_OW | KEY_INSERT)}, .since = "1.0.1",
-        .syntax = "key value [key value ...]",
+        .syntax = "<key value> ...",
         .summary = "Stores several strings, if none of the keys exists.");
 
 static Replied cmd_msetnx(Call *call) {
@@ -221,7 +221,7 @@ COMMAND_ROW(setnx, .run = cmd_msetnx, .arity = 3, .flags = CMD_WRITE | CMD_DENYO
 COMMAND(msetex, .arity = -4, .flags = CMD_WRITE | CMD_DENYOOM, .acl = ACL_STRING,
         .keys = {KEYS_COUNTED(1, 2, KEY_OVERWRITES)},
         .tips = "request_policy:multi_shard response_policy:all_succeeded", .since = "8.4.0",
-        .syntax = "numkeys key value [key value ...] [NX|XX] [" DEADLINE_SYNTAX "|KEEPTTL]",
+        .syntax = "numkeys <key value> ... [NX|XX] [" DEADLINE_SYNTAX "|KEEPTTL]",
         .summary = "Stores several strings with one deadline, all of them or none.");
 
 static Replied cmd_msetex(Call *call) {

@@ -31,7 +31,7 @@ static Replied add(Call *call, ZAddOptions options) {
 
 COMMAND(zadd, .arity = -4, .flags = CMD_WRITE | CMD_DENYOOM | CMD_FAST, .acl = ACL_SORTEDSET,
         .keys = {KEY_AT(1, KEY_RW | KEY_UPDATE)}, .member = 3, .since = "1.2.0",
-        .syntax = "key [<NX|XX>] [<GT|LT>] [CH] [INCR] score member ...",
+        .syntax = "key [<NX|XX>] [<GT|LT>] [CH] [INCR] <score member> ...",
         .summary = "Adds members to a sorted set, or changes their scores.");
 
 static Replied cmd_zadd(Call *call) { return add(call, (ZAddOptions){0}); }

@@ -1,12 +1,21 @@
 // CONFIG: the settings while the server runs.
 #include "base/glob.h"
+#include "base/log.h"
 #include "base/setting.h"
 #include "commands/handler.h"
 #include "commands/redact.h"
+#include "server/config_rewrite.h"
+#include "server/leave.h"
+#include "server/server.h"
 
 #define COMMAND_GROUP "server"
 
 enum { CONFIGURES = CMD_ADMIN | CMD_NOSCRIPT | CMD_LOADING | CMD_STALE };
+
+LEAVE_SETTING(protected_changes, "enable-protected-configs",
+              "Whether CONFIG SET may try the settings that name files");
+
+#define ALL_NODES "request_policy:all_nodes response_policy:all_succeeded"
 
 CONTAINER(config, .since = "2.0.0", .summary = "Reads and changes settings.");
 HELP_SUBCOMMAND(config, 0);
@@ -15,6 +24,7 @@ HELP_SUBCOMMAND(config, 0);
 static bool reply_if_asked(Call *call, const Setting *setting, const char *name) {
     for (size_t i = 2; name && i < call->arg_count; i++) {
         if (!glob_match_nocase(arg(call, i), slice_of(name))) continue;
+        if (setting_find(slice_of(name)) != setting) break;
         Buffer *value = &call->executor->scratch;
         value->size = 0;
         setting_format(setting, value);
@@ -42,6 +52,8 @@ typedef struct Change {
     const Setting *setting;
     Slice name, value;
     Buffer before;
+    bool was_configured;
+    int64_t given_before;
 } Change;
 
 typedef VECTOR(Change) Changes;
@@ -53,11 +65,14 @@ static bool refuse_change(Call *call, Slice name, const char *reason) {
 
 static bool list_changes(Call *call, Changes *changes) {
     for (size_t i = 2; i < call->arg_count; i += 2) {
-        Change change = {setting_find(arg(call, i)), arg(call, i), arg(call, i + 1), {0}};
+        Change change = {
+            .setting = setting_find(arg(call, i)), .name = arg(call, i), .value = arg(call, i + 1)};
         if (!change.setting)
             return refusef(call,
                            "ERR Unknown option or number of arguments for CONFIG SET - '%.*s'",
                            SLICE_PRINT(change.name));
+        if (change.setting->flags & SETTING_PROTECTED && !leave_is_given(&protected_changes, call))
+            return refuse_change(call, change.name, "can't set protected config");
         if (change.setting->flags & SETTING_FIXED)
             return refuse_change(call, change.name, "can't set immutable config");
         VECTOR_EACH (changes, earlier) {
@@ -65,6 +80,8 @@ static bool list_changes(Call *call, Changes *changes) {
                 return refuse_change(call, change.name, "duplicate parameter");
         }
         setting_format(change.setting, &change.before);
+        change.was_configured = change.setting->value->is_configured;
+        change.given_before = change.setting->value->given_number;
         vector_push(changes, change);
     }
     return true;
@@ -86,6 +103,15 @@ static const Change *make_changes(const Changes *changes, struct Server *server,
     return NULL;
 }
 
+static void undo_changes(Changes *changes, struct Server *server, Buffer *error) {
+    VECTOR_EACH (changes, change) change->value = buffer_slice(&change->before);
+    make_changes(changes, server, error);
+    VECTOR_EACH (changes, change) {
+        change->setting->value->is_configured = change->was_configured;
+        change->setting->value->given_number = change->given_before;
+    }
+}
+
 // A misspelt name may have been meant for a secret, too.
 static void redact_secrets(Slice *args, size_t count) {
     for (size_t i = 2; i + 1 < count; i += 2) {
@@ -94,9 +120,8 @@ static void redact_secrets(Slice *args, size_t count) {
     }
 }
 
-SUBCOMMAND(config, set, .arity = -4, .flags = CONFIGURES | CMD_EXCLUSIVE,
-           .tips = "request_policy:all_nodes response_policy:all_succeeded", .since = "2.0.0",
-           .redact = redact_secrets, .syntax = "<parameter value> ...",
+SUBCOMMAND(config, set, .arity = -4, .flags = CONFIGURES | CMD_EXCLUSIVE, .tips = ALL_NODES,
+           .since = "2.0.0", .redact = redact_secrets, .syntax = "<parameter value> ...",
            .summary = "Changes settings: all of them, or none.");
 
 static Replied cmd_config_set(Call *call) {
@@ -108,14 +133,32 @@ static Replied cmd_config_set(Call *call) {
         const Change *failed = make_changes(&changes, server, &error);
         if (failed) {
             refuse_change(call, failed->name, buffer_text(&error));
-            VECTOR_EACH (&changes, change) change->value = buffer_slice(&change->before);
-            make_changes(&changes, server, &error);
+            undo_changes(&changes, server, &error);
         } else {
             reply_ok(call);
         }
     }
     VECTOR_EACH (&changes, change) buffer_free(&change->before);
     vector_free(&changes);
+    buffer_free(&error);
+    return REPLIED;
+}
+
+SUBCOMMAND(config, rewrite, .arity = 2, .flags = CONFIGURES | CMD_EXCLUSIVE, .tips = ALL_NODES,
+           .since = "2.8.0", .summary = "Saves the present settings in the configuration file.");
+
+static Replied cmd_config_rewrite(Call *call) {
+    const Server *server = call->executor->engine->server;
+    if (!server->config_path)
+        return reply_error(call, "ERR The server is running without a config file");
+    Buffer error = {0};
+    if (config_rewrite(server, &error)) {
+        log_notice("Rewrote %s", server->config_path);
+        reply_ok(call);
+    } else {
+        log_warning("CONFIG REWRITE failed: %s", buffer_text(&error));
+        reply_errorf(call, "ERR Rewriting config file: %s", buffer_text(&error));
+    }
     buffer_free(&error);
     return REPLIED;
 }

@@ -1,5 +1,6 @@
 #include "server/config_file.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <glob.h>
 #include <stdio.h>
@@ -7,6 +8,8 @@
 
 #include "base/setting.h"
 #include "base/words.h"
+#include "commands/rename.h"
+#include "persist/file.h"
 #include "server/acl_config.h"
 
 enum { INCLUDE_DEPTH_MAX = 16 };
@@ -30,15 +33,18 @@ static bool include(Slice pattern, int depth, Buffer *error) {
     return ok;
 }
 
-static bool assign(const Setting *setting, const Slice *values, size_t count, Buffer *error) {
-    if (count != 1 && setting->kind != SETTING_WORDS) {
-        buffer_printf(error, "wrong number of arguments");
-        return false;
-    }
+static bool refuse_count(Buffer *error) {
+    buffer_printf(error, "wrong number of arguments");
+    return false;
+}
+
+static bool assign(const Setting *setting, const Slice *values, size_t count, int depth,
+                   Buffer *error) {
+    if (count != 1 && setting->kind != SETTING_WORDS) return refuse_count(error);
     Buffer text = {0};
     bool adds = setting->flags & SETTING_ADDS_UP && setting->value->is_configured;
     if (adds && count > 0 && values[0].size > 0) setting_format(setting, &text);
-    setting->value->is_configured = true;
+    setting->value->is_included |= depth > 0;
     for (size_t i = 0; i < count; i++) {
         if (i > 0 || text.size > 0) buffer_append_byte(&text, ' ');
         buffer_append(&text, values[i]);
@@ -48,31 +54,62 @@ static bool assign(const Setting *setting, const Slice *values, size_t count, Bu
     return ok;
 }
 
+// Configurations of Redis 8 load the modules that Ondol has built in.
+static bool load_module(Slice path, Buffer *error) {
+    char *text = mem_copy_text(path);
+    Slice name = slice_of(path_name(text));
+    bool is_built_in = slice_is(name, "redisbloom.so") || slice_is(name, "rejson.so") ||
+                       slice_is(name, "librejson.so");
+    if (!is_built_in)
+        buffer_printf(error,
+                      "cannot load %s: Ondol loads no modules, though it has Bloom filters "
+                      "and JSON built in",
+                      text);
+    mem_free(text);
+    return is_built_in;
+}
+
 // A directive is a name and its values.
 static bool obey(const Slices *words, int depth, Buffer *error) {
     Slice name = words->items[0];
+    const Slice *values = words->items + 1;
+    size_t count = words->count - 1;
     // What follows a mistaken "name=" could be a password.
     const char *equals = memchr(name.data, '=', name.size);
     Slice shown = equals ? slice_prefix(name, (size_t)(equals + 1 - name.data)) : name;
     buffer_printf(error, "%.*s: ", SLICE_PRINT(shown));
-    if (slice_is(name, "include") && words->count == 2)
-        return include(words->items[1], depth, error);
-    // Redis has dropped these, but still passes over them in old configuration files.
-    if (slice_is(name, "list-max-ziplist-entries") || slice_is(name, "list-max-ziplist-value"))
-        return true;
-    if (slice_is(name, "user")) return acl_declare_user(words->items + 1, words->count - 1, error);
     const Setting *setting = setting_find(name);
-    if (setting) return assign(setting, words->items + 1, words->count - 1, error);
-    buffer_printf(error, "there is no such setting");
+    if (setting) return assign(setting, values, count, depth, error);
+
+    if (slice_is(name, "user")) return acl_declare_user(values, count, error);
+    if (slice_is(name, "include"))
+        return count == 1 ? include(values[0], depth, error) : refuse_count(error);
+    if (slice_is(name, "rename-command"))
+        return count == 2 ? rename_declare(values[0], values[1], error) : refuse_count(error);
+    if (slice_is(name, "loadmodule"))
+        return count > 0 ? load_module(values[0], error) : refuse_count(error);
+    // Redis has dropped these, but still passes over them in old configuration files.
+    if (slice_is(name, "list-max-ziplist-entries") || slice_is(name, "list-max-ziplist-value") ||
+        slice_is(name, "lua-replicate-commands"))
+        return true;
+    if (slice_is(name, "sentinel")) buffer_printf(error, "Ondol cannot run as a Sentinel");
+    else
+        buffer_printf(error, "there is no such setting; the nearest is '%s'",
+                      setting_nearest_name(name));
     return false;
 }
 
+bool config_split_line(Slice line, Slices *words, Buffer *unquoted) {
+    const Slice byte_order_mark = SLICE("\xef\xbb\xbf");
+    if (slice_starts_with(line, byte_order_mark)) line = slice_from(line, byte_order_mark.size);
+    while (line.size > 0 && isspace((unsigned char)line.data[0])) line = slice_from(line, 1);
+    return slice_starts_with(line, SLICE("#")) || words_split(line, words, unquoted);
+}
+
 static bool obey_line(Slice line, int depth, Buffer *error) {
-    size_t indent = strspn(line.data, " \t\r\n");
-    if (indent == line.size || line.data[indent] == '#') return true;
     Slices words = {0};
     Buffer unquoted = {0};
-    bool ok = words_split(line, &words, &unquoted);
+    bool ok = config_split_line(line, &words, &unquoted);
     if (!ok) buffer_printf(error, "unbalanced quotes");
     else if (words.count > 0) ok = obey(&words, depth, error);
     vector_free(&words);
@@ -82,14 +119,12 @@ static bool obey_line(Slice line, int depth, Buffer *error) {
 
 // Each level adds its place to `error` before it goes deeper, and takes it back on success.
 static bool load_lines(FILE *file, const char *path, int depth, Buffer *error) {
-    const Slice byte_order_mark = SLICE("\xef\xbb\xbf");
     char *text = NULL;
     size_t capacity = 0, error_start = error->size;
     bool ok = true;
     ssize_t size;
     for (int number = 1; ok && (size = getline(&text, &capacity, file)) >= 0; number++) {
         Slice line = {text, (size_t)size};
-        if (slice_starts_with(line, byte_order_mark)) line = slice_from(line, byte_order_mark.size);
         buffer_printf(error, "%s, line %d: ", path, number);
         ok = !memchr(line.data, '\0', line.size);
         if (ok) ok = obey_line(line, depth, error);

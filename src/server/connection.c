@@ -211,6 +211,7 @@ static void send_some(Connection *connection) {
         return;
     }
     session->output_sent += (size_t)size;
+    counter_set(&connection->active_ms, connection->worker->turn_ms);
     counter_add(&connection->bytes_sent, size);
     counter_add(&connection->worker->bytes_sent, size);
 }

@@ -23,9 +23,9 @@ static bool parse_name(Slice text, SettingValue *value, Buffer *error) {
     return true;
 }
 
-#define NAME_SETTING(variable, ...)                                                      \
-    SETTING(variable, .kind = SETTING_TEXT, .flags = SETTING_FIXED, .parse = parse_name, \
-            __VA_ARGS__)
+#define NAME_SETTING(variable, ...)                                                     \
+    SETTING(variable, .kind = SETTING_TEXT, .flags = SETTING_FIXED | SETTING_PROTECTED, \
+            .parse = parse_name, __VA_ARGS__)
 
 NAME_SETTING(dump_name, .name = "dbfilename", .initial = "dump.rdb",
              .summary = "The file that SAVE and BGSAVE write.");

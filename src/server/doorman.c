@@ -11,7 +11,7 @@
 SETTING(protected_mode, .name = "protected-mode", .kind = SETTING_BOOL, .initial = "yes",
         .summary = "Whether only this machine may connect while the default user has no password.");
 
-static bool is_local(const Connection *connection) {
+bool doorman_is_local(const Connection *connection) {
     union {
         struct sockaddr any;
         struct sockaddr_in v4;
@@ -27,7 +27,8 @@ void doorman_greet(Connection *connection) {
     Session *session = &connection->session;
     const Acl *acl = connection->worker->executor->engine->acl;
     acl_start_session(acl, session);
-    if (!setting_is_on(&protected_mode) || !acl->has_no_password || is_local(connection)) return;
+    if (!setting_is_on(&protected_mode) || !acl->has_no_password || doorman_is_local(connection))
+        return;
     resp_error((RespWriter){.buffer = &session->output},
                SLICE("DENIED Redis is running in protected mode because protected mode is enabled "
                      "and no password is set for the default user. Only the server's own machine "

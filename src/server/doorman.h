@@ -7,3 +7,5 @@ void doorman_greet(Connection *connection);
 
 // For one that has just finished its TLS handshake. On its own worker, outside the gate.
 void doorman_read_certificate(Connection *connection);
+
+bool doorman_is_local(const Connection *connection); // Over loopback or a Unix socket.

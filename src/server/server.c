@@ -35,8 +35,9 @@ static bool enter_directory(Slice text, SettingValue *value, Buffer *error) {
     return absolute != NULL;
 }
 
-SETTING(directory, .name = "dir", .kind = SETTING_TEXT, .initial = ".", .flags = SETTING_FIXED,
-        .parse = enter_directory, .summary = "The folder that holds the data files.");
+SETTING(directory, .name = "dir", .kind = SETTING_TEXT, .initial = ".",
+        .flags = SETTING_FIXED | SETTING_PROTECTED, .parse = enter_directory,
+        .summary = "The folder that holds the data files.");
 
 // A container's CPU quota, rounded up to whole cores; 0 if there is none.
 static int64_t quota_cores(void) {
@@ -123,7 +124,7 @@ static StopOptions await_stop_request(Server *server) {
     log_notice("Stopping on %s", is_signal ? "a signal" : "SHUTDOWN");
     struct signalfd_siginfo request; // The larger of the two.
     (void)!read(requests[!is_signal].fd, &request, sizeof request);
-    if (is_signal) return (StopOptions){0};
+    if (is_signal) return stop_options_for_signal((int)request.ssi_signo);
     access_enter_exclusive(server->access);
     StopOptions options = server->stop_options;
     access_leave(server->access);

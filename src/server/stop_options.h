@@ -1,8 +1,10 @@
 #pragma once
 #include <stdbool.h>
 
-// SHUTDOWN's options. A signal has none of them.
+// SHUTDOWN's options.
 typedef struct StopOptions {
     bool saves, skips_save; // With neither, the `save` setting decides.
     bool is_forced;
 } StopOptions;
+
+StopOptions stop_options_for_signal(int signal_number); // As the settings say. From any thread.

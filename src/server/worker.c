@@ -10,6 +10,7 @@
 #include "commands/expiry.h"
 #include "server/connection.h"
 #include "server/doorman.h"
+#include "server/idle.h"
 #include "server/persistence.h"
 #include "server/server.h"
 
@@ -275,7 +276,8 @@ static int sleep_ms(Worker *worker) {
     if (!link_is_alone(&worker->runnable) || worker->has_arrivals || worker->server->stopping ||
         mailbox_has_work(&worker->executor->mailbox))
         return 0;
-    int64_t timer_ms = min_tree_min(worker->timers);
+    int64_t timer_ms = min_tree_min(worker->timers), sweep_ms = idle_next_sweep_ms(worker);
+    timer_ms = MIN(timer_ms, sweep_ms);
     int64_t expiry_ms = expiry_next_ms(worker->executor, worker->range), ms = INT32_MAX;
     if (timer_ms == NEVER && expiry_ms == NEVER) return -1;
     if (expiry_ms != NEVER) {
@@ -347,6 +349,7 @@ static void run_turn(Worker *worker) {
     expire_keys(worker, start_us);
     collect_mail(worker);
     send_replies(worker);
+    if (idle_next_sweep_ms(worker) <= worker->turn_ms) idle_sweep(worker);
 }
 
 static void *run(void *argument) {

@@ -21,6 +21,7 @@ typedef struct Worker {
     int epoll_fd;
     int64_t turn_ms;      // When this turn began, on the monotonic clock.
     uint64_t inner_turns; // Those that were run for others while a script was busy.
+    int64_t swept_ms;     // When it last looked for idle clients.
     Counter bytes_received, bytes_sent;
 
     // Lent to whichever connection is running.

@@ -1,0 +1,67 @@
+// DEBUG: the two subcommands that applications' tests and operators use.
+#include <time.h>
+
+#include "commands/handler.h"
+#include "server/leave.h"
+#include "server/persistence.h"
+#include "server/server.h"
+
+#define COMMAND_GROUP "server"
+
+LEAVE_SETTING(debugging, "enable-debug-command", "Whether DEBUG may be used");
+
+static Replied sleep_for(Call *call) {
+    enum { SECONDS_MAX = 86400 };
+    double seconds;
+    if (!arg_double(call, 2, &seconds)) return REPLIED;
+    if (seconds < 0 || seconds > SECONDS_MAX) return reply_error(call, "ERR value is out of range");
+    time_t whole = (time_t)seconds;
+    nanosleep(&(struct timespec){whole, (long)((seconds - (double)whole) * 1e9)}, NULL);
+    return reply_ok(call);
+}
+
+static Replied reload(Call *call) {
+    const Engine *engine = call->executor->engine;
+    // A dump of half-loaded data would replace the whole one.
+    if (engine->obstacles & OBSTACLE_LOADING)
+        return reply_error(call, "LOADING Redis is loading the dataset in memory");
+    Buffer error = {0};
+    if (persistence_reload(engine->server->persistence, call->executor, &error)) reply_ok(call);
+    else reply_errorf(call, "ERR %s", buffer_text(&error));
+    buffer_free(&error);
+    return REPLIED;
+}
+
+static Replied help(Call *call) {
+    static const char *const lines[] = {
+        "DEBUG <subcommand> [<arg> [value] [opt] ...]. Subcommands are:",
+        "RELOAD",
+        "    Saves the dump and loads it in place of the data.",
+        "SLEEP seconds",
+        "    Holds up the whole server for that long.",
+        "HELP",
+        "    Lists the subcommands."};
+    reply_array(call, COUNT_OF(lines));
+    for (size_t i = 0; i < COUNT_OF(lines); i++) reply_status(call, lines[i]);
+    return REPLIED;
+}
+
+COMMAND(debug, .arity = -2,
+        .flags = CMD_ADMIN | CMD_NOSCRIPT | CMD_LOADING | CMD_STALE | CMD_EXCLUSIVE,
+        .since = "1.0.0", .syntax = "<SLEEP seconds|RELOAD|HELP>",
+        .summary = "Stalls the server or reloads its data, if enable-debug-command allows.");
+
+static Replied cmd_debug(Call *call) {
+    if (!leave_is_given(&debugging, call))
+        return reply_error(call,
+                           "ERR DEBUG command not allowed. If the enable-debug-command option "
+                           "is set to \"local\", you can run it from a local connection, "
+                           "otherwise you need to set this option in the configuration file, "
+                           "and then restart the server.");
+    if (call->arg_count == 3 && arg_is(call, 1, "sleep")) return sleep_for(call);
+    if (call->arg_count == 2 && arg_is(call, 1, "reload")) return reload(call);
+    if (call->arg_count == 2 && arg_is(call, 1, "help")) return help(call);
+    return reply_errorf(
+        call, "ERR unknown subcommand or wrong number of arguments for '%.*s'. Try DEBUG HELP.",
+        SLICE_PRINT(slice_prefix(arg(call, 1), 128)));
+}

@@ -2,12 +2,12 @@
 
 #include <time.h>
 
-static int64_t read_us(clockid_t clock) {
+static int64_t read_ns(clockid_t clock) {
     struct timespec now;
     clock_gettime(clock, &now);
-    return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+    return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-int64_t clock_unix_us(void) { return read_us(CLOCK_REALTIME); }
+int64_t clock_unix_ns(void) { return read_ns(CLOCK_REALTIME); }
 
-int64_t clock_monotonic_us(void) { return read_us(CLOCK_MONOTONIC); }
+int64_t clock_monotonic_us(void) { return read_ns(CLOCK_MONOTONIC) / 1000; }

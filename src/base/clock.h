@@ -4,7 +4,8 @@
 
 #define NEVER INT64_MAX // The deadline of what does not expire.
 
-int64_t clock_unix_us(void);
+int64_t clock_unix_ns(void);
 int64_t clock_monotonic_us(void);
 
-static inline int64_t clock_unix_ms(void) { return clock_unix_us() / 1000; }
+static inline int64_t clock_unix_us(void) { return clock_unix_ns() / 1000; }
+static inline int64_t clock_unix_ms(void) { return clock_unix_ns() / 1000000; }

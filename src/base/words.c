@@ -57,15 +57,19 @@ void words_quote(Slice word, Buffer *out) {
     bool is_plain = word.size > 0;
     for (size_t i = 0; i < word.size; i++)
         is_plain &= is_printable(word.data[i]) && !strchr(" \"'", word.data[i]);
-    if (is_plain) {
-        buffer_append(out, word);
-        return;
-    }
+    if (is_plain) buffer_append(out, word);
+    else words_quote_always(word, out);
+}
+
+void words_quote_always(Slice word, Buffer *out) {
+    static const char controls[] = "\n\r\t\a\b", letters[] = "nrtab";
     buffer_append_byte(out, '"');
     for (size_t i = 0; i < word.size; i++) {
         char c = word.data[i];
         if (c == '"' || c == '\\') buffer_append_byte(out, '\\');
         if (is_printable(c)) buffer_append_byte(out, c);
+        else if (c && strchr(controls, c))
+            buffer_printf(out, "\\%c", letters[strchr(controls, c) - controls]);
         else buffer_printf(out, "\\x%02x", (unsigned char)c);
     }
     buffer_append_byte(out, '"');

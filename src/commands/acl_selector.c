@@ -287,6 +287,10 @@ bool selector_allows(const Selector *selector, const AclRequest *request, Denial
     return true;
 }
 
+bool selector_reads_key(const Selector *selector, Slice name) {
+    return selector->keys.is_all || any_matches(&selector->keys, name, RIGHT_READ);
+}
+
 bool selector_reads_any_key(const Selector *selector) {
     VECTOR_EACH (&selector->keys.list, pattern) {
         if (pattern->rights & RIGHT_READ && slice_is(pattern->text, "*")) return true;

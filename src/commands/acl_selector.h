@@ -72,6 +72,7 @@ typedef struct Denial {
 
 bool selector_allows(const Selector *selector, const AclRequest *request, Denial *denial);
 bool selector_allows_channel(const Selector *selector, Slice name, bool is_pattern);
+bool selector_reads_key(const Selector *selector, Slice name);
 bool selector_reads_any_key(const Selector *selector);
 bool selector_allows_everything(const Selector *selector);
 

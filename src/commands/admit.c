@@ -8,6 +8,7 @@
 #include "commands/handler.h"
 #include "commands/pause.h"
 #include "commands/rename.h"
+#include "commands/tracking.h"
 #include "commands/transaction.h"
 
 enum { QUOTED_MAX = 128 };
@@ -160,6 +161,7 @@ static NOINLINE bool must_park(const Call *call) {
 static NOINLINE void note_refusal(Call *call, size_t reply_start) {
     Session *session = call->session;
     if (call->command) call->executor->command_stats[call->command->id].rejected++;
+    tracking_note_refusal(call);
     if (session->flags & SESSION_IN_MULTI) session->transaction->spoiled = true;
     if (!call->command || !slice_is(call->command->full_name, "exec")) return;
 

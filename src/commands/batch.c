@@ -2,6 +2,7 @@
 
 #include "commands/admit.h"
 #include "commands/blocking.h"
+#include "commands/observer.h"
 #include "commands/plan.h"
 #include "commands/transaction.h"
 
@@ -138,10 +139,13 @@ size_t batch_run(Executor *executor, Session *session, const RequestBatch *batch
         size_t end = lock_round(executor, session, &plan, done);
         plan_prefetch(&plan, done, end, executor, session->db);
         executor_tick(executor);
+        const Step *first = &plan.steps[done];
+        observer_begin_round(executor, session);
         while (done < end && session_is_ready(session) &&
                is_locked(executor->access, session, &plan.steps[done]) &&
                run_step(executor, session, &plan, &plan.steps[done]))
             done++;
+        observer_end_round(executor, session, first, plan.steps + done);
         executor_leave(executor);
     }
     return done;

@@ -54,7 +54,7 @@ bool key_bitmap_write(Call *call, Key *key, uint64_t first, unsigned width, uint
     return true;
 }
 
-COMMAND(setbit, .arity = 4, .flags = CMD_WRITE | CMD_DENYOOM, .acl = ACL_BITMAP,
+COMMAND(setbit, .arity = 4, .flags = CMD_WRITE | CMD_DENYOOM | CMD_LINEAR, .acl = ACL_BITMAP,
         .keys = {KEY_AT(1, KEY_MODIFIES)}, .since = "2.2.0", .syntax = "key offset value",
         .summary = "Sets or clears a bit, and gives what it was.");
 

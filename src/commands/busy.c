@@ -21,14 +21,17 @@ typedef struct Unfinished {
     Effects effects;
     __typeof__(((Executor *)NULL)->ready) ready;
     KeyRefs planned_keys;
+    Round round;
 } Unfinished;
 
 static void exchange(Executor *executor, Unfinished *other) {
-    Unfinished own = {executor->now_ms, executor->effects, executor->ready, executor->planned_keys};
+    Unfinished own = {executor->now_ms, executor->effects, executor->ready, executor->planned_keys,
+                      executor->round};
     executor->now_ms = other->now_ms;
     executor->effects = other->effects;
     executor->ready = other->ready;
     executor->planned_keys = other->planned_keys;
+    executor->round = other->round;
     *other = own;
 }
 

@@ -1,18 +1,30 @@
 #include "commands/call.h"
 
 #include "commands/key.h"
+#include "commands/observer.h"
 
-void call_run(Call *call) {
+static CommandStats *stats_of(const Call *call) {
+    return &call->executor->command_stats[call->command->id];
+}
+
+ALWAYS_INLINE void run_and_count(Call *call, CommandStats *stats) {
     Executor *executor = call->executor;
     call->command->run(call);
     keys_close(call);
     if (call->changed && !call->journalled) call_journal(call, call->args, call->arg_count);
 
-    CommandStats *stats = &executor->command_stats[call->command->id];
     bool first_run = !call->waiter;
     executor->stats.commands += first_run;
     stats->calls += first_run;
     stats->failed += call->failed;
+}
+
+static void run_observed(Call *call) { run_and_count(call, stats_of(call)); }
+
+void call_run(Call *call) {
+    CommandStats *stats = stats_of(call);
+    if (UNLIKELY(observer_wants(call->executor, stats))) observer_run(call, run_observed);
+    else run_and_count(call, stats);
 }
 
 void call_journal_aside(Call *call, uint32_t db, const Slice *args, size_t count) {

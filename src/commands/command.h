@@ -52,6 +52,7 @@ enum {
     CMD_SUBSCRIBED = 1 << 23,    // Allowed on a RESP2 connection that has subscriptions.
     CMD_NO_TOUCH = 1 << 24,      // Looking at a key does not count as using it.
     CMD_MAY_REPLICATE = 1 << 25, // Is no write, yet may have effects, as PUBLISH or EVAL.
+    CMD_LINEAR = 1 << 29,        // Not CMD_FAST, yet slow only with a long request or reply.
     CMD_RENAMED = 1 << 30,       // Set by the table; see rename.h.
 };
 

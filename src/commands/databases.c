@@ -2,6 +2,7 @@
 
 #include "commands/blocking.h"
 #include "commands/handler.h"
+#include "commands/tracking.h"
 #include "commands/transaction.h"
 #include "store/reaper.h"
 
@@ -25,6 +26,7 @@ static Replied flush(Call *call, uint32_t first_db, uint32_t end_db) {
     bool has_mode = arg_is(call, 1, "sync") || arg_is(call, 1, "async");
     if (call->arg_count > 1U + has_mode) return reply_error(call, ERR_SYNTAX);
     for (uint32_t db = first_db; db < end_db; db++) database_flush(call->executor, db);
+    tracking_flush(call->executor->engine);
     call_changed(call);
     return reply_ok(call);
 }
@@ -64,6 +66,7 @@ static Replied cmd_swapdb(Call *call) {
         blocking_signal_database(executor, dbs[i]);
     }
     store_swap_databases(executor->access, dbs[0], dbs[1]);
+    tracking_flush(executor->engine);
     call_changed(call);
     return reply_ok(call);
 }

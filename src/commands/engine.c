@@ -4,8 +4,13 @@
 #include "commands/acl.h"
 #include "commands/alarms.h"
 #include "commands/executor.h"
+#include "commands/hotkeys.h"
+#include "commands/latency.h"
+#include "commands/monitor.h"
 #include "commands/pause.h"
 #include "commands/pubsub.h"
+#include "commands/slowlog.h"
+#include "commands/tracking.h"
 #include "store/reaper.h"
 
 SETTING(databases, .name = "databases", .kind = SETTING_INTEGER, .initial = "16", .min = 1,
@@ -23,6 +28,11 @@ Engine *engine_new(uint32_t range_count, struct Server *server) {
     engine->commands = command_table_new();
     engine->pubsub = pubsub_new();
     engine->pauses = pauses_new();
+    engine->tracking = tracking_new();
+    engine->monitors = monitors_new();
+    engine->slowlog = slowlog_new();
+    engine->latency = latency_new();
+    engine->hotkeys = hotkeys_new();
     engine->reaper = reaper_new();
     engine->retries = alarms_new();
     engine->server = server;
@@ -35,6 +45,11 @@ void engine_free(Engine *engine) {
     acl_free(engine->acl);
     alarms_free(engine->retries);
     reaper_free(engine->reaper);
+    hotkeys_free(engine->hotkeys);
+    latency_free(engine->latency);
+    slowlog_free(engine->slowlog);
+    monitors_free(engine->monitors);
+    tracking_free(engine->tracking);
     pauses_free(engine->pauses);
     pubsub_free(engine->pubsub);
     command_table_free(engine->commands);

@@ -18,12 +18,19 @@ typedef enum {
     OBSTACLE_ALL_PAUSED = 1 << 7, // So does every other command.
 } Obstacle;
 
+struct Session;
+
 typedef struct Engine {
     Store *store;
     CommandTable *commands;
     struct Acl *acl;
     struct Pubsub *pubsub;
     struct Pauses *pauses;
+    struct Tracking *tracking;
+    struct Monitors *monitors;
+    struct Slowlog *slowlog;
+    struct Latency *latency;
+    struct Hotkeys *hotkeys;
     struct Reaper *reaper;
     struct Alarms *retries; // Of blocked commands; the first executor looks after them.
     EffectSink journal;     // Set under the exclusive gate.
@@ -32,6 +39,7 @@ typedef struct Engine {
     VECTOR(struct Executor *) executors; // All are made before any thread uses one.
     struct Scripts *scripts;             // The script layer's.
     struct Server *server;               // For the commands of the server layer.
+    void (*write_address)(const struct Session *session, Buffer *out); // The server layer's.
 } Engine;
 
 // The executors that are made first look after one range of partitions each.

@@ -1,6 +1,8 @@
 #include "commands/executor.h"
 
 #include "commands/blocking.h"
+#include "commands/command_stats.h"
+#include "commands/error_stats.h"
 #include "commands/pubsub.h"
 
 Executor *executor_new(Engine *engine) {
@@ -19,6 +21,7 @@ void executor_free(Executor *executor) {
     mailbox_destroy(&executor->mailbox);
     buffer_free(&executor->effects.bytes);
     vector_free(&executor->ready);
+    executor_reset_stats(executor);
     mem_free(executor->command_stats);
     key_pool_free(&executor->keys);
     vector_free(&executor->planned_keys);
@@ -33,13 +36,14 @@ void executor_free(Executor *executor) {
 
 void executor_reset_stats(Executor *executor) {
     executor->stats = (Stats){.changes = executor->stats.changes};
-    memset(executor->command_stats, 0,
-           command_table_count(executor->engine->commands) * sizeof(CommandStats));
+    command_stats_clear(executor);
+    error_stats_clear(executor);
+    meter_reset(&executor->command_rate);
 }
 
 void executor_tick(Executor *executor) {
-    int64_t now_ms = clock_unix_ms();
-    executor->now_ms = MAX(executor->now_ms, now_ms);
+    executor->tick_ns = clock_unix_ns();
+    executor->now_ms = MAX(executor->now_ms, executor->tick_ns / 1000000);
 }
 
 void executor_enter_exclusive(Executor *executor) {

@@ -6,6 +6,7 @@
 //                are released.
 //             2. Effects reach the journal before the locks are released.
 #pragma once
+#include "base/meter.h"
 #include "commands/engine.h"
 #include "commands/key_pool.h"
 #include "commands/mailbox.h"
@@ -13,7 +14,17 @@
 
 typedef struct CommandStats {
     int64_t calls, rejected, failed;
+    int64_t untimed_left;  // How many calls may go by before the next one is timed.
+    struct Timing *timing; // See command_stats.h.
 } CommandStats;
+
+// The commands that run under one hold of locks, as observer.h sees them.
+typedef struct Round {
+    bool observes_all;
+    int64_t start_ns, timed_ns; // The second is what its timed commands took.
+    int64_t commands_before;
+    size_t output_before;
+} Round;
 
 typedef struct Stats {
     int64_t commands, error_replies, changes;
@@ -51,6 +62,8 @@ typedef struct Executor {
     Engine *engine;
     Access *access;
     int64_t now_ms;
+    int64_t tick_ns; // What the clock last said, which may have gone back.
+    Round round;
     Rng rng;
     Effects effects;
     Outbox outbox;
@@ -58,6 +71,8 @@ typedef struct Executor {
     size_t ready_served;
     Stats stats;
     CommandStats *command_stats; // By command id.
+    Table error_counts;          // See error_stats.h.
+    Meter command_rate;
 
     // Kept between uses, so that the common commands allocate nothing.
     KeyPool keys;

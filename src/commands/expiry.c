@@ -3,6 +3,7 @@
 #include "commands/blocking.h"
 #include "commands/handler.h"
 #include "commands/hash_key.h"
+#include "commands/latency.h"
 #include "commands/pause.h"
 
 // Between looks at the clock, and so at most for one hold of a lock.
@@ -60,11 +61,7 @@ static bool expire_some(Executor *executor, uint32_t partition) {
     return buckets == BUCKETS_AT_ONCE;
 }
 
-void expiry_run(Executor *executor, uint32_t range, int64_t budget_us) {
-    if (is_paused(executor)) {
-        pause_end_due(executor);
-        return;
-    }
+static void run_cycle(Executor *executor, uint32_t range, int64_t budget_us) {
     Store *store = executor->engine->store;
     int64_t now_ms = clock_unix_ms(), stop_us = clock_monotonic_us() + budget_us;
     if (next_retry_ms(executor, range) <= now_ms) blocking_retry(executor);
@@ -78,4 +75,15 @@ void expiry_run(Executor *executor, uint32_t range, int64_t budget_us) {
         }
     }
     due_recount_range(store, range);
+}
+
+void expiry_run(Executor *executor, uint32_t range, int64_t budget_us) {
+    if (is_paused(executor)) {
+        pause_end_due(executor);
+        return;
+    }
+    int64_t start_us = clock_monotonic_us();
+    run_cycle(executor, range, budget_us);
+    latency_note(executor->engine->latency, LATENCY_EXPIRE_CYCLE,
+                 (clock_monotonic_us() - start_us) * 1000);
 }

@@ -242,21 +242,21 @@ static Replied reply_every_field(Call *call, unsigned parts) {
     return REPLIED;
 }
 
-COMMAND(hgetall, .arity = 2, .flags = CMD_READONLY, .acl = ACL_HASH, .keys = {KEY_AT(1, KEY_READS)},
-        .tips = "nondeterministic_output_order", .since = "2.0.0", .syntax = "key",
-        .summary = "Gives every field with its value.");
+COMMAND(hgetall, .arity = 2, .flags = CMD_READONLY | CMD_LINEAR, .acl = ACL_HASH,
+        .keys = {KEY_AT(1, KEY_READS)}, .tips = "nondeterministic_output_order", .since = "2.0.0",
+        .syntax = "key", .summary = "Gives every field with its value.");
 
 static Replied cmd_hgetall(Call *call) { return reply_every_field(call, NAMES | VALUES); }
 
-COMMAND(hkeys, .arity = 2, .flags = CMD_READONLY, .acl = ACL_HASH, .keys = {KEY_AT(1, KEY_READS)},
-        .tips = "nondeterministic_output_order", .since = "2.0.0", .syntax = "key",
-        .summary = "Gives the name of every field.");
+COMMAND(hkeys, .arity = 2, .flags = CMD_READONLY | CMD_LINEAR, .acl = ACL_HASH,
+        .keys = {KEY_AT(1, KEY_READS)}, .tips = "nondeterministic_output_order", .since = "2.0.0",
+        .syntax = "key", .summary = "Gives the name of every field.");
 
 static Replied cmd_hkeys(Call *call) { return reply_every_field(call, NAMES); }
 
-COMMAND(hvals, .arity = 2, .flags = CMD_READONLY, .acl = ACL_HASH, .keys = {KEY_AT(1, KEY_READS)},
-        .tips = "nondeterministic_output_order", .since = "2.0.0", .syntax = "key",
-        .summary = "Gives the value of every field.");
+COMMAND(hvals, .arity = 2, .flags = CMD_READONLY | CMD_LINEAR, .acl = ACL_HASH,
+        .keys = {KEY_AT(1, KEY_READS)}, .tips = "nondeterministic_output_order", .since = "2.0.0",
+        .syntax = "key", .summary = "Gives the value of every field.");
 
 static Replied cmd_hvals(Call *call) { return reply_every_field(call, VALUES); }
 

@@ -16,6 +16,10 @@ void info_int(Buffer *out, const char *name, int64_t value) {
     buffer_insert(out, out->size - 2, slice_from_int64(&(Digits){0}, value));
 }
 
+void info_real(Buffer *out, const char *name, double value) {
+    buffer_printf(out, "%s:%.2f\r\n", name, value);
+}
+
 void info_text(Buffer *out, const char *name, const char *text) {
     buffer_append(out, slice_of(name));
     buffer_append_byte(out, ':');

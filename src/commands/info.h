@@ -47,5 +47,6 @@ typedef struct InfoReset {
     static void info_reset_##id(__attribute__((unused)) Executor *executor)
 
 void info_int(Buffer *out, const char *name, int64_t value);
+void info_real(Buffer *out, const char *name, double value);     // With two decimals.
 void info_text(Buffer *out, const char *name, const char *text); // Control bytes become '_'.
 void info_bytes(Buffer *out, const char *name, size_t bytes);    // Adds NAME_human too.

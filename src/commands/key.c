@@ -3,20 +3,23 @@
 #include "base/check.h"
 #include "commands/blocking.h"
 #include "commands/reply.h"
+#include "commands/tracking.h"
 #include "commands/transaction.h"
 #include "store/interest.h"
 #include "store/usage.h"
 
 static OpenKey *opened(Key *key) { return CONTAINER_OF(key, OpenKey, key); }
 
-static NOINLINE void signal_interests(Executor *executor, const Key *key) {
+static NOINLINE void signal_interests(const Call *call, const Key *key) {
+    Executor *executor = call->executor;
     transaction_signal(executor, key);
     blocking_signal(executor, key);
+    // An expiry that a read comes upon is no write of the reader's.
+    tracking_signal(executor, key, call->changed ? call->session : NULL);
 }
 
 static void signal_change(Call *call, const Key *key) {
-    if (UNLIKELY(interests_near(call->executor->access, key->hash)))
-        signal_interests(call->executor, key);
+    if (UNLIKELY(interests_near(call->executor->access, key->hash))) signal_interests(call, key);
 }
 
 // The entry itself stays until the handle is committed, so that opening a key moves nothing.

@@ -7,7 +7,7 @@
 #define SUMMED_OVER_SHARDS "request_policy:multi_shard response_policy:agg_sum"
 #define ERR_SAME_KEY "ERR source and destination objects are the same"
 
-COMMAND(del, .arity = -2, .flags = CMD_WRITE, .acl = ACL_KEYSPACE,
+COMMAND(del, .arity = -2, .flags = CMD_WRITE | CMD_LINEAR, .acl = ACL_KEYSPACE,
         .keys = {KEYS_RANGE(1, -1, 1, KEY_RM | KEY_DELETE)}, .tips = SUMMED_OVER_SHARDS,
         .since = "1.0.0", .syntax = "key ...",
         .summary = "Deletes keys, and counts those that existed.");

@@ -73,8 +73,8 @@ static bool resolve_index(const List *list, int64_t *index) {
     return *index >= 0 && *index < length;
 }
 
-COMMAND(lindex, .arity = 3, .flags = CMD_READONLY, .acl = ACL_LIST, .keys = {KEY_AT(1, KEY_READS)},
-        .since = "1.0.0", .syntax = "key index",
+COMMAND(lindex, .arity = 3, .flags = CMD_READONLY | CMD_LINEAR, .acl = ACL_LIST,
+        .keys = {KEY_AT(1, KEY_READS)}, .since = "1.0.0", .syntax = "key index",
         .summary = "Gives the element at an index, where 0 is the head and -1 the tail.");
 
 static Replied cmd_lindex(Call *call) {
@@ -117,8 +117,8 @@ static Span span_between(const List *list, int64_t start, int64_t stop) {
     return start > stop ? (Span){0, 0} : (Span){(size_t)start, (size_t)(stop - start + 1)};
 }
 
-COMMAND(lrange, .arity = 4, .flags = CMD_READONLY, .acl = ACL_LIST, .keys = {KEY_AT(1, KEY_READS)},
-        .since = "1.0.0", .syntax = "key start stop",
+COMMAND(lrange, .arity = 4, .flags = CMD_READONLY | CMD_LINEAR, .acl = ACL_LIST,
+        .keys = {KEY_AT(1, KEY_READS)}, .since = "1.0.0", .syntax = "key start stop",
         .summary = "Gives the elements from one index to another, both included.");
 
 static Replied cmd_lrange(Call *call) {

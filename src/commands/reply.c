@@ -2,9 +2,11 @@
 
 #include <ctype.h>
 
+#include "commands/error_stats.h"
+
 static Replied send_error(Call *call, Slice text) {
     call->failed = true;
-    call->executor->stats.error_replies++;
+    error_stats_add(call->executor, text);
     resp_error(call->out, text);
     return REPLIED;
 }

@@ -2,8 +2,11 @@
 
 #include "base/check.h"
 #include "commands/acl_user.h"
+#include "commands/error_stats.h"
 #include "commands/executor.h"
+#include "commands/monitor.h"
 #include "commands/pubsub.h"
+#include "commands/tracking.h"
 #include "commands/transaction.h"
 
 void session_init(Session *session, Executor *executor) {
@@ -15,21 +18,26 @@ void session_withdraw(Session *session, Executor *executor) {
     ASSERT(access_is_exclusive(executor->access));
     transaction_end(session, executor);
     pubsub_withdraw(executor->engine->pubsub, session);
+    tracking_stop(executor->engine, session);
+    monitors_withdraw(executor->engine->monitors, session);
 }
 
 void session_close(Session *session, Executor *executor) {
     // Most sessions are registered nowhere, and go without stopping the other workers.
     if (session->halted & HALT_SUSPENDED || session->subscriptions ||
+        session->is_known_to_tracking || session->flags & SESSION_MONITOR ||
         transaction_watch_count(session) > 0) {
         executor_enter_exclusive(executor);
         session_abandon_wait(session, executor, NULL);
         session_withdraw(session, executor);
+        tracking_forget(executor->engine, session);
         executor_leave(executor);
     }
     transaction_free(session->transaction);
     user_release(session->user);
     inbox_destroy(&session->inbox);
     buffer_free(&session->output);
+    mem_free(session->address);
     mem_free(session->name);
     mem_free(session->library_name);
     mem_free(session->library_version);
@@ -44,6 +52,16 @@ bool session_label_is_valid(Slice text) {
 void session_label(char **label, Slice text) {
     mem_free(*label);
     *label = text.size ? mem_copy_text(text) : NULL;
+}
+
+const char *session_address(Session *session, const Executor *executor) {
+    if (!session->address) {
+        Buffer text = {0};
+        if (session->id) executor->engine->write_address(session, &text);
+        session->address = mem_copy_text(buffer_slice(&text));
+        buffer_free(&text);
+    }
+    return session->address;
 }
 
 void session_collect_mail(Session *session) {
@@ -76,6 +94,7 @@ bool session_abandon_wait(Session *session, Executor *executor, const char *erro
     session->wait->abandon(session->wait, executor, out);
     if (error) {
         reply.size = 0;
+        error_stats_add(executor, slice_of(error));
         resp_error(out, slice_of(error));
     }
     session_resume(session, buffer_slice(&reply));

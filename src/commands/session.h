@@ -18,6 +18,7 @@ enum {
     // It replays a journal. No deadline has passed for it, since the journal says what expired
     // when, and it never blocks.
     SESSION_REPLAY = 1 << 7,
+    SESSION_MONITOR = 1 << 14,
     SESSION_SCREENED = 1 << 15, // Its user may lack permissions; see acl.h.
 };
 
@@ -48,6 +49,11 @@ typedef struct Session {
     const struct Command *last_command;
     struct Transaction *transaction;     // NULL until the first MULTI or WATCH.
     struct Subscriptions *subscriptions; // NULL while there are none.
+    struct Tracker *tracker;             // NULL while CLIENT TRACKING is off.
+    bool is_known_to_tracking; // Others set it too, holding the exclusive gate and the Clients'
+                               // lock.
+    char *address;             // See session_address.
+    int64_t commands;          // Requests that it has made.
     Wait *wait;
 
     // For the owner alone.
@@ -62,7 +68,7 @@ typedef struct Session {
 void session_init(Session *session, Executor *executor);
 void session_close(Session *session, Executor *executor); // Outside the gate.
 
-// Ends transactions, watches and subscriptions, under the exclusive gate.
+// Ends transactions, watches, subscriptions, tracking and monitoring, under the exclusive gate.
 void session_withdraw(Session *session, Executor *executor);
 
 static inline size_t session_unsent(const Session *session) {
@@ -76,6 +82,9 @@ static inline bool session_is_ready(const Session *session) {
 // Names are shown between spaces in CLIENT LIST, so they are printable ASCII without any.
 bool session_label_is_valid(Slice text);
 void session_label(char **label, Slice text); // An empty text removes it.
+
+// The client's "host:port", or "" if it has none. For its own thread, or under the exclusive gate.
+const char *session_address(Session *session, const Executor *executor);
 
 void session_collect_mail(Session *session);
 

@@ -99,9 +99,9 @@ static Replied cmd_smismember(Call *call) {
     return REPLIED;
 }
 
-COMMAND(smembers, .arity = 2, .flags = CMD_READONLY, .acl = ACL_SET, .keys = {KEY_AT(1, KEY_READS)},
-        .tips = "nondeterministic_output_order", .since = "1.0.0", .syntax = "key",
-        .summary = "Gives every member.");
+COMMAND(smembers, .arity = 2, .flags = CMD_READONLY | CMD_LINEAR, .acl = ACL_SET,
+        .keys = {KEY_AT(1, KEY_READS)}, .tips = "nondeterministic_output_order", .since = "1.0.0",
+        .syntax = "key", .summary = "Gives every member.");
 
 static Replied cmd_smembers(Call *call) {
     Set set;

@@ -6,8 +6,10 @@
 
 INFO_FIELDS(commands, INFO_STATS) {
     Stats sum = {0};
+    double per_second = 0;
     VECTOR_EACH (&executor->engine->executors, each) {
         const Stats *stats = &(*each)->stats;
+        per_second += meter_per_second(&(*each)->command_rate, executor->now_ms);
         sum.commands += stats->commands;
         sum.error_replies += stats->error_replies;
         sum.keyspace_hits += stats->keyspace_hits;
@@ -16,6 +18,7 @@ INFO_FIELDS(commands, INFO_STATS) {
         sum.expired_keys += stats->expired_keys;
     }
     info_int(out, "total_commands_processed", sum.commands);
+    info_int(out, "instantaneous_ops_per_sec", (int64_t)per_second);
     info_int(out, "total_error_replies", sum.error_replies);
     info_int(out, "keyspace_hits", sum.keyspace_hits);
     info_int(out, "keyspace_misses", sum.keyspace_misses);

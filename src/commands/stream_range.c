@@ -29,13 +29,13 @@ static Replied read_range(Call *call, size_t start_index, size_t end_index,
     return reply_stream_range(call, stream, range, direction, (size_t)count);
 }
 
-COMMAND(xrange, .arity = -4, .flags = CMD_READONLY, .acl = ACL_STREAM,
+COMMAND(xrange, .arity = -4, .flags = CMD_READONLY | CMD_LINEAR, .acl = ACL_STREAM,
         .keys = {KEY_AT(1, KEY_READS)}, .since = "5.0.0", .syntax = "key start end [COUNT count]",
         .summary = "Lists the entries between two IDs, oldest first.");
 
 static Replied cmd_xrange(Call *call) { return read_range(call, 2, 3, STREAM_FORWARD); }
 
-COMMAND(xrevrange, .arity = -4, .flags = CMD_READONLY, .acl = ACL_STREAM,
+COMMAND(xrevrange, .arity = -4, .flags = CMD_READONLY | CMD_LINEAR, .acl = ACL_STREAM,
         .keys = {KEY_AT(1, KEY_READS)}, .since = "5.0.0", .syntax = "key end start [COUNT count]",
         .summary = "Lists the entries between two IDs, newest first.");
 

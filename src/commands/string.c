@@ -126,7 +126,7 @@ void string_clamp_range(int64_t size, int64_t first_index, int64_t last_index, u
     *first = MIN((uint64_t)first_index, *end);
 }
 
-COMMAND(getrange, .arity = 4, .flags = CMD_READONLY, .acl = ACL_STRING,
+COMMAND(getrange, .arity = 4, .flags = CMD_READONLY | CMD_LINEAR, .acl = ACL_STRING,
         .keys = {KEY_AT(1, KEY_READS)}, .since = "2.4.0", .syntax = "key start end",
         .summary = "Gives part of a string; negative indexes count from its end.");
 

@@ -133,7 +133,7 @@ static uint16_t set_key_flags(const Slice *args, size_t count) {
     return flags;
 }
 
-COMMAND(set, .arity = -3, .flags = CMD_WRITE | CMD_DENYOOM, .acl = ACL_STRING,
+COMMAND(set, .arity = -3, .flags = CMD_WRITE | CMD_DENYOOM | CMD_LINEAR, .acl = ACL_STRING,
         .keys = {KEY_AT(1, KEY_MODIFIES | KEY_VARIABLE_FLAGS)}, .key_flags = set_key_flags,
         .since = "1.0.0",
         .syntax = "key value [NX|XX|" COMPARISON_SYNTAX "] [GET] [" DEADLINE_SYNTAX "|KEEPTTL]",
@@ -155,13 +155,13 @@ static Replied set_expiring(Call *call, DeadlineKind kind) {
     return set_with_options(call, arg(call, 3), &options);
 }
 
-COMMAND(setex, .arity = 4, .flags = CMD_WRITE | CMD_DENYOOM, .acl = ACL_STRING,
+COMMAND(setex, .arity = 4, .flags = CMD_WRITE | CMD_DENYOOM | CMD_LINEAR, .acl = ACL_STRING,
         .keys = {KEY_AT(1, KEY_OVERWRITES)}, .since = "2.0.0", .syntax = "key seconds value",
         .summary = "Stores a string for some seconds.", .replaced_by = "SET with EX");
 
 static Replied cmd_setex(Call *call) { return set_expiring(call, DEADLINE_EX); }
 
-COMMAND(psetex, .arity = 4, .flags = CMD_WRITE | CMD_DENYOOM, .acl = ACL_STRING,
+COMMAND(psetex, .arity = 4, .flags = CMD_WRITE | CMD_DENYOOM | CMD_LINEAR, .acl = ACL_STRING,
         .keys = {KEY_AT(1, KEY_OVERWRITES)}, .since = "2.6.0", .syntax = "key milliseconds value",
         .summary = "Stores a string for some milliseconds.", .replaced_by = "SET with PX");
 
@@ -190,7 +190,7 @@ static void store_all(Call *call, size_t first, size_t end) {
     }
 }
 
-COMMAND(mset, .arity = -3, .flags = CMD_WRITE | CMD_DENYOOM, .acl = ACL_STRING,
+COMMAND(mset, .arity = -3, .flags = CMD_WRITE | CMD_DENYOOM | CMD_LINEAR, .acl = ACL_STRING,
         .keys = {KEYS_RANGE(1, -1, 2, KEY_OVERWRITES)},
         .tips = "request_policy:multi_shard response_policy:all_succeeded", .since = "1.0.1",
         .syntax = "<key value> ...", .summary = "Stores several strings at once.");
@@ -201,7 +201,7 @@ static Replied cmd_mset(Call *call) {
     return reply_ok(call);
 }
 
-COMMAND(msetnx, .arity = -3, .flags = CMD_WRITE | CMD_DENYOOM, .acl = ACL_STRING,
+COMMAND(msetnx, .arity = -3, .flags = CMD_WRITE | CMD_DENYOOM | CMD_LINEAR, .acl = ACL_STRING,
         .keys = {KEYS_RANGE(1, -1, 2, KEY_OW | KEY_INSERT)}, .since = "1.0.1",
         .syntax = "<key value> ...",
         .summary = "Stores several strings, if none of the keys exists.");

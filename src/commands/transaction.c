@@ -147,7 +147,8 @@ static void run_queue(Call *call, Transaction *transaction) {
 }
 
 COMMAND(exec, .arity = 1,
-        .flags = CONTROL | CMD_SKIP_SLOWLOG | CMD_NOT_QUEUED | CMD_SESSION_KEYS | CMD_NO_TOUCH,
+        .flags = CONTROL | CMD_SKIP_SLOWLOG | CMD_NOT_QUEUED | CMD_SESSION_KEYS | CMD_NO_TOUCH |
+                 CMD_LINEAR,
         .acl = ACL_TRANSACTION, .since = "1.2.0",
         .summary = "Runs the queued commands as one, unless a watched key has changed.");
 

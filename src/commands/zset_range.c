@@ -157,7 +157,7 @@ static Replied remove_range(Call *call, RangeKind kind, const char *event) {
     return reply_int(call, (int64_t)span.count);
 }
 
-COMMAND(zrange, .arity = -4, .flags = CMD_READONLY, .acl = ACL_SORTEDSET,
+COMMAND(zrange, .arity = -4, .flags = CMD_READONLY | CMD_LINEAR, .acl = ACL_SORTEDSET,
         .keys = {KEY_AT(1, KEY_READS)}, .since = "1.2.0",
         .syntax = "key start stop [<BYSCORE|BYLEX>] [REV] [LIMIT offset count] [WITHSCORES]",
         .summary = "Lists the members in a range of ranks, scores or names.");
@@ -173,21 +173,21 @@ static Replied cmd_zrangestore(Call *call) {
     return run_query(call, (Query){.has_choice = true, .stores = true});
 }
 
-COMMAND(zrevrange, .arity = -4, .flags = CMD_READONLY, .acl = ACL_SORTEDSET,
+COMMAND(zrevrange, .arity = -4, .flags = CMD_READONLY | CMD_LINEAR, .acl = ACL_SORTEDSET,
         .keys = {KEY_AT(1, KEY_READS)}, .since = "1.2.0", .syntax = "key start stop [WITHSCORES]",
         .replaced_by = "ZRANGE with REV",
         .summary = "Lists the members in a range of ranks, from the highest score.");
 
 static Replied cmd_zrevrange(Call *call) { return run_fixed_query(call, BY_RANK, true); }
 
-COMMAND(zrangebyscore, .arity = -4, .flags = CMD_READONLY, .acl = ACL_SORTEDSET,
+COMMAND(zrangebyscore, .arity = -4, .flags = CMD_READONLY | CMD_LINEAR, .acl = ACL_SORTEDSET,
         .keys = {KEY_AT(1, KEY_READS)}, .since = "1.0.5",
         .syntax = "key min max [WITHSCORES] [LIMIT offset count]",
         .replaced_by = "ZRANGE with BYSCORE", .summary = "Lists the members in a range of scores.");
 
 static Replied cmd_zrangebyscore(Call *call) { return run_fixed_query(call, BY_SCORE, false); }
 
-COMMAND(zrevrangebyscore, .arity = -4, .flags = CMD_READONLY, .acl = ACL_SORTEDSET,
+COMMAND(zrevrangebyscore, .arity = -4, .flags = CMD_READONLY | CMD_LINEAR, .acl = ACL_SORTEDSET,
         .keys = {KEY_AT(1, KEY_READS)}, .since = "2.2.0",
         .syntax = "key max min [WITHSCORES] [LIMIT offset count]",
         .replaced_by = "ZRANGE with REV and BYSCORE",
@@ -195,14 +195,14 @@ COMMAND(zrevrangebyscore, .arity = -4, .flags = CMD_READONLY, .acl = ACL_SORTEDS
 
 static Replied cmd_zrevrangebyscore(Call *call) { return run_fixed_query(call, BY_SCORE, true); }
 
-COMMAND(zrangebylex, .arity = -4, .flags = CMD_READONLY, .acl = ACL_SORTEDSET,
+COMMAND(zrangebylex, .arity = -4, .flags = CMD_READONLY | CMD_LINEAR, .acl = ACL_SORTEDSET,
         .keys = {KEY_AT(1, KEY_READS)}, .since = "2.8.9",
         .syntax = "key min max [LIMIT offset count]", .replaced_by = "ZRANGE with BYLEX",
         .summary = "Lists the members in a range of names, where all scores are equal.");
 
 static Replied cmd_zrangebylex(Call *call) { return run_fixed_query(call, BY_MEMBER, false); }
 
-COMMAND(zrevrangebylex, .arity = -4, .flags = CMD_READONLY, .acl = ACL_SORTEDSET,
+COMMAND(zrevrangebylex, .arity = -4, .flags = CMD_READONLY | CMD_LINEAR, .acl = ACL_SORTEDSET,
         .keys = {KEY_AT(1, KEY_READS)}, .since = "2.8.9",
         .syntax = "key max min [LIMIT offset count]", .replaced_by = "ZRANGE with REV and BYLEX",
         .summary = "Lists the members in a range of names, from the last.");

@@ -6,9 +6,11 @@
 #include "commands/acl.h"
 #include "commands/handler.h"
 #include "commands/pubsub.h"
+#include "commands/tracking.h"
 #include "commands/transaction.h"
 #include "server/connection.h"
 #include "server/server.h"
+#include "server/worker.h"
 
 #define COMMAND_GROUP "connection"
 
@@ -78,9 +80,14 @@ static bool arg_client_type(Call *call, size_t index, const char **type) {
 static void describe_flags(const Connection *connection, Buffer *out) {
     const Session *session = &connection->session;
     size_t start = out->size;
+    const Tracker *tracker = session->tracker;
+    if (session->flags & SESSION_MONITOR) buffer_append_byte(out, 'O');
     if (session->flags & SESSION_SUBSCRIBED) buffer_append_byte(out, 'P');
     if (session->flags & SESSION_IN_MULTI) buffer_append_byte(out, 'x');
     if (session->wait) buffer_append_byte(out, 'b');
+    if (tracker) buffer_append_byte(out, 't');
+    if (tracker && tracker->redirect_is_broken) buffer_append_byte(out, 'R');
+    if (tracker && tracker->modes & TRACK_BROADCAST) buffer_append_byte(out, 'B');
     if (session->transaction && session->transaction->disturbed) buffer_append_byte(out, 'd');
     if (connection->is_unix) buffer_append_byte(out, 'U');
     if (session->flags & SESSION_NO_EVICT) buffer_append_byte(out, 'e');
@@ -89,6 +96,10 @@ static void describe_flags(const Connection *connection, Buffer *out) {
 }
 
 static const char *or_empty(const char *text) { return text ? text : ""; }
+
+void client_write_address(const Session *session, Buffer *out) {
+    connection_address(CONTAINER_OF(session, Connection, session), false, out);
+}
 
 void client_describe(const Session *session, Buffer *out) {
     if (!session->id) return; // One of the server's own, with no connection.
@@ -113,16 +124,21 @@ void client_describe(const Session *session, Buffer *out) {
     int64_t queued = session->transaction ? (int64_t)session->transaction->stored.bytes.size : 0;
     buffer_printf(out,
                   " qbuf=%" PRId64 " qbuf-free=0 argv-mem=0 multi-mem=%" PRId64
-                  " rbs=0 rbp=0 obl=0 oll=%d omem=%" PRId64 " tot-mem=%" PRId64 " events=r%s",
-                  input, queued, output > 0, output,
+                  " rbs=0 rbp=0 obl=0 oll=%d omem=%" PRId64 " omem-shared=0 omem-unshared=%" PRId64
+                  " tot-mem=%" PRId64 " events=r%s",
+                  input, queued, output > 0, output, output,
                   input + output + queued + (int64_t)sizeof *connection, output ? "w" : "");
-    buffer_printf(out,
-                  " cmd=%s user=%s redir=-1 resp=%d lib-name=%s lib-ver=%s tot-net-in=%" PRId64
-                  " tot-net-out=%" PRId64 "\n",
+    buffer_printf(out, " cmd=%s user=%s redir=%" PRId64 " resp=%d lib-name=%s lib-ver=%s",
                   session->last_command ? session->last_command->full_name.data : "NULL",
-                  session->user ? session->user->name.data : "(superuser)", session->resp3 ? 3 : 2,
-                  or_empty(session->library_name), or_empty(session->library_version),
-                  counter_get(&connection->bytes_received), counter_get(&connection->bytes_sent));
+                  session->user ? session->user->name.data : "(superuser)",
+                  tracking_redirect_of(session), session->resp3 ? 3 : 2,
+                  or_empty(session->library_name), or_empty(session->library_version));
+    buffer_printf(out,
+                  " io-thread=%u tot-net-in=%" PRId64 " tot-net-out=%" PRId64 " tot-cmds=%" PRId64
+                  " read-events=%" PRId64 "\n",
+                  connection->worker->range, counter_get(&connection->bytes_received),
+                  counter_get(&connection->bytes_sent), session->commands,
+                  counter_get(&connection->reads));
 }
 
 // Adds the client's line to the executor's scratch.

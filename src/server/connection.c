@@ -76,7 +76,8 @@ void connection_address(const Connection *connection, bool local, Buffer *out) {
     buffer_printf(out, strchr(host, ':') ? "[%s]:%s" : "%s:%s", host, port);
 }
 
-static void cut_off(Connection *connection, const char *limit) {
+static void cut_off(Connection *connection, Traffic count, const char *limit) {
+    worker_note(connection->worker, count, 1);
     Buffer address = {0};
     connection_address(connection, false, &address);
     log_warning("Closing client %s, which has passed %s", buffer_text(&address), limit);
@@ -160,7 +161,9 @@ static size_t receive(Connection *connection, char *into, size_t room) {
     if (size <= 0) return 0;
     counter_set(&connection->active_ms, connection->worker->turn_ms);
     counter_add(&connection->bytes_received, size);
-    counter_add(&connection->worker->bytes_received, size);
+    counter_add(&connection->reads, 1);
+    worker_note(connection->worker, TRAFFIC_BYTES_IN, size);
+    worker_note(connection->worker, TRAFFIC_READS, 1);
     return (size_t)size;
 }
 
@@ -183,7 +186,7 @@ void connection_read(Connection *connection) {
     connection_run(connection);
     int64_t limit = is_guest(connection) ? GUEST_INPUT_MAX : setting_number(&input_limit);
     if ((int64_t)(input->size - connection->input_done) > limit)
-        cut_off(connection, "client-query-buffer-limit");
+        cut_off(connection, TRAFFIC_INPUT_CUT_OFFS, "client-query-buffer-limit");
 }
 
 void connection_take_back_replies(Connection *connection, int log_error) {
@@ -213,7 +216,8 @@ static void send_some(Connection *connection) {
     session->output_sent += (size_t)size;
     counter_set(&connection->active_ms, connection->worker->turn_ms);
     counter_add(&connection->bytes_sent, size);
-    counter_add(&connection->worker->bytes_sent, size);
+    worker_note(connection->worker, TRAFFIC_BYTES_OUT, size);
+    worker_note(connection->worker, TRAFFIC_WRITES, 1);
 }
 
 void connection_write(Connection *connection) {
@@ -222,7 +226,7 @@ void connection_write(Connection *connection) {
     if (connection_wants_to_write(connection) && !connection->deaf && !connection->killed) {
         if (output_is_over_limit(session, connection->worker->turn_ms,
                                  &connection->over_soft_limit_since_ms))
-            cut_off(connection, "client-output-buffer-limit");
+            cut_off(connection, TRAFFIC_OUTPUT_CUT_OFFS, "client-output-buffer-limit");
         else send_some(connection);
     }
     if (session_unsent(session) == 0 || connection->deaf) {

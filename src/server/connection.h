@@ -33,7 +33,7 @@ typedef struct Connection {
     bool is_unix;
     int64_t created_ms;
     _Atomic bool killed;
-    Counter active_ms, input_bytes, output_bytes, bytes_received, bytes_sent;
+    Counter active_ms, input_bytes, output_bytes, bytes_received, bytes_sent, reads;
 } Connection;
 
 Connection *connection_new(struct Worker *worker, int fd, bool is_unix);

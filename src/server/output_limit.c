@@ -67,7 +67,9 @@ SETTING(output_limits, .name = "client-output-buffer-limit", .kind = SETTING_WOR
                    "those at which it is closed after so many seconds. 0 is no limit.");
 
 bool output_is_over_limit(const Session *session, int64_t now_ms, int64_t *over_soft_since_ms) {
-    const Counter *own = limits[session->flags & SESSION_SUBSCRIBED ? CLASS_PUBSUB : CLASS_NORMAL];
+    const Counter *own =
+        limits[session->flags & (SESSION_SUBSCRIBED | SESSION_MONITOR) ? CLASS_PUBSUB
+                                                                       : CLASS_NORMAL];
     int64_t unsent = (int64_t)session_unsent(session);
     int64_t hard = counter_get(&own[HARD_BYTES]), soft = counter_get(&own[SOFT_BYTES]);
     if (hard && unsent >= hard) return true;

@@ -100,16 +100,6 @@ INFO_FIELDS(memory, INFO_MEMORY) {
     info_text(out, "mem_allocator", heap_name());
 }
 
-INFO_FIELDS(traffic, INFO_STATS) {
-    int64_t received = 0, sent = 0;
-    VECTOR_EACH (&executor->engine->server->workers, worker) {
-        received += counter_get(&(*worker)->bytes_received);
-        sent += counter_get(&(*worker)->bytes_sent);
-    }
-    info_int(out, "total_net_input_bytes", received);
-    info_int(out, "total_net_output_bytes", sent);
-}
-
 INFO_FIELDS(role, INFO_REPLICATION) {
     info_text(out, "role", "master");
     info_int(out, "connected_slaves", 0);

@@ -16,6 +16,7 @@
 #include "base/version.h"
 #include "script/scripts.h"
 #include "server/acl_config.h"
+#include "server/client_commands.h"
 #include "server/persistence.h"
 #include "server/sleepers.h"
 #include "server/tls.h"
@@ -99,6 +100,7 @@ Server *server_start(const char *config_path) {
     entropy_fill_hex(server->run_id, RUN_ID_SIZE);
 
     server->engine = engine_new(count, server);
+    server->engine->write_address = client_write_address;
     server->engine->scripts = scripts_new();
     for (uint32_t i = 0; i < count; i++) vector_push(&server->workers, worker_new(server, i));
     server->access = access_new(server->engine->store);

@@ -340,6 +340,7 @@ static void run_turn(Worker *worker) {
     mailbox_mute(mailbox);
     int64_t start_us = clock_monotonic_us();
     worker->turn_ms = start_us / 1000;
+    worker_note(worker, TRAFFIC_TURNS, 1);
 
     unpark(worker);
     handle_events(worker, events, count);

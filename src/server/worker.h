@@ -13,16 +13,28 @@
 // The most that is read from one connection, and about the most that it runs, in a turn.
 enum { WORKER_READ_BYTES = 128 << 10 };
 
+// What a worker counts for INFO.
+typedef enum {
+    TRAFFIC_BYTES_IN,
+    TRAFFIC_BYTES_OUT,
+    TRAFFIC_READS,
+    TRAFFIC_WRITES,
+    TRAFFIC_TURNS,
+    TRAFFIC_INPUT_CUT_OFFS,
+    TRAFFIC_OUTPUT_CUT_OFFS,
+    TRAFFIC_KINDS,
+} Traffic;
+
 typedef struct Worker {
     struct Server *server;
     Executor *executor;
     uint32_t range; // Of partitions, whose keys it expires.
     pthread_t thread;
     int epoll_fd;
-    int64_t turn_ms;      // When this turn began, on the monotonic clock.
-    uint64_t inner_turns; // Those that were run for others while a script was busy.
-    int64_t swept_ms;     // When it last looked for idle clients.
-    Counter bytes_received, bytes_sent;
+    int64_t turn_ms;              // When this turn began, on the monotonic clock.
+    uint64_t inner_turns;         // Those that were run for others while a script was busy.
+    int64_t swept_ms;             // When it last looked for idle clients.
+    Meter traffic[TRAFFIC_KINDS]; // On the monotonic clock.
 
     // Lent to whichever connection is running.
     char *read_buffer;
@@ -39,6 +51,10 @@ typedef struct Worker {
     _Atomic bool has_arrivals;
     _Atomic uint32_t load; // Connections, arrivals included.
 } Worker;
+
+static inline void worker_note(Worker *worker, Traffic kind, int64_t amount) {
+    meter_add(&worker->traffic[kind], worker->turn_ms, amount);
+}
 
 Worker *worker_new(struct Server *server, uint32_t range);
 void worker_start(Worker *worker);

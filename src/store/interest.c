@@ -3,14 +3,35 @@
 #include "base/check.h"
 #include "containers/name_map.h"
 
-static Partition *held_partition(const Access *access, uint64_t hash) {
+Partition *interests_partition(const Access *access, uint64_t hash) {
     uint32_t index = store_partition_of(access->store, hash);
     ASSERT(access_holds(access, index));
     return &access->store->partitions[index];
 }
 
+Interests *interests_make(Partition *partition) {
+    if (!partition->interests) partition->interests = mem_zalloc(sizeof(Interests));
+    return partition->interests;
+}
+
+void interests_tidy(Partition *partition) {
+    Interests *interests = partition->interests;
+    if (interests->is_in_all || !table_is_empty(&interests->readers)) return;
+    for (size_t kind = 0; kind < INTEREST_KINDS; kind++)
+        if (!table_is_empty(&interests->queues[kind])) return;
+    mem_free(interests);
+    partition->interests = NULL;
+}
+
+void interests_set_in_all(Store *store, bool is_in_all) {
+    for (uint32_t i = 0; i < store->partition_count; i++) {
+        interests_make(&store->partitions[i])->is_in_all = is_in_all;
+        interests_tidy(&store->partitions[i]);
+    }
+}
+
 InterestQueue *interest_queue(const Access *access, InterestKind kind, Slice name, uint64_t hash) {
-    const Interests *interests = held_partition(access, hash)->interests;
+    const Interests *interests = interests_partition(access, hash)->interests;
     return interests ? name_map_get(&interests->queues[kind], name) : NULL;
 }
 
@@ -24,9 +45,7 @@ void interest_add(Access *access, Interest *interest, InterestKind kind, uint32_
         link_init(&queue->members);
         bytes_copy(queue + 1, name.data, name.size);
 
-        Partition *partition = held_partition(access, hash);
-        if (!partition->interests) partition->interests = mem_zalloc(sizeof(Interests));
-        name_map_put(&partition->interests->queues[kind], name, queue);
+        name_map_put(&interests_make(interests_partition(access, hash))->queues[kind], name, queue);
     }
     *interest = (Interest){.queue = queue, .db = db};
     link_append(&queue->members, &interest->link);
@@ -34,16 +53,12 @@ void interest_add(Access *access, Interest *interest, InterestKind kind, uint32_
 
 void interest_remove(Access *access, Interest *interest) {
     InterestQueue *queue = interest->queue;
-    Partition *partition = held_partition(access, queue->hash);
+    Partition *partition = interests_partition(access, queue->hash);
     link_remove(&interest->link);
     if (!link_is_alone(&queue->members)) return;
     name_map_remove(&partition->interests->queues[queue->kind], queue->name);
     mem_free(queue);
-
-    for (size_t kind = 0; kind < INTEREST_KINDS; kind++)
-        if (!table_is_empty(&partition->interests->queues[kind])) return;
-    mem_free(partition->interests);
-    partition->interests = NULL;
+    interests_tidy(partition);
 }
 
 void interest_each_queue(const Access *access, InterestKind kind,

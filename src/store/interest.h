@@ -15,6 +15,8 @@ typedef enum {
 
 typedef struct Interests {
     Table queues[INTEREST_KINDS]; // From name to InterestQueue.
+    Table readers;                // From name to those who may have cached it; see tracking.h.
+    bool is_in_all;               // Someone wants to hear of every name.
 } Interests;
 
 // Those with one kind of interest in one name, of any database, in order of arrival.
@@ -41,6 +43,13 @@ static inline const Interests *interests_near(const Access *access, uint64_t has
 }
 
 InterestQueue *interest_queue(const Access *access, InterestKind kind, Slice name, uint64_t hash);
+
+// For those who use `readers`. Tidying follows a removal, and frees Interests that are empty.
+Partition *interests_partition(const Access *access, uint64_t hash);
+Interests *interests_make(Partition *partition);
+void interests_tidy(Partition *partition);
+
+void interests_set_in_all(Store *store, bool is_in_all); // Under the exclusive gate.
 
 // Visits every queue of a kind, under the exclusive gate. `visit` adds and removes none.
 void interest_each_queue(const Access *access, InterestKind kind,

@@ -127,6 +127,7 @@ static const char *apply_rule(UserRules *rules, const CommandTable *commands, Sl
     else if (slice_is(rule, "resetpass")) drop_passwords(rules, false);
     else if (slice_is(rule, "sanitize-payload")) rules->skips_sanitizing = false;
     else if (slice_is(rule, "skip-sanitize-payload")) rules->skips_sanitizing = true;
+    else if (slice_is(rule, "alldbs")) return NULL; // Valkey writes it into every user's line.
     else if (slice_is(rule, "reset")) rules_reset(rules);
     else if (!slice_is(rule, "clearselectors"))
         return selector_apply(&rules->selectors.items[0], commands, rule);

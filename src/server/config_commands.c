@@ -12,8 +12,9 @@
 
 enum { CONFIGURES = CMD_ADMIN | CMD_NOSCRIPT | CMD_LOADING | CMD_STALE };
 
-LEAVE_SETTING(protected_changes, "enable-protected-configs",
-              "Whether CONFIG SET may try the settings that name files");
+LEAVE_SETTING(
+    protected_changes, "enable-protected-configs",
+    "Whether CONFIG SET calls the settings that name files immutable instead of protected");
 
 #define ALL_NODES "request_policy:all_nodes response_policy:all_succeeded"
 

@@ -117,6 +117,18 @@ static bool obey_line(Slice line, int depth, Buffer *error) {
     return ok;
 }
 
+// `line` has a zero byte after it. Were a lone CR let through, a comment would hide all that
+// follows.
+static bool is_one_line_of_text(Slice line, Buffer *error) {
+    const char *fault = NULL, *end = strchr(line.data, '\r');
+    if (strlen(line.data) < line.size)
+        fault = "this is not UTF-8 text; if it is UTF-16, save it as UTF-8";
+    else if (end && end[strspn(end, " \t\r\n")])
+        fault = "lines end in a lone CR; save the file with LF or CRLF line endings";
+    if (fault) buffer_append(error, slice_of(fault));
+    return !fault;
+}
+
 // Each level adds its place to `error` before it goes deeper, and takes it back on success.
 static bool load_lines(FILE *file, const char *path, int depth, Buffer *error) {
     char *text = NULL;
@@ -126,9 +138,7 @@ static bool load_lines(FILE *file, const char *path, int depth, Buffer *error) {
     for (int number = 1; ok && (size = getline(&text, &capacity, file)) >= 0; number++) {
         Slice line = {text, (size_t)size};
         buffer_printf(error, "%s, line %d: ", path, number);
-        ok = !memchr(line.data, '\0', line.size);
-        if (ok) ok = obey_line(line, depth, error);
-        else buffer_printf(error, "this is not UTF-8 text; if it is UTF-16, save it as UTF-8");
+        ok = is_one_line_of_text(line, error) && obey_line(line, depth, error);
         if (ok) error->size = error_start;
     }
     free(text);

@@ -54,6 +54,13 @@ static void write_directive(Rewrite *rewrite, const Setting *setting, Slice valu
     buffer_append(&rewrite->out, slice_of(rewrite->line_end));
 }
 
+static bool means_the_same(const Setting *setting, Slice old, Slice value) {
+    int64_t bytes;
+    if (setting->kind == SETTING_BYTES && setting_parse_bytes(old, &bytes))
+        return bytes == setting->value->given_number;
+    return slice_equal(old, value);
+}
+
 // `line` and `words` are those of the setting's old line, if it had one.
 static void write_setting(Rewrite *rewrite, const Setting *setting, Slice line, Slices words) {
     if (is_written(rewrite, setting)) return;
@@ -67,7 +74,8 @@ static void write_setting(Rewrite *rewrite, const Setting *setting, Slice line, 
         setting->kind == SETTING_WORDS && value.size == 0 && !*setting->initial && !follows_include;
     if (setting->flags & SETTING_ADDS_UP && follows_include && value.size > 0)
         write_directive(rewrite, setting, SLICE(""));
-    if (words.count == 2 && slice_equal(words.items[1], value)) buffer_append(&rewrite->out, line);
+    if (words.count == 2 && means_the_same(setting, words.items[1], value))
+        buffer_append(&rewrite->out, line);
     else if (!is_absent) write_directive(rewrite, setting, value);
     buffer_free(&text);
 }

@@ -9,7 +9,7 @@ typedef enum { LEAVE_NO, LEAVE_YES, LEAVE_LOCAL } Leave;
 #define LEAVE_SETTING(variable, setting_name, question)                                \
     SETTING(variable, .name = (setting_name), .kind = SETTING_CHOICE, .initial = "no", \
             .choices = CHOICES("no", "yes", "local"), .flags = SETTING_FIXED,          \
-            .summary = question "; `local` allows it from this machine only.")
+            .summary = question "; `local` is yes for clients on this machine.")
 
 // For administrative commands, which only a connection's own session can run.
 static inline bool leave_is_given(const SettingValue *leave, const Call *call) {

@@ -30,6 +30,7 @@ def test_a_misspelt_name_is_met_with_the_nearest(new_server, typed, meant):
     ("cluster-enabled yes", "no cluster mode"),
     ("loadmodule /modules/redisearch.so", "redisearch.so: Ondol loads no modules"),
     ("sentinel monitor main 127.0.0.1 1 2", "cannot run as a Sentinel"),
+    ("# From an old Mac\rrequirepass secret\r", "lone CR"),
     ("hz often", "integer"),
     ("x" * 10000 + " 1", "no such setting"),
     ("rename-command nosuch other", "no such command"),
@@ -110,6 +111,16 @@ def test_scripts_see_the_new_names(new_server):
         with pytest.raises(ResponseError, match="Unknown Redis command"):
             client.eval(f"return redis.call({words})", 0)
     assert client.get("k") == b"v"
+
+
+def test_a_renamed_command_outlasts_a_pause(new_server):
+    server = new_server(config=RENAMES)
+    writer, other = server.connect(), server.connect()
+    other.client("PAUSE", 600_000, "WRITE")
+    writer.send("put!", "k", "v")
+    assert not writer.has_input(0.05)
+    other.client("UNPAUSE")
+    assert writer.read() == "OK"
 
 
 def test_the_log_does_not_depend_on_renames(new_server):

@@ -27,7 +27,8 @@ def test_only_what_changed_is_touched(new_server, start, end):
     def text(*lines):
         return (start + end.join(lines)).encode()
 
-    kept = ["# It's a comment", "", '  HZ   "20"', 'rename-command KEYS ""']
+    kept = ["# It's a comment", "", '  HZ   "20"', 'rename-command KEYS ""',
+            "auto-aof-rewrite-min-size 4096"]
     server = new_server(threads=None, config=text(
         *kept, "maxclients 10", "# About saving", "save 9 9", "save 8 8", "maxclients 11", "# End"))
     server.connect().config("SET", "maxclients", 12, "proto-max-bulk-len", 3 * 2**20)

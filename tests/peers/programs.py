@@ -1,5 +1,6 @@
 """Runs other people's programs against a server."""
 
+import contextlib
 import os
 import subprocess
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from support.programs import peer_prefix, peer_program
 from support.waiting import TIMEOUT_S
 
+CLIENTS = Path(__file__).parent / "clients"
 _INTERPRETERS = {".py": "python", ".js": "node"}
 
 
@@ -18,6 +20,18 @@ def run(*command, input=b"", env=None):
     return result
 
 
+@contextlib.contextmanager
+def running(*command, env=None):
+    """Keeps a program going for as long as the block does. A failure shows its output."""
+    process = subprocess.Popen([str(word) for word in command], stdin=subprocess.DEVNULL,
+                               env={**os.environ, **(env or {})})
+    try:
+        yield process
+    finally:
+        process.kill()
+        process.wait()
+
+
 def redis_cli(server, *arguments, input=b""):
     """What redis-cli prints."""
     program = peer_program("redis-cli")
@@ -26,7 +40,7 @@ def redis_cli(server, *arguments, input=b""):
 
 def run_client_script(name, *arguments):
     """Runs a file of tests/peers/clients with the Python or Node that has the client libraries."""
-    script = Path(__file__).parent / "clients" / name
+    script = CLIENTS / name
     interpreter = _INTERPRETERS[script.suffix]
     prefix = peer_prefix(interpreter)
     env = {"NODE_PATH": str(prefix / "node_modules"), "PYTHONNOUSERSITE": "1"}

@@ -44,3 +44,12 @@ def test_redis_benchmark_runs_without_a_warning(server, options):
     assert [row["test"] for row in csv.DictReader(result.stdout.decode().splitlines())] == [
         "PING_INLINE", "PING_MBULK", "SET", "GET", "INCR", "MSET (10 keys)"]
     assert int(server.connect().get("counter:__rand_int__")) >= 1600
+
+
+@pytest.mark.parametrize("name, hint", [
+    ("zadd", "key [NX|XX] [GT|LT] [CH] [INCR] score member [score member ...]"),
+    ("sort", "[LIMIT offset count] [GET get-pattern [GET get-pattern ...]] [ASC|DESC]"),
+    ("xread", "[COUNT count] [BLOCK milliseconds] STREAMS key [key ...] id [id ...]"),
+])
+def test_redis_cli_shows_arguments(server, name, hint):
+    assert hint.encode() in redis_cli(server, input=f"help {name}\n".encode())

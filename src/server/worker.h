@@ -46,7 +46,7 @@ typedef struct Worker {
     Link touched;                            // Those that this turn did something for.
 
     // For other workers, which hand over the connections that they accept.
-    _Alignas(CACHE_LINE) Lock arrivals_lock;
+    Lock arrivals_lock;
     Link arrivals; // Through `in_queue`.
     _Atomic bool has_arrivals;
     _Atomic uint32_t load; // Connections, arrivals included.

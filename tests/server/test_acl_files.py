@@ -19,6 +19,19 @@ def test_user_lines_in_the_configuration(new_server):
     assert client.get("a") is None
 
 
+@pytest.mark.ondol_only
+def test_rewritten_users_come_back_under_their_commands_own_names(new_server):
+    server = new_server(config='rename-command GET FETCH\nrename-command KEYS ""\n')
+    admin = server.connect()
+    admin.acl("SETUSER", "élan", "on", ">pw", '~"it\'s"', "%R~\\[", "+get", "(-keys &\x01)")
+    before = admin.acl("LIST")
+    admin.config("REWRITE")
+    client = server.restart().connect()
+    assert client.acl("LIST") == before
+    client.auth("élan", "pw")
+    assert client.fetch("[") is None
+
+
 def test_saved_users_come_back(new_server, path):
     path.write_text("")
     server = new_server(aclfile=path)

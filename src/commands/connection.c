@@ -131,7 +131,7 @@ static Replied cmd_hello(Call *call) {
                                  "option can be used to authenticate the client and select the "
                                  "RESP protocol version at the same time");
     if (name_at) session_label(&session->name, arg(call, name_at));
-    call->out.resp3 = session->resp3 = version == 3;
+    session->resp3 = call->out.resp3 = version == 3;
     return describe_server(call);
 }
 

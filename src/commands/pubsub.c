@@ -68,9 +68,11 @@ static void leave_topic(Pubsub *pubsub, TopicKind kind, Slice name, Subscription
 }
 
 void pubsub_unsubscribe(Pubsub *pubsub, Session *session, TopicKind kind, Slice name) {
-    if (!name_map_get(pubsub_session_topics(session, kind), name)) return;
+    if (!session->subscriptions) return;
     Table *topics = session->subscriptions->topics;
-    leave_topic(pubsub, kind, name, name_map_remove(&topics[kind], name));
+    Subscription *subscription = name_map_remove(&topics[kind], name);
+    if (!subscription) return;
+    leave_topic(pubsub, kind, name, subscription);
     for (TopicKind other = 0; other < TOPIC_KINDS; other++)
         if (!table_is_empty(&topics[other])) return;
     pubsub_withdraw(pubsub, session);

@@ -124,7 +124,7 @@ static int api_error_reply(lua_State *lua) {
     text += text[0] == '-';
     lua_pushfstring(lua, strchr(text, ' ') ? "%s" : "ERR %s", text);
     Slice error = to_slice(lua, -1);
-    while (error.data[error.size - 1] == '\r' || error.data[error.size - 1] == '\n') error.size--;
+    while (error.size > 0 && strchr("\r\n", error.data[error.size - 1])) error.size--;
     push_error(lua, error, false);
     return 1;
 }

@@ -4,6 +4,7 @@
 # make test-peers compares with Redis and Valkey, and tries real clients
 # make bench      measures beside Redis and Valkey; ARGS=--help lists the options
 # make docs       renews docs/commands.md and docs/settings.md from the tables
+# make fuzz       fuzzes each parser for SECONDS; TARGETS=NAME picks one
 # make lint       checks format, layers, clang-tidy, flake8 and mypy; make format mends the first
 #
 # MODE=debug, asan or tsan builds and tests that variant, under build/MODE/.
@@ -26,11 +27,14 @@ FLAGS_release := -O2 -g -DNDEBUG -flto=auto
 FLAGS_debug := -O1 -g
 FLAGS_asan := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 FLAGS_tsan := -O1 -g -fsanitize=thread
+# For clang, which does not define GCC's macro for the address sanitizer.
+FLAGS_fuzz := $(FLAGS_asan) -gline-tables-only -fsanitize=fuzzer-no-link -D__SANITIZE_ADDRESS__ \
+    -DBLOOM_BYTES_MAX=262144
 ifndef FLAGS_$(MODE)
 $(error MODE must be release, debug, asan or tsan)
 endif
 
-ifneq ($(filter asan tsan,$(MODE)),)
+ifneq ($(filter asan tsan fuzz,$(MODE)),)
 UNUSED_HEAP := src/base/heap_jemalloc.c
 else
 UNUSED_HEAP := src/base/heap_sanitizer.c
@@ -51,9 +55,10 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 CORE := $(call objects,$(filter-out $(UNUSED_HEAP),$(wildcard src/*/*.c)))
 UNIT := $(call objects,$(wildcard tests/unit/*.c))
 LOAD := $(call objects,$(wildcard bench/*.c))
+FUZZ := $(call objects,$(wildcard tests/fuzz/*.c))
 MAIN := $(call objects,src/main.c)
 
-.PHONY: docs all run test test-unit test-server test-peers peers bench lint tidy format clean
+.PHONY: docs all run test test-unit test-server test-peers peers bench fuzz lint tidy format clean
 all: $(BUILD)/ondol-server
 
 $(BUILD)/ondol-server: $(MAIN) $(CORE)
@@ -65,13 +70,16 @@ $(BUILD)/unit-tests: $(UNIT) $(CORE)
 $(BUILD)/ondol-load: $(LOAD)
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ -lm
 
+$(BUILD)/ondol-fuzz: $(FUZZ) $(CORE)
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBRARY_LIBS)
+
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
 	@echo CC $<
 	@$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
-.SILENT: $(BUILD)/ondol-server $(BUILD)/unit-tests $(BUILD)/ondol-load
--include $(patsubst %.o,%.d,$(CORE) $(UNIT) $(LOAD) $(MAIN))
+.SILENT: $(BUILD)/ondol-server $(BUILD)/unit-tests $(BUILD)/ondol-load $(BUILD)/ondol-fuzz
+-include $(patsubst %.o,%.d,$(CORE) $(UNIT) $(LOAD) $(FUZZ) $(MAIN))
 
 run:
 	@tools/install-packages build
@@ -114,6 +122,13 @@ bench:
 docs: all
 	$(ONDOL_SERVER) --help commands > docs/commands.md
 	$(ONDOL_SERVER) --help settings > docs/settings.md
+
+SECONDS ?= 60
+
+fuzz:
+	@tools/install-packages build fuzz
+	@$(MAKE) MODE=fuzz CC=clang build/fuzz/ondol-fuzz
+	tools/fuzz build/fuzz $(SECONDS) $(TARGETS)
 
 C_FILES = $(shell find src tests bench -name node_modules -prune -o -name '*.[ch]' -print)
 FILES ?= $(filter %.c,$(C_FILES))

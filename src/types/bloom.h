@@ -8,7 +8,9 @@
 #include "types/type.h"
 
 // A few bytes of arguments can ask for any size, so no command takes a filter past this one.
+#ifndef BLOOM_BYTES_MAX // Fuzzing lowers it.
 #define BLOOM_BYTES_MAX ((uint64_t)8 << 30)
+#endif
 
 // RedisBloom's option bits, which are saved.
 enum {

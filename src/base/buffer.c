@@ -10,7 +10,14 @@ void buffer_free(Buffer *buffer) {
     *buffer = (Buffer){0};
 }
 
+void (*buffer_before_large_growth)(Buffer *buffer, size_t extra);
+
 void buffer_grow(Buffer *buffer, size_t extra) {
+    enum { LARGE_BYTES = 1 << 20 };
+    if (buffer->size + extra >= LARGE_BYTES && buffer_before_large_growth) {
+        buffer_before_large_growth(buffer, extra);
+        if (buffer->capacity - buffer->size > extra) return;
+    }
     size_t needed = buffer->size + extra + 1;
     buffer->capacity = mem_class(MAX(needed, MAX(2 * buffer->size, 64)));
     buffer->data = mem_realloc(buffer->data, buffer->capacity);
@@ -37,8 +44,9 @@ void buffer_vprintf(Buffer *buffer, const char *format, va_list arguments) {
 }
 
 void buffer_insert(Buffer *buffer, size_t offset, Slice bytes) {
-    ASSERT(offset <= buffer->size);
+    ASSERT(offset <= buffer->capacity);
     buffer_reserve(buffer, bytes.size);
+    offset = MIN(offset, buffer->size); // See buffer_before_large_growth.
     memmove(buffer->data + offset + bytes.size, buffer->data + offset, buffer->size - offset);
     bytes_copy(buffer->data + offset, bytes.data, bytes.size);
     buffer->size += bytes.size;

@@ -12,6 +12,9 @@ typedef struct Buffer {
 void buffer_free(Buffer *buffer); // Leaves it empty.
 void buffer_grow(Buffer *buffer, size_t extra);
 
+// Optional: sees a buffer before it grows to megabytes, and may lower its size instead.
+extern void (*buffer_before_large_growth)(Buffer *buffer, size_t extra);
+
 // Returns room for `extra` bytes after the contents. The caller adds what it wrote to `size`.
 static inline char *buffer_reserve(Buffer *buffer, size_t extra) {
     if (UNLIKELY(buffer->capacity - buffer->size <= extra)) buffer_grow(buffer, extra);

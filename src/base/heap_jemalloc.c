@@ -1,11 +1,16 @@
 #include "base/heap.h"
 
+#include <fcntl.h>
 #include <jemalloc/jemalloc.h>
 #include <pthread.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <unistd.h>
 
 #include "base/check.h"
+#include "base/link.h"
 
 // Freed pages go back to the system within a second or so, also when the server is idle.
 const char *malloc_conf = "background_thread:true,max_background_threads:1,narenas:1,"
@@ -52,10 +57,129 @@ void heap_free_sized(void *memory, size_t size) { sdallocx(memory, size, 0); }
 
 const char *heap_name(void) { return "jemalloc"; }
 
+// jemalloc counts what each thread allocates and frees, so the sum costs the allocations nothing.
+// Other threads read its counters as they are being written, hence `volatile`.
+typedef struct ThreadCounts {
+    const volatile uint64_t *allocated, *freed;
+    Link link;
+} ThreadCounts;
+
+static _Thread_local ThreadCounts own;
+
+static struct {
+    pthread_mutex_t mutex;
+    Link living;
+    int64_t departed_bytes; // The balance of the threads that have ended.
+} threads = {PTHREAD_MUTEX_INITIALIZER, {&threads.living, &threads.living}, 0};
+
+static int64_t balance(const ThreadCounts *counts) {
+    return (int64_t)(*counts->allocated - *counts->freed);
+}
+
+__attribute__((constructor)) void heap_enter_thread(void) {
+    read_control("thread.allocatedp", (void *)&own.allocated, sizeof own.allocated);
+    read_control("thread.deallocatedp", (void *)&own.freed, sizeof own.freed);
+    link_init(&own.link);
+    pthread_mutex_lock(&threads.mutex);
+    link_append(&threads.living, &own.link);
+    pthread_mutex_unlock(&threads.mutex);
+}
+
+void heap_leave_thread(void) {
+    pthread_mutex_lock(&threads.mutex);
+    threads.departed_bytes += balance(&own);
+    link_remove(&own.link);
+    pthread_mutex_unlock(&threads.mutex);
+}
+
 size_t heap_allocated_bytes(void) {
+    pthread_mutex_lock(&threads.mutex);
+    int64_t bytes = threads.departed_bytes;
+    for (const Link *link = threads.living.next; link != &threads.living; link = link->next)
+        bytes += balance(CONTAINER_OF(link, ThreadCounts, link));
+    pthread_mutex_unlock(&threads.mutex);
+    return (size_t)MAX(bytes, 0);
+}
+
+uint64_t heap_thread_traffic_bytes(void) { return *own.allocated + *own.freed; }
+
+int64_t heap_thread_balance_bytes(void) { return balance(&own); }
+
+HeapTotals heap_totals(void) {
     uint64_t epoch = 1; // Writing any epoch refreshes the statistics.
     mallctl("epoch", NULL, NULL, &epoch, sizeof epoch);
-    size_t bytes;
-    read_control("stats.allocated", &bytes, sizeof bytes);
-    return bytes;
+    HeapTotals totals;
+    read_control("stats.allocated", &totals.allocated, sizeof(size_t));
+    read_control("stats.active", &totals.active, sizeof(size_t));
+    read_control("stats.resident", &totals.resident, sizeof(size_t));
+    return totals;
+}
+
+static int statm;
+
+static void open_statm(void) { statm = open("/proc/self/statm", O_RDONLY | O_CLOEXEC); }
+
+size_t heap_resident_bytes(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, open_statm);
+    char text[64] = "";
+    const char *second = pread(statm, text, sizeof text - 1, 0) > 0 ? strchr(text, ' ') : NULL;
+    return second ? strtoull(second, NULL, 10) * (size_t)getpagesize() : 0;
+}
+
+static void append_text(void *out, const char *text) { buffer_append(out, slice_of(text)); }
+
+void heap_report(Buffer *out) { malloc_stats_print(append_text, out, NULL); }
+
+void heap_flush_thread(void) { mallctl("thread.tcache.flush", NULL, NULL, NULL, 0); }
+
+void heap_purge(void) {
+    _Static_assert(MALLCTL_ARENAS_ALL == 4096, "the name below means all arenas");
+    mallctl("arena.4096.purge", NULL, NULL, NULL, 0);
+}
+
+void heap_allow_huge_pages(bool allowed) { prctl(PR_SET_THP_DISABLE, !allowed, 0, 0, 0); }
+
+// A control's name, looked up once.
+typedef struct Control {
+    size_t path[4], depth;
+} Control;
+
+static Control page_use, arena_of, thread_arena;
+
+static Control find_control(const char *name) {
+    Control control = {.depth = COUNT_OF(control.path)};
+    int error = mallctlnametomib(name, control.path, &control.depth);
+    ASSERT(!error);
+    return control;
+}
+
+static void exchange(const Control *control, void *out, size_t out_size, void *in, size_t in_size) {
+    int error = mallctlbymib(control->path, control->depth, out, &out_size, in, in_size);
+    ASSERT(!error);
+}
+
+// A cache would hand the place that one move has freed to the next.
+void heap_become_mover(void) {
+    bool caches = false;
+    mallctl("thread.tcache.enabled", NULL, NULL, &caches, sizeof caches);
+    page_use = find_control("experimental.utilization.batch_query");
+    arena_of = find_control("arenas.lookup");
+    thread_arena = find_control("thread.arena");
+}
+
+// A copy stays in its arena, where it fills a hole. In another it would need a new page long before
+// the old one had drained.
+bool heap_should_move(const void *memory) {
+    enum { SPARSE_ONE_FREE_IN = 10 };
+    if (!memory) return false;
+    struct {
+        size_t free, places, bytes;
+    } page;
+    exchange(&page_use, &page, sizeof page, (void *)&memory, sizeof memory);
+    if (page.free * SPARSE_ONE_FREE_IN < page.places) return false;
+    unsigned arena, previous;
+    exchange(&arena_of, &arena, sizeof arena, (void *)&memory, sizeof memory);
+    exchange(&thread_arena, &previous, sizeof previous, &arena, sizeof arena);
+    return true;
 }

@@ -3,6 +3,7 @@
 #include <malloc.h>
 #include <stdlib.h>
 
+#include "base/heap.h"
 #include "base/log.h"
 
 static void *checked(void *memory, size_t size) {
@@ -27,6 +28,14 @@ void *mem_realloc(void *memory, size_t size) {
 void mem_free(void *memory) { free(memory); }
 
 size_t mem_size(const void *memory) { return malloc_usable_size((void *)memory); }
+
+void *mem_compact(void *memory) {
+    if (!heap_should_move(memory)) return memory;
+    size_t size = mem_size(memory);
+    void *copy = memcpy(mem_alloc(size), memory, size);
+    mem_free(memory);
+    return copy;
+}
 
 char *mem_copy_text(Slice text) {
     char *copy = mem_alloc(text.size + 1);

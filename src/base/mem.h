@@ -14,6 +14,10 @@ void *mem_realloc(void *memory, size_t size);
 void mem_free(void *memory);
 size_t mem_size(const void *memory); // What the allocation really takes; 0 for NULL.
 
+// Returns the allocation, or a copy in its place if that helps to drain a sparse page. It must have
+// no pointer into itself. For the thread that compacts; see heap_should_move.
+void *mem_compact(void *memory);
+
 char *mem_copy_text(Slice text); // A copy with a zero byte after it.
 
 // The allocator's size class for a request: multiples of 16 up to 128, then four classes to each

@@ -6,6 +6,7 @@
 #include "commands/acl.h"
 #include "commands/busy.h"
 #include "commands/handler.h"
+#include "commands/memory_limit.h"
 #include "commands/pause.h"
 #include "commands/rename.h"
 #include "commands/tracking.h"
@@ -104,12 +105,20 @@ static bool suits_busy_script(Call *call, unsigned obstacles) {
     return true;
 }
 
+// Eviction stands still during some obstacles, which have their own answer.
+static bool lacks_memory(const Call *call, unsigned obstacles) {
+    unsigned first = OBSTACLE_LOADING | (call->scripted ? 0 : OBSTACLE_BUSY | OBSTACLE_PAUSED);
+    return obstacles & OBSTACLE_OUT_OF_MEMORY && effective_flags(call) & CMD_DENYOOM &&
+           !(obstacles & first) && memory_is_exhausted(call->executor->engine);
+}
+
 static NOINLINE bool passes_obstacles(Call *call) {
     const Engine *engine = call->executor->engine;
     unsigned obstacles = engine->obstacles;
     if (call->session->flags & SESSION_REPLAY)
         return call->flags & CMD_WRITE || !(call->flags & CMD_ADMIN) ||
                refusef(call, "ERR '%s' has no place in a log", call->command->full_name.data);
+    if (lacks_memory(call, obstacles)) return refuse(call, ERR_OUT_OF_MEMORY);
     bool writes = effective_flags(call) & CMD_WRITE;
     if (writes && obstacles & OBSTACLE_LOG_FAILS)
         return refusef(call, ERR_LOG_FAILS, strerror(engine->log_error));
@@ -150,6 +159,9 @@ static NOINLINE bool must_park(const Call *call) {
     if (pause_holds_back(obstacles, flags)) return true;
     if (is_queued) return false;
     if (obstacles & OBSTACLE_STOPPING) return flags & (CMD_WRITE | CMD_MAY_REPLICATE | CMD_ADMIN);
+    if (flags & CMD_DENYOOM &&
+        call->executor->engine->obstacles & (OBSTACLE_FREEING | OBSTACLE_COMPACTING))
+        return true;
     if (!(flags & CMD_WRITE)) return false;
     if (transaction_to_run(call)) return !prepare_queue(call, session->transaction);
     for (const KeyRef *key = call->keys; key < call->keys_end; key++)
@@ -197,10 +209,9 @@ static bool meets_obstacles(const Call *call) {
     return UNLIKELY(atomic_load_explicit(&call->executor->engine->obstacles, memory_order_acquire));
 }
 
-// A script that declares that it may write is refused at its start if a write would be.
-static NOINLINE bool passes_obstacles_as_write(Call *call) {
+static NOINLINE bool passes_obstacles_with(Call *call, uint32_t flags) {
     uint32_t own_flags = call->flags;
-    call->flags |= CMD_WRITE;
+    call->flags = flags;
     bool passes = passes_obstacles(call);
     call->flags = own_flags;
     return passes;
@@ -212,7 +223,9 @@ bool admit_script(Call *call, ScriptRights *rights) {
     if (!declares_writes) return true;
     if (call->flags & CMD_READONLY)
         return refuse(call, "ERR Can not execute a script with write flag using *_ro command.");
-    return !meets_obstacles(call) || passes_obstacles_as_write(call);
+    // A script that declares that it may write is refused at its start if a write would be.
+    uint32_t as_write = CMD_WRITE | (rights->flags & SCRIPT_ALLOW_OOM ? 0 : CMD_DENYOOM);
+    return !meets_obstacles(call) || passes_obstacles_with(call, call->flags | as_write);
 }
 
 static bool suits_script(Call *call, const ScriptRights *rights) {
@@ -227,10 +240,16 @@ static bool suits_script(Call *call, const ScriptRights *rights) {
     return true;
 }
 
+// Memory was settled at the start for a script that has declared its flags.
+static bool passes_obstacles_in_script(Call *call, const ScriptRights *rights) {
+    uint32_t waived = rights->flags & SCRIPT_UNDECLARED ? 0 : CMD_DENYOOM;
+    return passes_obstacles_with(call, call->flags & ~waived);
+}
+
 bool admit_from_script(Call *call, const ScriptRights *rights) {
     // Once a script has written, no obstacle stops it half-way.
-    if (LIKELY(suits_script(call, rights) &&
-               (!meets_obstacles(call) || rights->has_written || passes_obstacles(call))))
+    if (LIKELY(suits_script(call, rights) && (!meets_obstacles(call) || rights->has_written ||
+                                              passes_obstacles_in_script(call, rights))))
         return true;
     if (call->command) call->executor->command_stats[call->command->id].rejected++;
     return false;

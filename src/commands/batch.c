@@ -3,7 +3,9 @@
 #include "commands/admit.h"
 #include "commands/blocking.h"
 #include "commands/observer.h"
+#include "commands/memory_limit.h"
 #include "commands/plan.h"
+#include "commands/reply_guard.h"
 #include "commands/transaction.h"
 
 // A round takes no further step once it holds this many locks; more would get in others' way.
@@ -92,12 +94,19 @@ static size_t lock_round(Executor *executor, const Session *session, const Plan 
 }
 
 // CLIENT REPLY silences replies, but not the confirmations of subscriptions.
-static NOINLINE void drop_unwanted_reply(Call *call, size_t reply_start) {
+static void drop_unwanted_reply(Call *call, size_t reply_start) {
     Session *session = call->session;
     bool skips_next = session->flags & SESSION_SKIP_NEXT_REPLY;
     session->flags &= ~(skips_next ? SESSION_SKIP_NEXT_REPLY : SESSION_SKIP_REPLY);
     bool confirms = call->flags & CMD_PUBSUB && call->flags & CMD_SUBSCRIBED && !call->failed;
     if (!confirms) session->output.size = reply_start;
+}
+
+static NOINLINE void amend_reply(Call *call, size_t reply_start) {
+    const Session *session = call->session;
+    if (session->flags & SESSION_REPLY_LOST) reply_guard_report(call, reply_start);
+    if (session->flags & (SESSION_REPLIES_OFF | SESSION_SKIP_REPLY))
+        drop_unwanted_reply(call, MIN(reply_start, session->output.size));
 }
 
 // Returns false if the step was parked.
@@ -120,8 +129,8 @@ static bool run_step(Executor *executor, Session *session, const Plan *plan, con
         else call_run(&call);
         executor_end_unit(executor);
     }
-    if (UNLIKELY(session->flags & (SESSION_REPLIES_OFF | SESSION_SKIP_REPLY)))
-        drop_unwanted_reply(&call, reply_start);
+    if (UNLIKELY(session->flags & (SESSION_REPLIES_OFF | SESSION_SKIP_REPLY | SESSION_REPLY_LOST)))
+        amend_reply(&call, reply_start);
     return true;
 }
 
@@ -135,7 +144,9 @@ size_t batch_run(Executor *executor, Session *session, const RequestBatch *batch
     Plan plan;
     plan_make(&plan, executor, batch);
     size_t done = 0;
+    Session *outer = reply_guard_watch(session);
     while (done < plan.count && session_is_ready(session)) {
+        memory_check(executor);
         size_t end = lock_round(executor, session, &plan, done);
         plan_prefetch(&plan, done, end, executor, session->db);
         executor_tick(executor);
@@ -148,6 +159,7 @@ size_t batch_run(Executor *executor, Session *session, const RequestBatch *batch
         observer_end_round(executor, session, first, plan.steps + done);
         executor_leave(executor);
     }
+    reply_guard_watch(outer);
     return done;
 }
 

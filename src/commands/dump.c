@@ -63,6 +63,16 @@ static bool parse_payload(Call *call, char room[VALUE_PACKED_MAX], Value *value)
     return status == PAYLOAD_OK || refuse(call, "ERR Bad data format");
 }
 
+// Of IDLETIME and FREQ, only the one that the policy goes by counts.
+static void restore_usage(Call *call, Key *key, const RestoreOptions *options) {
+    bool by_frequency = usage_counts_frequency();
+    if ((by_frequency ? options->frequency : options->idle_s) < 0) return;
+    store_refresh(call->executor->access, key);
+    usage_store(&key->spot,
+                by_frequency ? usage_stamp_of_frequency((uint8_t)options->frequency, call->now_ms)
+                             : usage_stamp_of_idle(options->idle_s, call->now_ms));
+}
+
 #define RESTORE_ROW                                                                        \
     .arity = -4, .acl = ACL_KEYSPACE | ACL_DANGEROUS, .keys = {KEY_AT(1, KEY_OVERWRITES)}, \
     .syntax = "key ttl serialized-value [REPLACE] [ABSTTL] [IDLETIME seconds] [FREQ frequency]"
@@ -92,8 +102,7 @@ static Replied cmd_restore(Call *call) {
         return reply_ok(call);
     }
     arrival_notify(call, key_receive(call, key, value, deadline_ms), "restore");
-    if (options.idle_s >= 0)
-        usage_set_idle(call->executor->access, key, call->now_ms, options.idle_s);
+    restore_usage(call, key, &options);
     if (deadline_ms != NEVER && !options.is_absolute)
         JOURNAL(call, SLICE("RESTORE"), key->name, slice_from_int64(&(Digits){0}, deadline_ms),
                 arg(call, 3), SLICE("REPLACE"), SLICE("ABSTTL"));

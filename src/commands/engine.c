@@ -7,6 +7,8 @@
 #include "commands/hotkeys.h"
 #include "commands/latency.h"
 #include "commands/monitor.h"
+#include "commands/janitor.h"
+#include "commands/memory_limit.h"
 #include "commands/pause.h"
 #include "commands/pubsub.h"
 #include "commands/slowlog.h"
@@ -21,6 +23,11 @@ static void wake_range_keeper(void *context, uint32_t range) {
     if (range < engine->executors.count) mailbox_ring(&engine->executors.items[range]->mailbox);
 }
 
+static void report_freed(void *context) {
+    const Engine *engine = context;
+    janitor_notice(engine->janitor, true);
+}
+
 Engine *engine_new(uint32_t range_count, struct Server *server) {
     Engine *engine = mem_zalloc_aligned(sizeof *engine);
     StoreHooks hooks = {.context = engine, .range_due = wake_range_keeper};
@@ -33,7 +40,8 @@ Engine *engine_new(uint32_t range_count, struct Server *server) {
     engine->slowlog = slowlog_new();
     engine->latency = latency_new();
     engine->hotkeys = hotkeys_new();
-    engine->reaper = reaper_new();
+    engine->reaper = engine->store->reaper = reaper_new(report_freed, engine);
+    engine->memory = mem_zalloc_aligned(sizeof(MemoryLimit));
     engine->retries = alarms_new();
     engine->server = server;
     return engine;
@@ -50,6 +58,8 @@ void engine_free(Engine *engine) {
     slowlog_free(engine->slowlog);
     monitors_free(engine->monitors);
     tracking_free(engine->tracking);
+    janitor_free(engine->janitor);
+    mem_free(engine->memory);
     pauses_free(engine->pauses);
     pubsub_free(engine->pubsub);
     command_table_free(engine->commands);

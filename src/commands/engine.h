@@ -14,8 +14,11 @@ typedef enum {
     OBSTACLE_BUSY_SCRIPT = 1 << 4, // See busy.h.
     OBSTACLE_BUSY_FUNCTION = 1 << 5,
     OBSTACLE_BUSY = OBSTACLE_BUSY_SCRIPT | OBSTACLE_BUSY_FUNCTION,
-    OBSTACLE_PAUSED = 1 << 6,     // Writes, expiry and eviction wait; see pause.h.
-    OBSTACLE_ALL_PAUSED = 1 << 7, // So does every other command.
+    OBSTACLE_PAUSED = 1 << 6,         // Writes, expiry and eviction wait; see pause.h.
+    OBSTACLE_ALL_PAUSED = 1 << 7,     // So does every other command.
+    OBSTACLE_OUT_OF_MEMORY = 1 << 24, // Perhaps; see memory_is_exhausted.
+    OBSTACLE_FREEING = 1 << 25,       // Memory is short until another thread has freed a value,
+    OBSTACLE_COMPACTING = 1 << 26,    // or until the janitor has given some back.
 } Obstacle;
 
 struct Session;
@@ -32,6 +35,8 @@ typedef struct Engine {
     struct Latency *latency;
     struct Hotkeys *hotkeys;
     struct Reaper *reaper;
+    struct MemoryLimit *memory;
+    struct Janitor *janitor;
     struct Alarms *retries; // Of blocked commands; the first executor looks after them.
     EffectSink journal;     // Set under the exclusive gate.
     _Atomic unsigned obstacles;

@@ -11,6 +11,7 @@
 #include "commands/key_pool.h"
 #include "commands/mailbox.h"
 #include "store/due.h"
+#include "store/usage.h"
 
 typedef struct CommandStats {
     int64_t calls, rejected, failed;
@@ -28,7 +29,7 @@ typedef struct Round {
 
 typedef struct Stats {
     int64_t commands, error_replies, changes;
-    int64_t keyspace_hits, keyspace_misses, expired_keys, expired_subkeys;
+    int64_t keyspace_hits, keyspace_misses, expired_keys, expired_subkeys, evicted_keys;
     int64_t denials[5]; // By DenialKind.
 } Stats;
 
@@ -64,6 +65,9 @@ typedef struct Executor {
     int64_t now_ms;
     int64_t tick_ns; // What the clock last said, which may have gone back.
     Round round;
+    Usage usage;            // At that time.
+    uint64_t memory_mark;   // See memory_limit.h.
+    int64_t memory_balance; // The thread's, at its last check.
     Rng rng;
     Effects effects;
     Outbox outbox;

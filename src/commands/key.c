@@ -41,6 +41,12 @@ static bool counts_as_use(const Call *call) {
     return !(call->flags & CMD_NO_TOUCH) && !(call->session->flags & SESSION_NO_TOUCH);
 }
 
+static void note_use(const Call *call, const Key *key) {
+    Executor *executor = call->executor;
+    if (LIKELY(executor->usage.is_plain)) usage_store(&key->spot, executor->usage.stamp);
+    else usage_record(key, call->flags & CMD_WRITE, executor->now_ms, &executor->rng);
+}
+
 static OpenKey *open_first_time(Call *call, uint32_t db, Slice name, uint64_t hash,
                                 const Guess *guess) {
     Executor *executor = call->executor;
@@ -48,9 +54,9 @@ static OpenKey *open_first_time(Call *call, uint32_t db, Slice name, uint64_t ha
     Key *key = &open->key;
     if (LIKELY(guess)) store_find_guessed(executor->access, key, guess);
     else store_find(executor->access, key);
-    key->first_stamp = usage_stamp_at(call->now_ms);
+    key->first_stamp = executor->usage.stamp;
     if (call_has_expired(call, key->deadline_ms)) expire(call, key);
-    else if (key->stored && counts_as_use(call)) usage_touch(key, key->first_stamp);
+    else if (key->stored && counts_as_use(call)) note_use(call, key);
     if (call->flags & CMD_WRITE) store_will_change(executor->access, key);
     return open;
 }

@@ -20,6 +20,7 @@ enum {
     SESSION_REPLAY = 1 << 7,
     SESSION_MONITOR = 1 << 14,
     SESSION_SCREENED = 1 << 15, // Its user may lack permissions; see acl.h.
+    SESSION_REPLY_LOST = 1 << 24, // See reply_guard.h.
 };
 
 // Why a session runs no commands at present.

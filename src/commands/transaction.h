@@ -36,6 +36,12 @@ static inline size_t transaction_watch_count(const Session *session) {
     return session->transaction ? session->transaction->watches.count : 0;
 }
 
+static inline size_t transaction_memory(const Transaction *transaction) {
+    return transaction->stored.bytes.capacity + transaction->stored.args.capacity * sizeof(Slice) +
+           transaction->queue.capacity * sizeof(Queued) +
+           transaction->keys.capacity * sizeof(KeyRef);
+}
+
 uint64_t transaction_watch_hash(const Transaction *transaction, size_t index);
 
 // Tells those who watch a key that it has changed.

@@ -80,15 +80,20 @@ typedef struct TableWalk {
 
 TableWalk table_walk(const Table *table);
 bool table_next(TableWalk *walk, Entry *entry);
+TableWalk table_walk_bucket(const Table *table, size_t bucket); // Below table_bucket_count.
 
 // Walks the one bucket at `*cursor` and advances the cursor, which starts and ends at 0. The table
 // may change between calls: an entry that is there all along is met at least once.
 TableWalk table_scan(const Table *table, uint32_t *cursor);
 
+// Applies mem_compact to the bucket at a cursor, and with cursor 0 to the directory.
+void table_compact(Table *table, uint32_t cursor);
+
 // Each bucket has a due time, so expired entries are found without an index of them. Inserting or
 // updating an entry counts its deadline in; a reminder adds some other time on an entry's behalf.
 // Due times are lower bounds: they outlive their cause until the bucket is taken.
 int64_t table_due_ms(const Table *table); // The earliest, or NEVER.
+int64_t table_bucket_due_ms(const Table *table, size_t bucket);
 void table_remind(Table *table, uint64_t hash, int64_t when_ms);
 
 // Walks the bucket with the earliest due time, which must not be NEVER. The caller then gives that

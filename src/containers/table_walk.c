@@ -12,6 +12,10 @@ TableWalk table_walk(const Table *table) {
     return walk_buckets(table, 0, table_bucket_count(table));
 }
 
+TableWalk table_walk_bucket(const Table *table, size_t bucket) {
+    return walk_buckets(table, bucket, bucket + 1);
+}
+
 static bool enter_next_block(TableWalk *walk) {
     enum { BLOCKS_AHEAD = 4, LINES_AHEAD = 4 };
     Block *const *blocks = table_blocks(walk->table);
@@ -50,6 +54,21 @@ TableWalk table_scan(const Table *table, uint32_t *cursor) {
     uint32_t zeros = ~bucket & mask, carry_stop = zeros ? 1U << (31 - __builtin_clz(zeros)) : 0;
     *cursor = zeros ? (bucket & (carry_stop - 1)) | carry_stop : 0;
     return walk_buckets(table, bucket, bucket + 1);
+}
+
+void table_compact(Table *table, uint32_t cursor) {
+    Directory *directory = table_directory(table);
+    if (directory && cursor == 0) {
+        directory->due = mem_compact(directory->due);
+        table_set_directory(table, mem_compact(directory));
+    }
+    Block **block = &table_blocks(table)[table_bucket_of(table, cursor)];
+    *block = mem_compact(*block);
+}
+
+int64_t table_bucket_due_ms(const Table *table, size_t bucket) {
+    const Directory *directory = table_directory(table);
+    return directory && directory->due ? *min_tree_leaf(directory->due, bucket) : NEVER;
 }
 
 TableWalk table_walk_due(const Table *table) {

@@ -4,6 +4,7 @@
 
 void resp_insert_header(RespWriter out, size_t mark, void (*header)(RespWriter, size_t),
                         size_t count) {
+    buffer_reserve(out.buffer, RESP_HEADER_MAX); // So that nothing below changes `end`.
     size_t end = out.buffer->size;
     header(out, count);
     char text[RESP_HEADER_MAX];

@@ -16,6 +16,7 @@ typedef struct Clients {
     size_t count;
     uint64_t last_id;
     int64_t received, rejected;
+    _Atomic int64_t evicted;
     int64_t reserved_fds; // What the server needs for itself.
 } Clients;
 

@@ -11,6 +11,7 @@
 #include "commands/batch.h"
 #include "commands/limits.h"
 #include "resp/skip.h"
+#include "server/client_memory.h"
 #include "server/doorman.h"
 #include "server/output_limit.h"
 #include "server/server.h"
@@ -181,6 +182,10 @@ void connection_read(Connection *connection) {
         if (left.size > 0) buffer_append(input, left);
         return;
     }
+    if (UNLIKELY(!client_memory_allows_input(connection))) {
+        cut_off(connection, "maxmemory");
+        return;
+    }
     char *end = buffer_reserve(input, TRANSPORT_ROOM_MIN);
     input->size += receive(connection, end, input->capacity - input->size);
     connection_run(connection);
@@ -238,6 +243,7 @@ void connection_write(Connection *connection) {
     }
     counter_set(&connection->input_bytes, connection->input.size - connection->input_done);
     counter_set(&connection->output_bytes, session_unsent(session));
+    client_memory_account(connection);
 }
 
 // A client whose replies are piling up is still read from, since it may be writing everything

@@ -34,6 +34,8 @@ typedef struct Connection {
     int64_t created_ms;
     _Atomic bool killed;
     Counter active_ms, input_bytes, output_bytes, bytes_received, bytes_sent, reads;
+    _Atomic bool is_spared; // With the next, client_memory.c's.
+    Counter held_bytes;
 } Connection;
 
 Connection *connection_new(struct Worker *worker, int fd, bool is_unix);

@@ -74,7 +74,7 @@ static bool store_entry(Executor *executor, uint32_t db, const Entry *entry, uin
     if (key_exists(&key)) return false;
     store_exchange(&key, entry->value);
     key.deadline_ms = entry->deadline_ms;
-    key.first_stamp = usage_stamp_at(executor->now_ms);
+    key.first_stamp = executor->usage.stamp;
     store_commit(executor->access, &key);
     return true;
 }

@@ -6,7 +6,6 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "base/heap.h"
 #include "base/version.h"
 #include "commands/busy.h"
 #include "commands/handler.h"
@@ -83,21 +82,6 @@ INFO_FIELDS(process, INFO_SERVER) {
     info_int(out, "threads", (int64_t)server->workers.count);
     info_text(out, "executable", executable);
     info_text(out, "config_file", server->config_path ? server->config_path : "");
-}
-
-static size_t resident_bytes(void) {
-    char text[64] = "";
-    FILE *file = fopen("/proc/self/statm", "re");
-    if (!file) return 0;
-    const char *second = fgets(text, sizeof text, file) ? strchr(text, ' ') : NULL;
-    fclose(file);
-    return second ? strtoull(second, NULL, 10) * (size_t)getpagesize() : 0;
-}
-
-INFO_FIELDS(memory, INFO_MEMORY) {
-    info_bytes(out, "used_memory", heap_allocated_bytes());
-    info_bytes(out, "used_memory_rss", resident_bytes());
-    info_text(out, "mem_allocator", heap_name());
 }
 
 INFO_FIELDS(role, INFO_REPLICATION) {

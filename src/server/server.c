@@ -14,6 +14,8 @@
 #include "base/log.h"
 #include "base/setting.h"
 #include "base/version.h"
+#include "commands/janitor.h"
+#include "commands/memory_limit.h"
 #include "script/scripts.h"
 #include "server/acl_config.h"
 #include "server/client_commands.h"
@@ -103,6 +105,7 @@ Server *server_start(const char *config_path) {
     server->engine->write_address = client_write_address;
     server->engine->scripts = scripts_new();
     for (uint32_t i = 0; i < count; i++) vector_push(&server->workers, worker_new(server, i));
+    server->engine->janitor = janitor_new(server->engine);
     server->access = access_new(server->engine->store);
     link_init(&server->awaiting_stop);
     if (start_access_control(server->engine)) server->persistence = persistence_new(server->engine);
@@ -111,6 +114,8 @@ Server *server_start(const char *config_path) {
         server_free(server);
         return NULL;
     }
+    memory_limit_start(server->engine);
+    janitor_start(server->engine->janitor);
     persistence_start(server->persistence);
     VECTOR_EACH (&server->workers, worker) worker_start(*worker);
     return server;
@@ -143,6 +148,7 @@ void server_wait(Server *server) {
     }
     server->stopping = true;
     VECTOR_EACH (&server->workers, worker) worker_stop(*worker);
+    janitor_stop(server->engine->janitor);
     persistence_stop(server->persistence);
     listeners_close(&server->listeners);
     log_notice("Stopped");

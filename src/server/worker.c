@@ -8,6 +8,8 @@
 #include "base/thread.h"
 #include "commands/batch.h"
 #include "commands/expiry.h"
+#include "commands/janitor.h"
+#include "commands/memory_limit.h"
 #include "server/connection.h"
 #include "server/doorman.h"
 #include "server/idle.h"
@@ -348,6 +350,8 @@ static void run_turn(Worker *worker) {
     run_backlogs(worker);
     time_out_waits(worker);
     expire_keys(worker, start_us);
+    memory_check(worker->executor);
+    janitor_assist(worker->executor->engine->janitor);
     collect_mail(worker);
     send_replies(worker);
     if (idle_next_sweep_ms(worker) <= worker->turn_ms) idle_sweep(worker);

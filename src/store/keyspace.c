@@ -2,6 +2,7 @@
 
 #include "base/check.h"
 #include "store/due.h"
+#include "store/reaper.h"
 
 static const TableShape keyspace_shape = {.stamped = true};
 
@@ -73,9 +74,27 @@ NOINLINE bool store_prepare_change(Access *access, uint32_t db, Slice name, uint
            !pins_hold(&store->pins, entry.value);
 }
 
+static void free_boxed_value(void *box) {
+    value_free(*(Value *)box);
+    mem_free(box);
+}
+
+// Freeing fewer elements than this takes under a tenth of a millisecond.
+static bool is_slow_to_free(Value value) {
+    enum { FREED_AT_ONCE_MAX = 4096 };
+    return value.form == VALUE_OBJECT && value_type(value)->count(value) > FREED_AT_ONCE_MAX;
+}
+
 void store_discard(Access *access, const Key *key, Value value) {
     DEBUG_ASSERT(access_holds(access, store_partition_of(access->store, key->hash)));
-    if (!pins_adopt(&access->store->pins, value)) value_free(value);
+    if (pins_adopt(&access->store->pins, value)) return;
+    if (LIKELY(!is_slow_to_free(value))) {
+        value_free(value);
+        return;
+    }
+    Value *box = mem_alloc(sizeof *box);
+    *box = value;
+    reaper_add(access->store->reaper, free_boxed_value, box);
 }
 
 static void tally_deadline(Tally *tally, int64_t deadline_ms, int sign) {

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "base/heap.h"
 #include "base/thread.h"
 #include "base/vector.h"
 
@@ -18,6 +19,9 @@ struct Reaper {
     pthread_cond_t changed;
     Jobs jobs;
     bool stopping;
+    _Atomic int64_t backlog, finished;
+    void (*rested)(void *context);
+    void *context;
 };
 
 // Returns no jobs only when the reaper is to stop.
@@ -31,15 +35,23 @@ static Jobs await_jobs(Reaper *reaper) {
     return jobs;
 }
 
-static void *reap(void *reaper) {
-    for (Jobs jobs; (jobs = await_jobs(reaper)).count > 0; vector_free(&jobs))
+static void *reap(void *argument) {
+    Reaper *reaper = argument;
+    for (Jobs jobs; (jobs = await_jobs(reaper)).count > 0; vector_free(&jobs)) {
         VECTOR_EACH (&jobs, job) job->dispose(job->garbage);
+        heap_flush_thread();
+        reaper->finished += (int64_t)jobs.count;
+        if ((reaper->backlog -= (int64_t)jobs.count) == 0) reaper->rested(reaper->context);
+    }
     return NULL;
 }
 
-Reaper *reaper_new(void) {
+Reaper *reaper_new(void (*rested)(void *context), void *context) {
     Reaper *reaper = mem_alloc(sizeof *reaper);
-    *reaper = (Reaper){.mutex = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+    *reaper = (Reaper){.mutex = PTHREAD_MUTEX_INITIALIZER,
+                       .changed = PTHREAD_COND_INITIALIZER,
+                       .rested = rested,
+                       .context = context};
     reaper->thread = thread_start("ondol-reaper", reap, reaper);
     return reaper;
 }
@@ -55,7 +67,12 @@ void reaper_free(Reaper *reaper) {
 
 void reaper_add(Reaper *reaper, void (*dispose)(void *garbage), void *garbage) {
     pthread_mutex_lock(&reaper->mutex);
+    reaper->backlog++;
     vector_push(&reaper->jobs, (Job){dispose, garbage});
     pthread_cond_signal(&reaper->changed);
     pthread_mutex_unlock(&reaper->mutex);
 }
+
+int64_t reaper_backlog(const Reaper *reaper) { return reaper->backlog; }
+
+int64_t reaper_finished(const Reaper *reaper) { return reaper->finished; }

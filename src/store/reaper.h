@@ -2,11 +2,16 @@
 //
 // Threads: Any may hand it work, with any locks held.
 #pragma once
+#include <stdint.h>
 
 typedef struct Reaper Reaper;
 
-Reaper *reaper_new(void);
+// The thread calls `rested` each time that it has run out of work.
+Reaper *reaper_new(void (*rested)(void *context), void *context);
 void reaper_free(Reaper *reaper); // Finishes what it was given.
 
 // Has `dispose(garbage)` called soon. Nothing else may refer to `garbage`.
 void reaper_add(Reaper *reaper, void (*dispose)(void *garbage), void *garbage);
+
+int64_t reaper_backlog(const Reaper *reaper); // Jobs that it has yet to finish.
+int64_t reaper_finished(const Reaper *reaper);

@@ -55,6 +55,7 @@ typedef struct Store {
     StoreHooks hooks;
     ChangeGuard *guard; // Mostly NULL. Set under the exclusive gate.
     Pins pins;
+    struct Reaper *reaper; // Borrowed. It frees the large values that are discarded.
 
     _Alignas(CACHE_LINE) Lock gate;   // Held with every Access's seat, it is the exclusive gate.
     VECTOR(struct Access *) accesses; // Guarded by `gate`.

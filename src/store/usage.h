@@ -1,18 +1,46 @@
-// How recently each key was used, kept in its entry's 16-bit stamp.
+// How recently or how often each key was used, kept in its entry's 16-bit stamp.
+//
+// The top two bits say what the other fourteen hold:
+//
+//   0  the time of the last use, in seconds          wraps in 4.5 hours
+//   1  the same in units of 64 seconds               wraps in 12 days
+//   2  the same in units of 4,096 seconds            wraps in 2 years
+//   3  a logarithmic count of uses (8 bits), and the minute in which it last decayed (6 bits)
+//
+// Either kind can be read as the other, so the policy may change at any time.
+//
+// Invariants: 1. Every stamp passes through usage_aged within USAGE_AGING_MS, which moves it to a
+//                coarser clock before its own wraps.
 #pragma once
 #include "store/keyspace.h"
+#include "store/policy.h"
 
-static inline uint16_t usage_stamp_at(int64_t now_ms) { return (uint16_t)(now_ms >> 10); }
+enum { USAGE_AGING_MS = 45 * 60 * 1000 };
+
+// What using a key at one moment does to its stamp.
+typedef struct Usage {
+    uint16_t stamp; // That of a new key.
+    bool is_plain;  // Every use just stores `stamp`.
+} Usage;
+
+Usage usage_at(int64_t now_ms);
+
+// For a Usage that is not plain.
+void usage_record(const Key *key, bool writes, int64_t now_ms, Rng *rng);
 
 // Writes only what differs, so that readers of a hot key do not take its cache line from each
 // other.
-static inline void usage_touch(const Key *key, uint16_t stamp) {
-    if (spot_stamp(&key->spot) != stamp) spot_set_stamp(&key->spot, stamp);
+static inline void usage_store(const Spot *spot, uint16_t stamp) {
+    if (spot_stamp(spot) != stamp) spot_set_stamp(spot, stamp);
 }
 
-// For a Key without uncommitted changes. A stamp reaches back about 18 hours.
-static inline void usage_set_idle(Access *access, Key *key, int64_t now_ms, int64_t idle_s) {
-    enum { IDLE_MAX_S = 18 * 3600 };
-    store_refresh(access, key);
-    usage_touch(key, usage_stamp_at(now_ms - MIN(idle_s, IDLE_MAX_S) * 1000));
+static inline bool usage_counts_frequency(void) {
+    return policy_current().order == EVICT_LEAST_FREQUENTLY_USED;
 }
+
+int64_t usage_idle_s(uint16_t stamp, int64_t now_ms);
+uint8_t usage_frequency(uint16_t stamp, int64_t now_ms);
+
+uint16_t usage_stamp_of_idle(int64_t idle_s, int64_t now_ms); // Up to about two years.
+uint16_t usage_stamp_of_frequency(uint8_t frequency, int64_t now_ms);
+uint16_t usage_aged(uint16_t stamp, int64_t now_ms);

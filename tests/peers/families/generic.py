@@ -5,8 +5,7 @@ from peers.comparison.normalisers import (
 
 FAMILY = Family(
     groups=["generic"],
-    later=["sort", "sort_ro", "wait", "object|freq",
-           "object|idletime"],
+    later=["sort", "sort_ro", "wait"],
     values={"type": ["string", "STRING", "hash", "list", "set", "zset", "stream", "nothing"]},
     commands=[
         Command("SET own_key value [EX seconds]", weight=6),

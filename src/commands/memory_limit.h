@@ -1,0 +1,57 @@
+// Keeps the process within `maxmemory`.
+//
+// What counts is all that is allocated, clients' buffers included. The allocator's own overhead has
+// a margin above the limit, and the janitor keeps it there.
+//
+// Commands pay nothing for this. Between rounds a thread compares the allocator's count of its
+// traffic with a mark, and only when that is passed does it add up all threads' counts, evict, and
+// raise or clear the obstacles. The less room is left, the closer it sets the next mark.
+//
+// Threads: Any.
+#pragma once
+#include "base/heap.h"
+#include "commands/executor.h"
+
+#define ERR_OUT_OF_MEMORY "OOM command not allowed when used memory > 'maxmemory'."
+
+typedef struct MemoryLimit {
+    int64_t startup_bytes;
+    _Atomic int64_t peak_bytes;
+    _Atomic int64_t stranded_bytes;  // Overhead beyond its margin that compaction could not free.
+    _Atomic int64_t inherited_bytes; // What is left of an excess from loading or a lowered limit.
+    _Atomic int64_t search_again_us; // No key could be evicted, and none is looked for until then.
+    _Atomic int64_t over_since_us;   // 0 while within the limit.
+    _Atomic int64_t earlier_over_us; // The sum of the times over the limit that have ended.
+} MemoryLimit;
+
+// Called once, when the engine is ready and still empty. Settles the default limit.
+void memory_limit_start(Engine *engine);
+
+bool memory_is_limited(void);
+int64_t memory_limit_bytes(void);  // Vast if there is none.
+int64_t memory_margin_bytes(void); // How far resident memory may pass the limit.
+
+// What is allocated now. Keeps the peak up to date.
+int64_t memory_used_bytes(Engine *engine);
+
+// How far the limit is passed; negative within it.
+int64_t memory_excess_bytes(Engine *engine);
+
+// Evicts for a bounded time and updates the obstacles. Returns true if there is more to evict, or
+// to wait for. The calling thread is outside the gate.
+bool memory_enforce(Executor *executor);
+
+// The same, if it is due.
+static inline void memory_check(Executor *executor) {
+    unsigned obstacles = atomic_load_explicit(&executor->engine->obstacles, memory_order_relaxed);
+    if (UNLIKELY(heap_thread_traffic_bytes() >= executor->memory_mark ||
+                 obstacles & OBSTACLE_OUT_OF_MEMORY))
+        memory_enforce(executor);
+}
+
+// For when OBSTACLE_OUT_OF_MEMORY is there: whether a command that needs memory must be refused,
+// since earlier commands of the round may have freed some.
+bool memory_is_exhausted(Engine *engine);
+
+// Whether a buffer may take so much more at once.
+bool memory_has_room(size_t bytes);

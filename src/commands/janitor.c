@@ -121,6 +121,7 @@ static void sweep(Janitor *janitor, bool compacts) {
         if (janitor->engine->obstacles & OBSTACLE_FREEING) evict(janitor);
         if (clock_monotonic_us() >= janitor->hold_until_us) release_writers(janitor);
     }
+    sweep_free(&sweep);
 }
 
 static size_t waste_of(HeapTotals totals) { return totals.active - totals.allocated; }

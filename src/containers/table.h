@@ -86,8 +86,9 @@ TableWalk table_walk_bucket(const Table *table, size_t bucket); // Below table_b
 // may change between calls: an entry that is there all along is met at least once.
 TableWalk table_scan(const Table *table, uint32_t *cursor);
 
-// Applies mem_compact to the bucket at a cursor, and with cursor 0 to the directory.
-void table_compact(Table *table, uint32_t cursor);
+// These apply mem_compact. The second leaves the root of a table of several buckets as it is.
+void table_compact_directory(Table *table);
+void table_compact_bucket(Table *table, uint32_t cursor);
 
 // Each bucket has a due time, so expired entries are found without an index of them. Inserting or
 // updating an entry counts its deadline in; a reminder adds some other time on an entry's behalf.

@@ -56,12 +56,14 @@ TableWalk table_scan(const Table *table, uint32_t *cursor) {
     return walk_buckets(table, bucket, bucket + 1);
 }
 
-void table_compact(Table *table, uint32_t cursor) {
+void table_compact_directory(Table *table) {
     Directory *directory = table_directory(table);
-    if (directory && cursor == 0) {
-        directory->due = mem_compact(directory->due);
-        table_set_directory(table, mem_compact(directory));
-    }
+    if (!directory) return;
+    directory->due = mem_compact(directory->due);
+    table_set_directory(table, mem_compact(directory));
+}
+
+void table_compact_bucket(Table *table, uint32_t cursor) {
     Block **block = &table_blocks(table)[table_bucket_of(table, cursor)];
     *block = mem_compact(*block);
 }

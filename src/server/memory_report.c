@@ -170,7 +170,7 @@ static Replied cmd_memory_doctor(Call *call) {
     if (now.resident - now.used > MAX(now.used / 2, NOTABLE_BYTES))
         buffer_printf(text,
                       "The process holds %.1f times the memory that it uses. If that lasts, the "
-                      "cause is likely a large collection that has lost most of its elements: "
+                      "cause is likely a large sorted set that has lost most of its elements: "
                       "COPY it, and RENAME the copy.\n",
                       ratio(now.resident, now.used));
     if (now.clients > MAX(now.used / 4, NOTABLE_BYTES))

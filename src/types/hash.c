@@ -137,6 +137,8 @@ static void prefetch_field(Value value, uint64_t name_hash, PrefetchStage stage)
     table_prefetch(&hash.table, name_hash, stage);
 }
 
+static Table field_table(Value value) { return hash_of(value).table; }
+
 const ValueType hash_type = {
     .name = "hash",
     .free = free_value,
@@ -146,4 +148,5 @@ const ValueType hash_type = {
     .encoding = name_encoding,
     .due_ms = find_due_ms,
     .prefetch = prefetch_field,
+    .table = field_table,
 };

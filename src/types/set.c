@@ -234,6 +234,8 @@ static void prefetch_member(Value value, uint64_t member_hash, PrefetchStage sta
     table_prefetch(&parts.texts, member_hash, stage);
 }
 
+static Table text_table(Value value) { return set_parts(&(Set){value.root}).texts; }
+
 const ValueType set_type = {
     .name = "set",
     .free = free_value,
@@ -242,4 +244,5 @@ const ValueType set_type = {
     .memory = measure_memory,
     .encoding = name_encoding,
     .prefetch = prefetch_member,
+    .table = text_table,
 };

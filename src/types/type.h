@@ -36,6 +36,8 @@ typedef struct ValueType {
     int64_t (*due_ms)(Value);
     // Optional: one stage of fetching the member with that hash; see table_prefetch.
     void (*prefetch)(Value, uint64_t member_hash, PrefetchStage stage);
+    // Optional: the table that holds its elements, which may be empty; for compaction.
+    Table (*table)(Value);
 } ValueType;
 
 // Indexed by TypeId.

@@ -48,6 +48,16 @@ def test_deleting_scattered_keys_gives_their_memory_back(start, count, write, va
     wait_until(lambda: memory_bytes(server.pid) < empty + 8 * MB)
 
 
+def test_a_large_hash_gives_back_the_memory_of_its_deleted_fields(start):
+    server, client = start()
+    empty = memory_bytes(server.pid)
+    each_number(client, 100_000, "redis.call('HSET', 'hash', n, ARGV[1])", "v" * 700)
+    full = memory_bytes(server.pid)
+    each_number(client, 100_000, "if n % 5 > 0 then redis.call('HDEL', 'hash', n) end")
+    wait_until(lambda: memory_bytes(server.pid) - empty < 0.35 * (full - empty))
+    assert client.hmget("hash", *range(0, 100_000, 5)) == [b"v" * 700] * 20_000
+
+
 def test_compaction_changes_no_value(new_server):
     server = new_server()
     client = server.connect()

@@ -86,7 +86,6 @@ INERT(paces_itself, BOOL, "yes", "activerehashing");
 INERT(paces_itself, BOOL, "no", "activedefrag");
 INERT(paces_itself, INTEGER, "1", "active-expire-effort");
 INERT(paces_itself, BOOL, "yes", "jemalloc-bg-thread");
-INERT(paces_itself, INTEGER, "10", "maxmemory-eviction-tenacity");
 INERT(paces_itself, INTEGER, "25", "active-defrag-cycle-max");
 INERT(paces_itself, INTEGER, "1", "active-defrag-cycle-min");
 INERT(paces_itself, INTEGER, "500", "active-defrag-cycle-us");
@@ -177,12 +176,6 @@ PINNED("Ondol does not change its socket's group; use a folder with the setgid b
        "unixsocketgroup");
 
 static const char only_default[] = "Ondol supports only the default value.";
-PINNED(only_default, INTEGER, "0", "maxmemory");
-PINNED(only_default, TEXT, "noeviction", "maxmemory-policy");
-PINNED(only_default, INTEGER, "5", "maxmemory-samples");
-PINNED(only_default, INTEGER, "0", "maxmemory-clients");
-PINNED(only_default, INTEGER, "1", "lfu-decay-time");
-PINNED(only_default, INTEGER, "10", "lfu-log-factor");
 PINNED(only_default, INTEGER, "10000", "slowlog-log-slower-than");
 PINNED(only_default, INTEGER, "128", "slowlog-max-len");
 PINNED(only_default, INTEGER, "32", "slowlog-entry-max-argc");

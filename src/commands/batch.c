@@ -2,8 +2,8 @@
 
 #include "commands/admit.h"
 #include "commands/blocking.h"
-#include "commands/observer.h"
 #include "commands/memory_limit.h"
+#include "commands/observer.h"
 #include "commands/plan.h"
 #include "commands/reply_guard.h"
 #include "commands/transaction.h"

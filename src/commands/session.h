@@ -19,7 +19,7 @@ enum {
     // when, and it never blocks.
     SESSION_REPLAY = 1 << 7,
     SESSION_MONITOR = 1 << 14,
-    SESSION_SCREENED = 1 << 15, // Its user may lack permissions; see acl.h.
+    SESSION_SCREENED = 1 << 15,   // Its user may lack permissions; see acl.h.
     SESSION_REPLY_LOST = 1 << 24, // See reply_guard.h.
 };
 

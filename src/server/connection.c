@@ -183,7 +183,7 @@ void connection_read(Connection *connection) {
         return;
     }
     if (UNLIKELY(!client_memory_allows_input(connection))) {
-        cut_off(connection, "maxmemory");
+        cut_off(connection, TRAFFIC_INPUT_CUT_OFFS, "maxmemory");
         return;
     }
     char *end = buffer_reserve(input, TRANSPORT_ROOM_MIN);

@@ -7,6 +7,7 @@
 #include "base/setting.h"
 #include "commands/batch.h"
 #include "commands/expiry.h"
+#include "commands/janitor.h"
 #include "persist/log_format.h"
 #include "persist/rdb_payload.h"
 #include "resp/skip.h"
@@ -48,6 +49,7 @@ static void start(void) {
     engine->scripts = scripts_new();
     engine->journal = (EffectSink){&journal, keep_effects};
     executor = executor_new(engine);
+    engine->janitor = janitor_new(engine); // Never started, so that runs can be repeated.
     traces = getenv("ONDOL_FUZZ_TRACE") != NULL;
 }
 

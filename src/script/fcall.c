@@ -98,8 +98,7 @@ static Replied cmd_function_dump(Call *call) {
     return REPLIED;
 }
 
-static bool load_payload(const Call *call, Functions *incoming, const Functions *reserved,
-                         Buffer *error) {
+static bool load_payload(const Call *call, Functions *incoming, Buffer *error) {
     Slice body, text;
     unsigned version;
     if (!rdb_payload_open(arg(call, 2), &body, &version)) {
@@ -112,10 +111,19 @@ static bool load_payload(const Call *call, Functions *incoming, const Functions 
             buffer_printf(error, "given type is not a function");
         else if (!rdb_read_string(&reader, &text))
             buffer_printf(error, "Failed loading library payload");
-        else functions_load(incoming, text, reserved, is_timed(call), error);
+        else functions_load(incoming, text, NULL, is_timed(call), error);
     }
     rdb_reader_free(&reader);
     return error->size == 0;
+}
+
+static bool are_all_new(const Functions *functions, const Functions *incoming, Buffer *error) {
+    EACH_LIBRARY (incoming, library) {
+        if (!functions_find_library(functions, slice_of(library->name))) continue;
+        buffer_printf(error, "Library %s already exists", library->name);
+        return false;
+    }
+    return true;
 }
 
 SUBCOMMAND(function, restore, .arity = -3, CHANGES_FUNCTIONS(CMD_DENYOOM),
@@ -132,7 +140,8 @@ static Replied cmd_function_restore(Call *call) {
     Functions *functions = functions_of(call), incoming;
     functions_init(&incoming, functions->runner);
     Buffer error = {0};
-    bool is_loaded = load_payload(call, &incoming, appends ? functions : NULL, &error);
+    bool is_loaded = load_payload(call, &incoming, &error) &&
+                     (!appends || are_all_new(functions, &incoming, &error));
     if (is_loaded && flushes) functions_clear(functions);
     if (!is_loaded || !functions_merge(functions, &incoming, &error)) {
         functions_clear(&incoming);

@@ -30,6 +30,10 @@ Function *functions_find(const Functions *functions, Slice name) {
     return name_map_get(&functions->functions_named, fold_case(functions, name));
 }
 
+Library *functions_find_library(const Functions *functions, Slice name) {
+    return name_map_get(&functions->libraries_named, name);
+}
+
 static void index_function(Functions *functions, Function *function) {
     name_map_put(&functions->functions_named, fold_case(functions, slice_of(function->name)),
                  function);
@@ -74,7 +78,7 @@ void functions_clear(Functions *functions) {
 }
 
 bool functions_delete(Functions *functions, Slice library_name) {
-    Library *library = name_map_get(&functions->libraries_named, library_name);
+    Library *library = functions_find_library(functions, library_name);
     if (library) drop(functions, library);
     return library != NULL;
 }
@@ -89,8 +93,9 @@ const char *functions_check_name(const Loading *loading, Slice name) {
     if (!is_valid_name(name)) return BAD_NAME_MESSAGE;
     const Function *namesake = functions_find(loading->incoming, name);
     if (!namesake) return NULL;
-    return namesake->library == loading->library ? "Function already exists in the library"
-                                                 : "Function already exists in another library";
+    if (namesake->library != loading->library) return "Function already exists in another library";
+    return slice_equal(slice_of(namesake->name), name) ? "Function already exists in the library"
+                                                       : NULL;
 }
 
 void functions_register(Loading *loading, Function function) {
@@ -122,7 +127,7 @@ static bool run_library(Loading *loading, Slice code, Buffer *error) {
 }
 
 static bool is_name_free(const Functions *functions, Slice name, Buffer *error) {
-    if (!functions || !name_map_get(&functions->libraries_named, name)) return true;
+    if (!functions || !functions_find_library(functions, name)) return true;
     buffer_printf(error, "Library '%.*s' already exists", SLICE_PRINT(name));
     return false;
 }
@@ -159,7 +164,7 @@ static const Function *find_clash(const Functions *functions, const Functions *i
     EACH_LIBRARY (incoming, library) {
         VECTOR_EACH (&library->functions, function) {
             const Function *old = functions_find(functions, slice_of((*function)->name));
-            if (old && !name_map_get(&incoming->libraries_named, slice_of(old->library->name)))
+            if (old && !functions_find_library(incoming, slice_of(old->library->name)))
                 return *function;
         }
     }

@@ -1,7 +1,8 @@
 // The libraries of functions, which unlike scripts are part of the data.
 //
 // Threads:    Under the exclusive gate.
-// Invariants: 1. No two functions have the same name, in any case and in any library.
+// Invariants: 1. A function's name, in any case, belongs to one library. Redis lets that library
+//                have it in several cases, and then the last is called.
 //             2. A change is made whole or not at all.
 #pragma once
 #include "containers/table.h"
@@ -37,8 +38,9 @@ typedef struct Functions {
 void functions_init(Functions *functions, Runner *runner);
 void functions_clear(Functions *functions);
 
-Function *functions_find(const Functions *functions, Slice name); // NULL if absent.
-bool functions_delete(Functions *functions, Slice library_name);  // False if absent.
+Function *functions_find(const Functions *functions, Slice name);        // NULL if absent.
+Library *functions_find_library(const Functions *functions, Slice name); // The same.
+bool functions_delete(Functions *functions, Slice library_name);         // False if absent.
 
 // Runs a library's text, and adds it to `incoming`. On failure gives NULL and appends the reason.
 // A library that `reserved`, which may be NULL, has is refused without being run.

@@ -76,16 +76,17 @@ void sandbox_show_globals(lua_State *lua) {
     lua_pop(lua, 1);
 }
 
-// Methods of strings are found in the library's own table, which scripts must not get hold of.
-static void seal_string_metatable(lua_State *lua) {
-    lua_pushliteral(lua, "");
-    lua_getmetatable(lua, -1);
+// Has getmetatable give a read-only stand-in, whose __index is the global of that name, if any.
+static void seal_metatable(lua_State *lua, int index, const char *methods) {
+    lua_getmetatable(lua, index);
     lua_newtable(lua);
-    lua_getfield(lua, SLOT_GLOBALS, "string");
-    lua_setfield(lua, -2, "__index");
+    if (methods) {
+        lua_getfield(lua, SLOT_GLOBALS, methods);
+        lua_setfield(lua, -2, "__index");
+    }
     sandbox_seal(lua);
     lua_setfield(lua, -2, "__metatable");
-    lua_pop(lua, 2);
+    lua_pop(lua, 1);
 }
 
 // Scripts get these of the globals that the libraries define, and no others.
@@ -119,12 +120,15 @@ void sandbox_open(Sandbox *sandbox) {
         lua_call(lua, 0, 0);
     }
     push_globals(lua);
-    seal_string_metatable(lua);
+    lua_pushliteral(lua, "");
+    seal_metatable(lua, -1, "string");
+    lua_pop(lua, 1);
     lua_pushvalue(lua, SLOT_GLOBALS);
     sandbox_seal(lua);
     lua_pushvalue(lua, -1);
     lua_setfield(lua, SLOT_GLOBALS, "_G");
     lua_replace(lua, LUA_GLOBALSINDEX);
+    seal_metatable(lua, LUA_GLOBALSINDEX, NULL);
 
     const char *const names[] = {
         "KEYS", "ARGV", "err", "ok", "double", "big_number", "verbatim_string", "map", "set"};

@@ -2,6 +2,7 @@
 
 import collections
 
+from peers.comparison.modes import unwrapped
 from peers.comparison.normalisers import NULL_ARRAY, equivalent, normalised
 from peers.comparison.syntax import Key
 from support.resp import encode, to_bytes
@@ -77,7 +78,7 @@ def _narrow(steps, our, their):
             same = list(map(equivalent, last.normaliser(our), last.normaliser(their)))
             at = same.index(False)
             return steps[at - len(our) - 1].words, our[at], their[at], len(our) - at
-    return last.words, our, their
+    return unwrapped(last.words), our, their
 
 
 def _bears_on(words, keys):

@@ -208,7 +208,7 @@ static void send_table(Sender *sender) {
         lua_pop(lua, 1);
         reply_script_error(call, lua, text);
     } else if (push_field(lua, SLOT_OK_NAME, LUA_TSTRING)) {
-        resp_status(call->out, to_slice(lua, -1));
+        reply_status(call, lua_tostring(lua, -1));
     } else if (push_field(lua, SLOT_DOUBLE_NAME, LUA_TNUMBER)) {
         reply_double(call, lua_tonumber(lua, -1));
     } else if (push_field(lua, SLOT_BIG_NUMBER_NAME, LUA_TSTRING)) {

@@ -85,8 +85,9 @@ static const char *add_key_rule(Selector *selector, Slice rule) {
         if (!right) return ACL_ERR_SYNTAX;
         rights |= right;
     }
-    if (!rights || at == rule.size) return ACL_ERR_SYNTAX;
-    add_pattern(&selector->keys, slice_from(rule, at + 1), rights);
+    if (!rights) return ACL_ERR_SYNTAX;
+    // Without a tilde the pattern is empty, as in Redis.
+    add_pattern(&selector->keys, slice_from(rule, MIN(at + 1, rule.size)), rights);
     return NULL;
 }
 

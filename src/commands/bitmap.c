@@ -93,14 +93,18 @@ typedef struct Indexes {
     int64_t unit_bits;
 } Indexes;
 
-static bool parse_indexes(Call *call, size_t at, Indexes *indexes) {
+// Given both a bad end and a bad unit, Redis's BITPOS blames the unit and its BITCOUNT the end.
+typedef enum { CHECK_END_FIRST, CHECK_UNIT_FIRST } CheckOrder;
+
+static bool parse_indexes(Call *call, size_t at, CheckOrder order, Indexes *indexes) {
     size_t count = call->arg_count - at;
     *indexes = (Indexes){0, -1, arg_is(call, at + 2, "bit") ? 1 : 8};
+    bool is_unit_bad = count == 3 && indexes->unit_bits != 1 && !arg_is(call, at + 2, "byte");
     if (count > 3) return refuse(call, ERR_SYNTAX);
     if (count >= 1 && !arg_int64(call, at, &indexes->first)) return false;
+    if (is_unit_bad && order == CHECK_UNIT_FIRST) return refuse(call, ERR_SYNTAX);
     if (count >= 2 && !arg_int64(call, at + 1, &indexes->last)) return false;
-    return count < 3 || indexes->unit_bits == 1 || arg_is(call, at + 2, "byte") ||
-           refuse(call, ERR_SYNTAX);
+    return !is_unit_bad || refuse(call, ERR_SYNTAX);
 }
 
 static void clamp_to_bits(Indexes indexes, Bitmap bitmap, uint64_t *first, uint64_t *end) {
@@ -118,7 +122,8 @@ static Replied cmd_bitcount(Call *call) {
     Indexes indexes;
     Bitmap bitmap;
     if (call->arg_count == 3) return reply_error(call, ERR_SYNTAX);
-    if (!parse_indexes(call, 2, &indexes) || !key_bitmap(call, arg_key(call, 1), &bitmap))
+    if (!parse_indexes(call, 2, CHECK_END_FIRST, &indexes) ||
+        !key_bitmap(call, arg_key(call, 1), &bitmap))
         return REPLIED;
     if (indexes.first < 0 && indexes.first > indexes.last) return reply_int(call, 0);
 
@@ -138,7 +143,7 @@ static Replied cmd_bitpos(Call *call) {
     Bitmap bitmap;
     if (!arg_int64(call, 2, &bit)) return REPLIED;
     if (bit != 0 && bit != 1) return reply_error(call, "ERR The bit argument must be 1 or 0.");
-    if (!parse_indexes(call, 3, &indexes)) return REPLIED;
+    if (!parse_indexes(call, 3, CHECK_UNIT_FIRST, &indexes)) return REPLIED;
     Key *key = arg_key(call, 1);
     if (!key_bitmap(call, key, &bitmap)) return REPLIED;
     if (!key_exists(key)) return reply_int(call, bit ? -1 : 0);

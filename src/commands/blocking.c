@@ -3,6 +3,7 @@
 #include "commands/acl.h"
 #include "commands/alarms.h"
 #include "commands/handler.h"
+#include "commands/info.h"
 #include "commands/stored_args.h"
 #include "store/interest.h"
 
@@ -171,4 +172,52 @@ void blocking_retry(Executor *executor) {
         for (size_t i = 0; i < waiter->place_count; i++)
             note_ready(executor, waiter->session->db, waiter->places[i].interest.queue->name);
     executor_leave(executor);
+}
+
+// ---- INFO. A queue is for a name, so it may stand for one key in each database.
+
+typedef struct KeyCount {
+    int64_t keys;
+    const void **last_counted; // For each database: the name that was last counted in it.
+} KeyCount;
+
+typedef struct Census {
+    const Access *access;
+    KeyCount awaited, awaited_by_groups; // Deleting a key wakes those who read it as a group.
+} Census;
+
+static void count_once(KeyCount *count, uint32_t db, const void *name) {
+    count->keys += count->last_counted[db] != name;
+    count->last_counted[db] = name;
+}
+
+static void count_members(Census *census, const InterestQueue *queue, const void *name) {
+    for (Link *link = queue->members.next; link != &queue->members; link = link->next) {
+        uint32_t db = CONTAINER_OF(link, Interest, link)->db;
+        count_once(&census->awaited, db, name);
+        if (slice_is(waiter_at(link)->command->full_name, "xreadgroup"))
+            count_once(&census->awaited_by_groups, db, name);
+    }
+}
+
+// A name that has a queue of each kind is counted at the first kind.
+static void count_name(InterestQueue *queue, void *context) {
+    Census *census = context;
+    InterestKind other_kind = queue->kind == INTEREST_POP ? INTEREST_READ : INTEREST_POP;
+    InterestQueue *other = interest_queue(census->access, other_kind, queue->name, queue->hash);
+    if (other && queue->kind == INTEREST_READ) return;
+    count_members(census, queue, queue);
+    if (other) count_members(census, other, queue);
+}
+
+INFO_FIELDS(blocking, INFO_CLIENTS) {
+    size_t size = executor->engine->store->databases_used * sizeof(void *);
+    Census census = {executor->access, .awaited.last_counted = mem_zalloc(size),
+                     .awaited_by_groups.last_counted = mem_zalloc(size)};
+    for (size_t i = 0; i < COUNT_OF(waiting_kinds); i++)
+        interest_each_queue(executor->access, waiting_kinds[i], count_name, &census);
+    info_int(out, "total_blocking_keys", census.awaited.keys);
+    info_int(out, "total_blocking_keys_on_nokey", census.awaited_by_groups.keys);
+    mem_free(census.awaited.last_counted);
+    mem_free(census.awaited_by_groups.last_counted);
 }

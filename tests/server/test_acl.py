@@ -100,7 +100,7 @@ def test_a_user_is_described_as_it_can_be_rebuilt(connect, user):
     "bad", "+nope", "+@nope", "+client|nope", "+client|id|x", "-select|1", "+select|", "<other",
     "#abc", "%~k", "%X~k", "~a b", "(on)", "((+get))", "(+get", "+",
     *(pytest.param(rule, marks=pytest.mark.ondol_only)
-      for rule in ["+get|a b", "(~a) +get)", "%R"]),
+      for rule in ["+get|a b", "(~a) +get)"]),
 ])
 def test_a_bad_rule_changes_nothing(admin, user, rule):
     user("+get")
@@ -179,6 +179,14 @@ def test_a_blocked_command_is_checked_again(admin, user):
     with raises(NO_KEY):
         client.read()
     assert admin.llen("jobs") == 1
+
+
+def test_rights_without_a_pattern_are_for_the_empty_key(admin, user):
+    client = user("+get %R")
+    assert client.get("") is None
+    with raises_like("^NOPERM"):
+        client.get("k")
+    assert as_dict(admin.acl("GETUSER", "u"))[b"keys"] == b"%R~"
 
 
 def test_sort_by_and_get_need_every_key(admin, user):

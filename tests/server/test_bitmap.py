@@ -41,6 +41,8 @@ def test_an_integer_is_a_bitmap_of_its_digits(client):
     (["GETBIT", "k", -1], BAD_OFFSET),
     (["SETBIT", "k", 0, 2], "ERR bit is not an integer or out of range"),
     (["BITPOS", "k", 2], "ERR The bit argument must be 1 or 0."),
+    (["BITPOS", "k", 0, 0, "end", "unit"], SYNTAX),
+    (["BITCOUNT", "k", 0, "end", "unit"], "ERR value is not an integer or out of range"),
     (["BITCOUNT", "k", 0], SYNTAX),
     (["BITOP", "NOT", "k", "a", "b"], "ERR BITOP NOT must be called with a single source key."),
     (["BITOP", "diff", "k", "a"], "ERR BITOP DIFF must be called with at least two source keys."),

@@ -234,3 +234,17 @@ def test_the_log_keeps_what_waiters_took(new_server):
     server.kill()
     client = server.start().connect()
     assert (client.lrange("k", 0, -1), client.lrange("m", 0, -1)) == ([b"d"], [b"e", b"c"])
+
+
+def test_info_counts_each_awaited_key_once(client, connect, block):
+    elsewhere = connect()
+    elsewhere.select(1)
+    client.xgroup("CREATE", "s", "g", "$", "MKSTREAM")
+    block("BLPOP a b 0")
+    block("BLPOP a 0", elsewhere)
+    block("BZPOPMIN a 0")
+    block("XREAD BLOCK 0 STREAMS b $")
+    for consumer in "xy":
+        block(f"XREADGROUP GROUP g {consumer} BLOCK 0 STREAMS s >")
+    fields = client.info_fields("clients")
+    assert (fields["total_blocking_keys"], fields["total_blocking_keys_on_nokey"]) == (4, 1)

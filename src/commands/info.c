@@ -45,6 +45,12 @@ static bool is_wanted(const Call *call, InfoSection section) {
     return by_default && call->arg_count == 1;
 }
 
+static void write_fields(Executor *executor, InfoSection section, bool lead, Buffer *out) {
+    REGISTRY_EACH (ondol_info, row) {
+        if ((*row)->section == section && (*row)->lead == lead) (*row)->write(executor, out);
+    }
+}
+
 COMMAND(info, .arity = -1, .flags = CMD_LOADING | CMD_STALE | CMD_EXCLUSIVE, .acl = ACL_DANGEROUS,
         .tips = "nondeterministic_output request_policy:all_shards response_policy:special",
         .since = "1.0.0", .syntax = "[section ...]",
@@ -56,9 +62,8 @@ static Replied cmd_info(Call *call) {
     for (InfoSection section = 0; section < INFO_SECTIONS; section++) {
         if (!is_wanted(call, section)) continue;
         buffer_printf(out, "%s# %s\r\n", out->size ? "\r\n" : "", titles[section]);
-        REGISTRY_EACH (ondol_info, row) {
-            if ((*row)->section == section) (*row)->write(call->executor, out);
-        }
+        write_fields(call->executor, section, true, out);
+        write_fields(call->executor, section, false, out);
     }
     return reply_verbatim(call, buffer_slice(out));
 }

@@ -27,12 +27,14 @@ typedef enum {
 typedef struct InfoFields {
     InfoSection section;
     void (*write)(Executor *executor, Buffer *out);
+    // They come first in their section. redis-cli takes the first field that starts with a name.
+    bool lead;
 } InfoFields;
 
-#define INFO_FIELDS(id, info_section)                                         \
-    static void info_fields_##id(Executor *executor, Buffer *out);            \
-    static const InfoFields info_row_##id = {info_section, info_fields_##id}; \
-    REGISTRY_ADD(ondol_info, InfoFields, info_row_##id);                      \
+#define INFO_FIELDS(id, ...)                                                                     \
+    static void info_fields_##id(Executor *executor, Buffer *out);                               \
+    static const InfoFields info_row_##id = {.write = info_fields_##id, .section = __VA_ARGS__}; \
+    REGISTRY_ADD(ondol_info, InfoFields, info_row_##id);                                         \
     static void info_fields_##id(__attribute__((unused)) Executor *executor, Buffer *out)
 
 // What CONFIG RESETSTAT does for counts that are not in an executor's Stats, under the same rules.

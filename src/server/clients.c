@@ -83,8 +83,11 @@ Connection *clients_next(Clients *clients, const Connection *after) {
 INFO_FIELDS(clients, INFO_CLIENTS) {
     Clients *clients = &executor->engine->server->clients;
     int64_t connected = 0, blocked = 0, subscribed = 0, watching = 0;
+    int64_t most_input = 0, most_output = 0;
     lock_acquire(&clients->lock);
     for (Connection *each = NULL; (each = clients_next(clients, each)); connected++) {
+        most_input = MAX(most_input, counter_get(&each->input_bytes));
+        most_output = MAX(most_output, counter_get(&each->output_bytes));
         blocked += each->session.wait != NULL;
         subscribed += each->session.subscriptions != NULL;
         watching += transaction_watch_count(&each->session) > 0;
@@ -92,6 +95,8 @@ INFO_FIELDS(clients, INFO_CLIENTS) {
     lock_release(&clients->lock);
     info_int(out, "connected_clients", connected);
     info_int(out, "maxclients", setting_number(&max_clients));
+    info_int(out, "client_recent_max_input_buffer", most_input);
+    info_int(out, "client_recent_max_output_buffer", most_output);
     info_int(out, "blocked_clients", blocked);
     info_int(out, "pubsub_clients", subscribed);
     info_int(out, "watching_clients", watching);
@@ -102,5 +107,12 @@ INFO_FIELDS(arrivals, INFO_STATS) {
     lock_acquire(&clients->lock);
     info_int(out, "total_connections_received", clients->received);
     info_int(out, "rejected_connections", clients->rejected);
+    lock_release(&clients->lock);
+}
+
+INFO_RESET(arrivals) {
+    Clients *clients = &executor->engine->server->clients;
+    lock_acquire(&clients->lock);
+    clients->received = clients->rejected = 0;
     lock_release(&clients->lock);
 }

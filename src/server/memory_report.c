@@ -51,7 +51,7 @@ static void info_overhead(Buffer *out, const char *name, int64_t outer, int64_t 
                   outer - inner);
 }
 
-INFO_FIELDS(memory, INFO_MEMORY) {
+INFO_FIELDS(memory, INFO_MEMORY, .lead = true) {
     Engine *engine = executor->engine;
     Figures now = measure(engine);
     info_bytes(out, "used_memory", (size_t)now.used);

@@ -58,7 +58,7 @@ static Replied cmd_shutdown(Call *call) {
     return sleeper_add(&server->awaiting_stop, call, (Sleeper){0}, 0);
 }
 
-INFO_FIELDS(process, INFO_SERVER) {
+INFO_FIELDS(process, INFO_SERVER, .lead = true) {
     enum { SECONDS_A_DAY = 86400 };
     const Server *server = executor->engine->server;
     int64_t uptime_seconds = (clock_monotonic_us() - server->started_us) / 1000000;
@@ -80,6 +80,7 @@ INFO_FIELDS(process, INFO_SERVER) {
     info_int(out, "uptime_in_seconds", uptime_seconds);
     info_int(out, "uptime_in_days", uptime_seconds / SECONDS_A_DAY);
     info_int(out, "threads", (int64_t)server->workers.count);
+    info_int(out, "io_threads_active", server->workers.count > 1);
     info_text(out, "executable", executable);
     info_text(out, "config_file", server->config_path ? server->config_path : "");
 }
@@ -95,6 +96,13 @@ INFO_FIELDS(cpu, INFO_CPU) {
     buffer_printf(out, "used_cpu_sys:%ld.%06ld\r\nused_cpu_user:%ld.%06ld\r\n",
                   usage.ru_stime.tv_sec, usage.ru_stime.tv_usec, usage.ru_utime.tv_sec,
                   usage.ru_utime.tv_usec);
+    buffer_printf(out, "used_cpu_sys_children:0.000000\r\nused_cpu_user_children:0.000000\r\n");
+}
+
+// Snapshots need no fork. Dashboards chart these all the same.
+INFO_FIELDS(forks, INFO_STATS) {
+    info_int(out, "latest_fork_usec", 0);
+    info_int(out, "total_forks", 0);
 }
 
 INFO_FIELDS(cluster, INFO_CLUSTER) { info_int(out, "cluster_enabled", 0); }

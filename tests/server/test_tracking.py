@@ -225,3 +225,11 @@ def test_errors(reader, before, request_, error):
     reader.client("TRACKING", *before.split())
     with raises("ERR " + error):
         reader.client(*request_.split())
+
+
+def test_eviction_is_told(new_server):
+    server = new_server(**{"maxmemory-policy": "allkeys-random"})
+    reader, writer = server.connect(3), server.connect()
+    reader.pipeline([["SET", "k", 1], ["CLIENT", "TRACKING", "ON"], ["GET", "k"]])
+    writer.pipeline([["CONFIG", "SET", "maxmemory", 1], ["SET", "other", 1]])
+    assert reader.read_push() == [b"invalidate", [b"k"]]

@@ -39,14 +39,13 @@ static bool parse_item(const char **at, Argument *item) {
 
 // A token and the required item after it are one argument, as in `COUNT count`.
 static void append_item(Arguments *items, Argument item) {
-    Argument *last = items->count > 0 ? &items->items[items->count - 1] : NULL;
-    if (last && last->kind == ARGUMENT_TOKEN && !last->flags && item.token.size == 0 &&
-        item.kind != ARGUMENT_BLOCK && !(item.flags & ARGUMENT_OPTIONAL)) {
-        item.token = last->token;
-        *last = item;
-    } else {
-        vector_push(items, item);
+    bool takes_token =
+        item.token.size == 0 && item.kind != ARGUMENT_BLOCK && !(item.flags & ARGUMENT_OPTIONAL);
+    if (takes_token && items->count > 0) {
+        Argument last = items->items[items->count - 1];
+        if (last.kind == ARGUMENT_TOKEN && !last.flags) item.token = last.token, items->count--;
     }
+    vector_push(items, item);
 }
 
 static bool parse_sequence(const char **at, Arguments *items) {

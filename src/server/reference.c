@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/check.h"
 #include "base/setting.h"
 #include "commands/command.h"
 
@@ -37,6 +38,7 @@ void reference_print_commands(void) {
     Commands commands = {0};
     for (size_t id = 0; id < command_table_count(table); id++)
         if (command_table_at(table, id)->run) vector_push(&commands, command_table_at(table, id));
+    ASSERT(commands.count > 0);
     qsort(commands.items, commands.count, sizeof(const Command *), compare_commands);
 
     printf("# Commands\n\n"

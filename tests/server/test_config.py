@@ -137,7 +137,9 @@ def test_the_log_does_not_depend_on_renames(new_server):
 
 def test_timeout_closes_only_idle_clients(new_server):
     server = new_server()
-    blocked, subscribed, idle, active = (server.connect() for _ in range(4))
+    blocked, subscribed, monitor, idle, active = (server.connect() for _ in range(5))
+    monitor_id = monitor.client("ID")
+    monitor.monitor()
     blocked.send("BLPOP", "queue", 0)
     subscribed.call("SUBSCRIBE", "news")
     time.sleep(0.6)  # So that they would be closed before `idle` is.
@@ -146,6 +148,7 @@ def test_timeout_closes_only_idle_clients(new_server):
     wait_until(lambda: not server.connect().call("CLIENT", "LIST", "ID", idle_id), "the timeout")
     other = server.connect()
     other.config("SET", "timeout", 0)
+    assert other.client("LIST", "ID", monitor_id)
     assert other.publish("news", "x") == other.rpush("queue", "job") == 1
     assert blocked.read() == [b"queue", b"job"]
 

@@ -176,14 +176,6 @@ PINNED("Ondol does not change its socket's group; use a folder with the setgid b
        "unixsocketgroup");
 
 static const char only_default[] = "Ondol supports only the default value.";
-PINNED(only_default, INTEGER, "10000", "slowlog-log-slower-than");
-PINNED(only_default, INTEGER, "128", "slowlog-max-len");
-PINNED(only_default, INTEGER, "32", "slowlog-entry-max-argc");
-PINNED(only_default, INTEGER, "128", "slowlog-entry-max-string-len");
-PINNED(only_default, INTEGER, "0", "latency-monitor-threshold");
-PINNED(only_default, BOOL, "yes", "latency-tracking");
-PINNED(only_default, WORDS, "50 99 99.9", "latency-tracking-info-percentiles");
-PINNED(only_default, INTEGER, "1000000", "tracking-table-max-keys");
 PINNED(only_default, BOOL, "yes", "replica-serve-stale-data", .alias = "slave-serve-stale-data");
 PINNED(only_default, BOOL, "yes", "replica-read-only", .alias = "slave-read-only");
 PINNED(only_default, INTEGER, "100", "replica-priority", .alias = "slave-priority");

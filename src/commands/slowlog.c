@@ -8,12 +8,14 @@
 
 #define COMMAND_GROUP "server"
 
-SETTING(threshold_us, .name = "slowlog-log-slower-than", .kind = SETTING_INTEGER,
-        .initial = "10000", .min = -1, .max = INT64_MAX,
+SETTING(threshold_us, .name = "slowlog-log-slower-than",
+        .alias = "commandlog-execution-slower-than", .kind = SETTING_INTEGER, .initial = "10000",
+        .min = -1, .max = INT64_MAX,
         .summary = "The microseconds from which a command is logged as slow; -1 logs none.");
 
-SETTING(max_entries, .name = "slowlog-max-len", .kind = SETTING_INTEGER, .initial = "128", .min = 0,
-        .max = INT64_MAX, .summary = "How many slow commands are remembered.");
+SETTING(max_entries, .name = "slowlog-max-len", .alias = "commandlog-slow-execution-max-len",
+        .kind = SETTING_INTEGER, .initial = "128", .min = 0, .max = INT64_MAX,
+        .summary = "How many slow commands are remembered.");
 
 SETTING(max_args, .name = "slowlog-entry-max-argc", .kind = SETTING_INTEGER, .initial = "32",
         .min = 2, .max = INT32_MAX, .summary = "How many arguments of a slow command are kept.");

@@ -182,11 +182,10 @@ PINNED(only_default, INTEGER, "100", "replica-priority", .alias = "slave-priorit
 PINNED(only_default, BOOL, "yes", "replica-announced");
 PINNED(only_default, TEXT, "", "replica-announce-ip", .alias = "slave-announce-ip");
 PINNED(only_default, INTEGER, "0", "replica-announce-port", .alias = "slave-announce-port");
-PINNED(only_default, BOOL, "yes", "replica-ignore-maxmemory", .alias = "slave-ignore-maxmemory");
+PINNED("A replica never evicts by itself.", BOOL, "yes", "replica-ignore-maxmemory",
+       .alias = "slave-ignore-maxmemory");
 PINNED(only_default, INTEGER, "1048576", "repl-backlog-size");
 PINNED(only_default, INTEGER, "60", "repl-timeout");
 PINNED(only_default, INTEGER, "10", "repl-ping-replica-period", .alias = "repl-ping-slave-period");
 PINNED(only_default, INTEGER, "0", "min-replicas-to-write", .alias = "min-slaves-to-write");
 PINNED(only_default, INTEGER, "10", "min-replicas-max-lag", .alias = "min-slaves-max-lag");
-PINNED(only_default, INTEGER, "10000", "commandlog-execution-slower-than");
-PINNED(only_default, INTEGER, "128", "commandlog-slow-execution-max-len");

@@ -134,7 +134,7 @@ static Replied switch_tracking(Call *call, Options *options) {
 
 SUBCOMMAND(client, tracking, .arity = -3, .flags = ABOUT_ITSELF | CMD_EXCLUSIVE,
            .acl = ACL_CONNECTION, .since = "6.0.0",
-           .syntax = "<ON|OFF> [REDIRECT client-id] [PREFIX prefix ...] [BCAST] [OPTIN] [OPTOUT] "
+           .syntax = "<ON|OFF> [REDIRECT client-id] [PREFIX prefix] ... [BCAST] [OPTIN] [OPTOUT] "
                      "[NOLOOP]",
            .summary = "Has the server tell the client when keys that it may have cached change.");
 

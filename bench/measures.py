@@ -2,7 +2,8 @@
 
 import time
 import zlib
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from .client import Client
 from .errors import Failure
@@ -15,6 +16,7 @@ SETTLE_S = 0.5  # Lets a server finish rehashing and drop the loader's buffers.
 SNAPSHOT_PATIENCE_S = 120
 EXPIRY_KEYS, EXPIRY_LEAD_S, EXPIRY_PATIENCE_S = 1000, 0.5, 2.5
 GIVE_BACK_S = 10
+REPLICA_LOAD_ROUNDS, REPLICA_PATIENCE_S = 10, 120
 
 
 def _timed_round(trial: Trial, generator: Generator, cpu: int | None = None) -> Tally:
@@ -95,6 +97,48 @@ def start_up(trial: Trial) -> float:
     return 1000 * elapsed
 
 
+@contextmanager
+def _spare_server(trial: Trial) -> Iterator[Server]:
+    """An empty server for a replica, with the peers at their fastest."""
+    trial.server.call("CONFIG", "SET", "repl-diskless-sync-delay", "0",
+                      "client-output-buffer-limit", "replica 0 0 0")
+    with Server(trial.server.program, ["--repl-diskless-load", "on-empty-db"]) as spare:
+        yield spare
+
+
+def _synchronise(primary: Server, replica: Server) -> float:
+    started = time.monotonic()
+    replica.call("REPLICAOF", "127.0.0.1", str(primary.port))
+    while replica.info("replication", "master_link_status") != "up":
+        if time.monotonic() > started + REPLICA_PATIENCE_S:
+            raise Failure(f"no full sync in {REPLICA_PATIENCE_S} s")
+        time.sleep(0.005)
+    elapsed = time.monotonic() - started
+    if replica.call("DBSIZE") != primary.call("DBSIZE"):
+        raise Failure("the replica lacks keys")
+    return 1000 * elapsed
+
+
+def full_sync(trial: Trial) -> float:
+    with _spare_server(trial) as replica:
+        return _synchronise(trial.server, replica)
+
+
+def replica_delay(trial: Trial) -> float:
+    with _spare_server(trial) as replica:
+        _synchronise(trial.server, replica)
+        trial.generator.run(trial.expand(trial.row.background), connections=CONNECTIONS,
+                            pipeline=trial.row.pipeline,
+                            ms=REPLICA_LOAD_ROUNDS * trial.method.round_ms)
+        started = time.monotonic()
+        end = int(trial.server.info("replication", "master_repl_offset"))
+        while int(replica.info("replication", "master_repl_offset")) < end:
+            if time.monotonic() > started + REPLICA_PATIENCE_S:
+                raise Failure("the replica did not catch up")
+            time.sleep(0.001)
+        return 1000 * (time.monotonic() - started)
+
+
 def expiry_delay(trial: Trial) -> float:
     trial.server.call("CONFIG", "SET", "notify-keyspace-events", "Ex")
     with Client(trial.server.socket_path) as subscriber:
@@ -136,6 +180,8 @@ MEASURES = {
     "snapshot-memory": Measure(snapshot_memory, "%", Schedule.TURNS),
     "save": Measure(save, "ms", Schedule.TURNS),
     "start-up": Measure(start_up, "ms", Schedule.TURNS),
+    "full-sync": Measure(full_sync, "ms", Schedule.TURNS),
+    "replica-delay": Measure(replica_delay, "ms", Schedule.TURNS),
     "expiry-delay": Measure(expiry_delay, "ms", Schedule.TURNS),
     "memory-kept": Measure(memory_kept, "%", Schedule.TOGETHER),
     "second-worker": Measure(second_worker, "×", Schedule.ROUNDS, higher_is_better=True),

@@ -112,11 +112,36 @@ static bool lacks_memory(const Call *call, unsigned obstacles) {
            !(obstacles & first) && memory_is_exhausted(call->executor->engine);
 }
 
+static bool may_be_replayed(const Call *call) {
+    return call->flags & CMD_WRITE || !(call->flags & CMD_ADMIN) ||
+           (call->session->flags & SESSION_UPSTREAM &&
+            slice_is(call->command->full_name, "replconf"));
+}
+
+// Whether the command has the flag. For EXEC, whether all of its queue has.
+static bool is_all(const Call *call, uint32_t flag) {
+    const Transaction *transaction = transaction_to_run(call);
+    return transaction ? !(transaction->lacked_flags & flag) : call->flags & flag;
+}
+
+static bool suits_role(Call *call, unsigned obstacles, bool writes) {
+    if (writes && obstacles & OBSTACLE_FEW_REPLICAS)
+        return refuse(call, "NOREPLICAS Not enough good replicas to write.");
+    // A failover may yet be given up, so until it ends the write is held instead.
+    if (writes && obstacles & OBSTACLE_READ_ONLY &&
+        (call->nested || !(obstacles & OBSTACLE_PAUSED)))
+        return refuse(call, "READONLY You can't write against a read only replica.");
+    if (obstacles & OBSTACLE_STALE && !is_all(call, CMD_STALE))
+        return refuse(call, "MASTERDOWN Link with MASTER is down and replica-serve-stale-data is "
+                            "set to 'no'.");
+    return true;
+}
+
 static NOINLINE bool passes_obstacles(Call *call) {
     const Engine *engine = call->executor->engine;
     unsigned obstacles = engine->obstacles;
     if (call->session->flags & SESSION_REPLAY)
-        return call->flags & CMD_WRITE || !(call->flags & CMD_ADMIN) ||
+        return may_be_replayed(call) ||
                refusef(call, "ERR '%s' has no place in a log", call->command->full_name.data);
     if (lacks_memory(call, obstacles)) return refuse(call, ERR_OUT_OF_MEMORY);
     bool writes = effective_flags(call) & CMD_WRITE;
@@ -125,7 +150,8 @@ static NOINLINE bool passes_obstacles(Call *call) {
     if (writes && obstacles & OBSTACLE_DUMP_FAILS)
         return refuse(call, "MISCONF The dump cannot be saved, so writes are refused until it can "
                             "(see stop-writes-on-bgsave-error). The server's log has the reason.");
-    if (obstacles & OBSTACLE_LOADING && !(call->flags & CMD_LOADING))
+    if (!suits_role(call, obstacles, writes)) return false;
+    if (obstacles & OBSTACLE_LOADING && !is_all(call, CMD_LOADING))
         return refuse(call, "LOADING Redis is loading the dataset in memory");
     if (obstacles & OBSTACLE_BUSY && !suits_busy_script(call, obstacles)) return false;
     return true;
@@ -149,6 +175,10 @@ static bool prepare_queue(const Call *call, Transaction *transaction) {
     return true;
 }
 
+static bool is_acknowledgement(const Call *call) {
+    return call->session->flags & SESSION_REPLICA && slice_is(call->command->full_name, "replconf");
+}
+
 // A write that would have to wait for a snapshot with its locks held waits here without them.
 static NOINLINE bool must_park(const Call *call) {
     const Session *session = call->session;
@@ -156,7 +186,7 @@ static NOINLINE bool must_park(const Call *call) {
     uint32_t flags = effective_flags(call);
     unsigned obstacles = call->executor->engine->obstacles;
     if (session->flags & SESSION_REPLAY || obstacles & OBSTACLE_BUSY) return false;
-    if (pause_holds_back(obstacles, flags)) return true;
+    if (pause_holds_back(obstacles, flags)) return !is_acknowledgement(call);
     if (is_queued) return false;
     if (obstacles & OBSTACLE_STOPPING) return flags & (CMD_WRITE | CMD_MAY_REPLICATE | CMD_ADMIN);
     if (flags & CMD_DENYOOM &&

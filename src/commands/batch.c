@@ -5,6 +5,7 @@
 #include "commands/memory_limit.h"
 #include "commands/observer.h"
 #include "commands/plan.h"
+#include "commands/relay.h"
 #include "commands/reply_guard.h"
 #include "commands/transaction.h"
 
@@ -152,11 +153,13 @@ size_t batch_run(Executor *executor, Session *session, const RequestBatch *batch
         executor_tick(executor);
         const Step *first = &plan.steps[done];
         observer_begin_round(executor, session);
+        relay_begin_round(session);
         while (done < end && session_is_ready(session) &&
                is_locked(executor->access, session, &plan.steps[done]) &&
                run_step(executor, session, &plan, &plan.steps[done]))
             done++;
         observer_end_round(executor, session, first, plan.steps + done);
+        relay_end_round(session, done);
         executor_leave(executor);
     }
     reply_guard_watch(outer);

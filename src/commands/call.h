@@ -50,6 +50,11 @@ static inline bool call_has_expired(const Call *call, int64_t deadline_ms) {
     return UNLIKELY(deadline_ms < call->now_ms) && !(call->session->flags & SESSION_REPLAY);
 }
 
+// Whether the call removes what has expired, rather than only passing over it.
+static inline bool call_may_expire(const Call *call) {
+    return call->flags & CMD_WRITE || !(call->executor->engine->obstacles & OBSTACLE_PASSIVE);
+}
+
 // Whether a deadline that is being set is too early to be worth storing.
 static inline bool call_is_past(const Call *call, int64_t deadline_ms) {
     return call_has_expired(call, deadline_ms == INT64_MIN ? deadline_ms : deadline_ms - 1);

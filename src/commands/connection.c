@@ -57,7 +57,7 @@ static Replied cmd_reset(Call *call) {
     session_withdraw(session, call->executor);
     session->db = 0;
     session->resp3 = false;
-    session->flags &= SESSION_REPLAY;
+    session->flags &= SESSION_REPLAY | SESSION_UPSTREAM | SESSION_REPLICA;
     if (session->user) acl_start_session(call->executor->engine->acl, session);
     session_label(&session->name, SLICE(""));
     return reply_status(call, "RESET");
@@ -86,7 +86,8 @@ static Replied describe_server(Call *call) {
     reply_text(call, "proto"), reply_int(call, call->session->resp3 ? 3 : 2);
     reply_text(call, "id"), reply_int(call, (int64_t)call->session->id);
     reply_text(call, "mode"), reply_text(call, "standalone");
-    reply_text(call, "role"), reply_text(call, "master");
+    bool is_replica = call->executor->engine->obstacles & OBSTACLE_REPLICA;
+    reply_text(call, "role"), reply_text(call, is_replica ? "replica" : "master");
     reply_text(call, "modules");
     return reply_modules(call);
 }

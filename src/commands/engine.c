@@ -75,3 +75,25 @@ void engine_set_obstacle(Engine *engine, Obstacle obstacle, bool is_there) {
     if (is_there) engine->obstacles |= obstacle;
     else if (atomic_fetch_and(&engine->obstacles, ~obstacle) & obstacle) engine_unpark(engine);
 }
+
+static void append_to_both(void *context, uint32_t first_db, uint32_t last_db, Slice bytes) {
+    const Engine *engine = context;
+    engine->log.append(engine->log.context, first_db, last_db, bytes);
+    engine->stream.append(engine->stream.context, first_db, last_db, bytes);
+}
+
+static void route_journal(Engine *engine) {
+    if (!engine->stream.append) engine->journal = engine->log;
+    else if (!engine->log.append) engine->journal = engine->stream;
+    else engine->journal = (EffectSink){engine, append_to_both};
+}
+
+void engine_set_log(Engine *engine, EffectSink log) {
+    engine->log = log;
+    route_journal(engine);
+}
+
+void engine_set_stream(Engine *engine, EffectSink stream) {
+    engine->stream = stream;
+    route_journal(engine);
+}

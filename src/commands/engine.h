@@ -14,11 +14,17 @@ typedef enum {
     OBSTACLE_BUSY_SCRIPT = 1 << 4, // See busy.h.
     OBSTACLE_BUSY_FUNCTION = 1 << 5,
     OBSTACLE_BUSY = OBSTACLE_BUSY_SCRIPT | OBSTACLE_BUSY_FUNCTION,
-    OBSTACLE_PAUSED = 1 << 6,         // Writes, expiry and eviction wait; see pause.h.
-    OBSTACLE_ALL_PAUSED = 1 << 7,     // So does every other command.
+    OBSTACLE_PAUSED = 1 << 6,     // Writes, expiry and eviction wait; see pause.h.
+    OBSTACLE_ALL_PAUSED = 1 << 7, // So does every other command.
+    OBSTACLE_REPLICA = 1 << 16,
+    OBSTACLE_READ_ONLY = 1 << 17,
+    OBSTACLE_STALE = 1 << 18, // A replica's link is down, and it is not to answer meanwhile.
+    OBSTACLE_FEW_REPLICAS = 1 << 19,
     OBSTACLE_OUT_OF_MEMORY = 1 << 24, // Perhaps; see memory_is_exhausted.
     OBSTACLE_FREEING = 1 << 25,       // Memory is short until another thread has freed a value,
     OBSTACLE_COMPACTING = 1 << 26,    // or until the janitor has given some back.
+    // The server removes no key of its own accord. Reads pass over what has expired.
+    OBSTACLE_PASSIVE = OBSTACLE_REPLICA | OBSTACLE_PAUSED,
 } Obstacle;
 
 struct Session;
@@ -38,13 +44,14 @@ typedef struct Engine {
     struct MemoryLimit *memory;
     struct Janitor *janitor;
     struct Alarms *retries; // Of blocked commands; the first executor looks after them.
-    EffectSink journal;     // Set under the exclusive gate.
+    EffectSink journal;     // Leads to `log`, to `stream`, or to both.
     _Atomic unsigned obstacles;
     _Atomic int log_error;               // The errno behind OBSTACLE_LOG_FAILS.
     VECTOR(struct Executor *) executors; // All are made before any thread uses one.
     struct Scripts *scripts;             // The script layer's.
     struct Server *server;               // For the commands of the server layer.
     void (*write_address)(const struct Session *session, Buffer *out); // The server layer's.
+    EffectSink log, stream; // The second is for replicas.
 } Engine;
 
 // The executors that are made first look after one range of partitions each.
@@ -56,3 +63,7 @@ void engine_unpark(Engine *engine);
 
 // The same may call this.
 void engine_set_obstacle(Engine *engine, Obstacle obstacle, bool is_there);
+
+// These say where effects go, under the exclusive gate.
+void engine_set_log(Engine *engine, EffectSink log);
+void engine_set_stream(Engine *engine, EffectSink stream);

@@ -9,7 +9,7 @@ enum { KEYS_AT_ONCE = 32 };
 
 // While one of these lasts, the data must stay as it is.
 enum {
-    FREEZING_OBSTACLES = OBSTACLE_LOADING | OBSTACLE_STOPPING | OBSTACLE_BUSY | OBSTACLE_PAUSED
+    FREEZING_OBSTACLES = OBSTACLE_LOADING | OBSTACLE_STOPPING | OBSTACLE_BUSY | OBSTACLE_PASSIVE
 };
 
 static Eviction evict_key(Call *call, Key *key) {

@@ -25,7 +25,7 @@ static bool is_busy(const Executor *executor) {
 int64_t expiry_next_ms(const Executor *executor, uint32_t range) {
     if (is_busy(executor)) return NEVER;
     if (is_paused(executor)) return range == 0 ? pause_next_end_ms(executor->engine) : NEVER;
-    if (executor->engine->obstacles & OBSTACLE_LOADING) return NEVER;
+    if (executor->engine->obstacles & (OBSTACLE_LOADING | OBSTACLE_REPLICA)) return NEVER;
     int64_t due_ms = due_range_ms(executor->engine->store, range);
     int64_t retry_ms = next_retry_ms(executor, range);
     return due_ms < retry_ms ? due_ms + 1 : retry_ms;
@@ -52,8 +52,9 @@ static bool expire_some(Executor *executor, uint32_t partition) {
     access_enter(executor->access);
     access_lock(executor->access, partition);
     executor_tick(executor);
+    bool may_expire = !(executor->engine->obstacles & (OBSTACLE_PASSIVE | OBSTACLE_BUSY));
     size_t buckets = 0;
-    for (; buckets < BUCKETS_AT_ONCE && !is_paused(executor) && !is_busy(executor); buckets++) {
+    for (; buckets < BUCKETS_AT_ONCE && may_expire; buckets++) {
         if (!due_take_bucket(executor->access, partition, executor->now_ms, &executor->due)) break;
         expire_keys(executor, &executor->due);
     }

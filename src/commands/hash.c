@@ -284,6 +284,17 @@ static void reply_any(void *context) {
     reply_picked(context, &field);
 }
 
+static Replied reply_picks(Call *call, Picker *picker, bool has_count, int64_t count) {
+    size_t size = hash_count(&picker->hash),
+           width = picker->with_values && !call->out.resp3 ? 2 : 1;
+    if (size == 0) return has_count ? reply_array(call, 0) : reply_null(call);
+    if (!has_count) return reply_any(picker), REPLIED;
+    if (count < 0) return reply_repeating_picks(call, -count, width, reply_any, picker);
+    reply_array(call, MIN((size_t)count, size) * width);
+    hash_sample(&picker->hash, &call->executor->rng, count, reply_picked, picker);
+    return REPLIED;
+}
+
 COMMAND(hrandfield, .arity = -2, .flags = CMD_READONLY, .acl = ACL_HASH,
         .keys = {KEY_AT(1, KEY_READS)}, .tips = "nondeterministic_output", .since = "6.2.0",
         .syntax = "key [count [WITHVALUES]]",
@@ -297,14 +308,10 @@ static Replied cmd_hrandfield(Call *call) {
     if (call->arg_count > (picker.with_values ? 4 : 3)) return reply_error(call, ERR_SYNTAX);
     if (picker.with_values && (count < -INT64_MAX / 2 || count > INT64_MAX / 2))
         return reply_error(call, "ERR value is out of range");
-    if (!arg_unexpired_hash(call, &picker.hash)) return REPLIED;
-
-    size_t size = hash_count(&picker.hash), width = picker.with_values && !call->out.resp3 ? 2 : 1;
-    if (size == 0) return has_count ? reply_array(call, 0) : reply_null(call);
-    if (!has_count) return reply_any(&picker), REPLIED;
-    if (count < 0) return reply_repeating_picks(call, -count, width, reply_any, &picker);
-    reply_array(call, MIN((size_t)count, size) * width);
-    hash_sample(&picker.hash, &call->executor->rng, count, reply_picked, &picker);
+    Hash copy = {0};
+    if (!arg_unexpired_hash(call, &picker.hash, &copy)) return REPLIED;
+    reply_picks(call, &picker, has_count, count);
+    hash_free(&copy);
     return REPLIED;
 }
 

@@ -44,8 +44,7 @@ static NOINLINE void expire_named(Call *call, Key *key, Fields fields) {
 }
 
 void hash_expire_batch(Call *call, Key *key) {
-    if (has_due_fields(call, key) && !(call->executor->engine->obstacles & OBSTACLE_PAUSED))
-        expire_due(call, key, EXPIRED_AT_ONCE);
+    if (has_due_fields(call, key) && call_may_expire(call)) expire_due(call, key, EXPIRED_AT_ONCE);
 }
 
 bool arg_hash_key(Call *call, Key **key) {
@@ -61,11 +60,20 @@ bool arg_hash(Call *call, Hash *hash) {
     return true;
 }
 
-bool arg_unexpired_hash(Call *call, Hash *hash) {
+static void copy_unexpired(const Call *call, Hash hash, Hash *copy) {
+    Entry field;
+    for (TableWalk walk = table_walk(&hash.table); table_next(&walk, &field);)
+        if (!hash_field_is_expired(&field, call->now_ms))
+            hash_set(copy, field.key, value_bytes(field.value, &(Digits){0}), NEVER);
+}
+
+bool arg_unexpired_hash(Call *call, Hash *hash, Hash *copy) {
     Key *key;
     if (!arg_hash_key(call, &key)) return false;
-    if (has_due_fields(call, key)) expire_due(call, key, SIZE_MAX);
-    *hash = hash_of(key->value);
+    bool is_copied = has_due_fields(call, key) && !call_may_expire(call);
+    if (is_copied) copy_unexpired(call, hash_of(key->value), copy);
+    else if (has_due_fields(call, key)) expire_due(call, key, SIZE_MAX);
+    *hash = is_copied ? *copy : hash_of(key->value);
     return true;
 }
 

@@ -24,8 +24,8 @@ static void signal_change(Call *call, const Key *key) {
 
 // The entry itself stays until the handle is committed, so that opening a key moves nothing.
 static NOINLINE void expire(Call *call, Key *key) {
-    if (call->executor->engine->obstacles & OBSTACLE_PAUSED) { // It only looks as if it were gone.
-        key->value = value_none();
+    if (!call_may_expire(call)) { // It only looks as if it were gone.
+        store_exchange(key, value_none());
         key->deadline_ms = NEVER;
         return;
     }

@@ -88,7 +88,20 @@ COMMAND(sunsubscribe, .arity = -1, .flags = UNSUBSCRIBES,
 
 static Replied cmd_sunsubscribe(Call *call) { return unsubscribe(call, TOPIC_SHARD); }
 
+// A message is no data, so it passes the log by, unless it must keep its place in a unit.
+static void pass_to_replicas(Call *call) {
+    Executor *executor = call->executor;
+    if (!call->nested) effects_flush(&executor->effects, &executor->engine->journal);
+    call_journal(call, call->args, call->arg_count);
+    if (call->nested) return;
+    effects_end_unit(&executor->effects);
+    effects_flush(&executor->effects, &executor->engine->stream);
+}
+
 static Replied publish(Call *call, TopicKind kind) {
+    uint32_t source = call->session->flags & (SESSION_REPLAY | SESSION_UPSTREAM);
+    if (source == SESSION_REPLAY) return reply_int(call, 0); // It was delivered at the time.
+    if (UNLIKELY(call->executor->engine->stream.append)) pass_to_replicas(call);
     return reply_int(call,
                      (int64_t)pubsub_publish(call->executor, kind, arg(call, 1), arg(call, 2)));
 }

@@ -20,6 +20,8 @@ enum {
     SESSION_REPLAY = 1 << 7,
     SESSION_MONITOR = 1 << 14,
     SESSION_SCREENED = 1 << 15,   // Its user may lack permissions; see acl.h.
+    SESSION_UPSTREAM = 1 << 20,   // What it replays comes from our primary; see relay.h.
+    SESSION_REPLICA = 1 << 21,    // It is sent our stream.
     SESSION_REPLY_LOST = 1 << 24, // See reply_guard.h.
 };
 

@@ -191,7 +191,7 @@ bool draft_open(Draft *draft, const char *path, Buffer *error) {
     struct stat old;
     mode_t mode = stat(path, &old) == 0 ? old.st_mode & 0666 : 0644;
     *draft = (Draft){.path = path_format("%s", path),
-                     .fd = open(temporary.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode)};
+                     .fd = open(temporary.text, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode)};
     return draft->fd >= 0 || file_fail(error, "create", temporary.text);
 }
 

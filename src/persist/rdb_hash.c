@@ -97,10 +97,25 @@ static int64_t earliest_deadline_ms(const Hash *hash) {
     return earliest_ms;
 }
 
+static void write_for_valkey(RdbWriter *writer, const Hash *hash) {
+    rdb_write_type(writer, RDB_VALKEY_HASH_DEADLINES);
+    rdb_write_length(writer, hash_count(hash));
+    Entry field;
+    for (TableWalk walk = table_walk(&hash->table); table_next(&walk, &field);) {
+        rdb_write_string(writer, field.key);
+        rdb_write_string_value(writer, field.value);
+        rdb_write_time(writer, field.deadline_ms == NEVER ? -1 : field.deadline_ms);
+    }
+}
+
 static void write_hash(RdbWriter *writer, Value value) {
     Hash hash = hash_of(value);
     int64_t earliest_ms = earliest_deadline_ms(&hash);
     bool has_deadlines = earliest_ms != NEVER;
+    if (has_deadlines && writer->is_for_valkey) {
+        write_for_valkey(writer, &hash);
+        return;
+    }
     rdb_write_type(writer, has_deadlines ? RDB_HASH_DEADLINES : RDB_HASH);
     if (has_deadlines) rdb_write_time(writer, earliest_ms);
     rdb_write_length(writer, hash_count(&hash));

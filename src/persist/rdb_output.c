@@ -1,7 +1,10 @@
 #include "persist/rdb_output.h"
 
 #define PORTABLE_HEADER SLICE("REDIS0011")
-#define FIELD_DEADLINES_HEADER SLICE("REDIS0012")
+
+static Slice field_deadlines_header(const RdbWriter *style) {
+    return style->is_for_valkey ? SLICE("VALKEY080") : SLICE("REDIS0012");
+}
 
 static void append(RdbOutput *output, Slice bytes) {
     output->failed = output->failed || !draft_append(&output->draft, bytes, output->error);
@@ -16,26 +19,32 @@ static void drain(RdbWriter *writer) {
     writer->out.size = 0;
 }
 
-bool rdb_output_open(RdbOutput *output, const char *path, Buffer *error) {
-    *output = (RdbOutput){.writer.drain = drain,
-                          .portable_checksum = rdb_checksum(0, PORTABLE_HEADER),
-                          .field_deadlines_checksum = rdb_checksum(0, FIELD_DEADLINES_HEADER),
-                          .error = error};
+bool rdb_output_open(RdbOutput *output, const char *path, const RdbWriter *style, Buffer *error) {
+    *output =
+        (RdbOutput){.writer.drain = drain,
+                    .portable_checksum = rdb_checksum(0, PORTABLE_HEADER),
+                    .field_deadlines_checksum = rdb_checksum(0, field_deadlines_header(style)),
+                    .error = error};
+    rdb_writer_adopt_style(&output->writer, style);
     if (!draft_open(&output->draft, path, error)) return false;
     append(output, PORTABLE_HEADER);
     return true;
 }
 
-bool rdb_output_commit(RdbOutput *output) {
+bool rdb_output_finish(RdbOutput *output) {
     rdb_write_byte(&output->writer, RDB_OPCODE_END);
     drain(&output->writer);
     bool is_portable = !output->writer.has_field_deadlines;
     uint64_t checksum = is_portable ? output->portable_checksum : output->field_deadlines_checksum;
     append(output, (Slice){(const char *)&checksum, sizeof checksum});
     if (output->failed) return false;
-    if (!is_portable && !file_write_at(output->draft.fd, FIELD_DEADLINES_HEADER, 0))
-        return file_fail(output->error, "write", output->draft.path.text);
-    return draft_commit(&output->draft, output->error);
+    return is_portable ||
+           file_write_at(output->draft.fd, field_deadlines_header(&output->writer), 0) ||
+           file_fail(output->error, "write", output->draft.path.text);
+}
+
+bool rdb_output_commit(RdbOutput *output) {
+    return rdb_output_finish(output) && draft_commit(&output->draft, output->error);
 }
 
 void rdb_output_close(RdbOutput *output) {

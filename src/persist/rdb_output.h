@@ -14,7 +14,9 @@ typedef struct RdbOutput {
     bool failed;
 } RdbOutput;
 
-MUST_USE bool rdb_output_open(RdbOutput *output, const char *path, Buffer *error);
+MUST_USE bool rdb_output_open(RdbOutput *output, const char *path, const RdbWriter *style,
+                              Buffer *error);
+MUST_USE bool rdb_output_finish(RdbOutput *output); // Leaves it a draft.
 MUST_USE bool rdb_output_commit(RdbOutput *output);
 void rdb_output_close(RdbOutput *output); // Follows every rdb_output_open that succeeded.
 

@@ -9,6 +9,7 @@ enum { RDB_DRAIN_SIZE = 1 << 20 };
 typedef struct RdbWriter {
     Buffer out;
     bool compresses;
+    bool is_for_valkey;       // Which has its own form of field deadlines.
     bool has_field_deadlines; // Then what was written needs RDB_VERSION_FIELD_DEADLINES.
 
     // Optional: empties `out` once it holds RDB_DRAIN_SIZE bytes, even in the middle of a value,
@@ -20,6 +21,11 @@ typedef struct RdbWriter {
 } RdbWriter;
 
 void rdb_writer_free(RdbWriter *writer);
+
+static inline void rdb_writer_adopt_style(RdbWriter *writer, const RdbWriter *style) {
+    writer->compresses = style->compresses;
+    writer->is_for_valkey = style->is_for_valkey;
+}
 
 void rdb_write_raw(RdbWriter *writer, Slice bytes);
 void rdb_write_byte(RdbWriter *writer, uint8_t byte);

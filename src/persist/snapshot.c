@@ -150,7 +150,8 @@ static bool before_change(ChangeGuard *guard, Access *access, uint32_t db, uint6
     return true;
 }
 
-Snapshot *snapshot_begin(Access *access, bool compresses, void (*unpark)(void *), void *context) {
+Snapshot *snapshot_begin(Access *access, const RdbWriter *style, void (*unpark)(void *),
+                         void *context) {
     Store *store = access->store;
     ASSERT(access_is_exclusive(access) && !store->guard);
     Snapshot *snapshot = mem_alloc(sizeof *snapshot);
@@ -161,7 +162,7 @@ Snapshot *snapshot_begin(Access *access, bool compresses, void (*unpark)(void *)
                            .unpark = unpark,
                            .context = context};
     for (size_t i = 0; i < snapshot->encoder_count; i++)
-        snapshot->encoders[i].writer.compresses = compresses;
+        rdb_writer_adopt_style(&snapshot->encoders[i].writer, style);
     snapshot_queue_init(&snapshot->queue);
 
     for (uint32_t db = 0; db < store->databases_used; db++) {

@@ -16,8 +16,10 @@ typedef struct Snapshot Snapshot;
 
 // Fixes the instant, under the exclusive gate. There is one snapshot at a time, and snapshot_write
 // must follow without needing the gate first. `unpark` is called when writers that
-// store_prepare_change has turned away should try again.
-Snapshot *snapshot_begin(Access *access, bool compresses, void (*unpark)(void *), void *context);
+// store_prepare_change has turned away should try again. Keys are written with the options
+// of `style`.
+Snapshot *snapshot_begin(Access *access, const RdbWriter *style, void (*unpark)(void *),
+                         void *context);
 
 // Writes the keys and frees the snapshot. `walker` is an Access outside the gate, which is used on
 // another thread. It gives up early if the output fails or is NULL, or once `*cancelled` is set.

@@ -9,6 +9,7 @@
 #include "commands/tracking.h"
 #include "commands/transaction.h"
 #include "server/connection.h"
+#include "server/repl_upstream.h"
 #include "server/server.h"
 #include "server/worker.h"
 
@@ -31,6 +32,7 @@ typedef struct Filter {
 static Clients *clients_of(const Call *call) { return &call->executor->engine->server->clients; }
 
 static const char *type_of(const Session *session) {
+    if (session->flags & SESSION_REPLICA) return "replica";
     return session->flags & SESSION_SUBSCRIBED ? "pubsub" : "normal";
 }
 
@@ -69,6 +71,14 @@ static int64_t each_client(Call *call, const Filter *filter, bool (*act)(Call *,
     return count;
 }
 
+// The link to our primary is no Connection, and only a filter by its type alone finds it.
+static Upstream *upstream_passing(const Call *call, const Filter *filter) {
+    bool passes = filter->type && strcmp(filter->type, "master") == 0 && !filter->id &&
+                  !filter->user && !filter->address && !filter->local_address &&
+                  !filter->min_age_seconds;
+    return passes ? replication_of(call->executor)->upstream : NULL;
+}
+
 static bool arg_client_type(Call *call, size_t index, const char **type) {
     static const char *const types[] = {"normal", "pubsub", "master", "replica"};
     *type = arg_is(call, index, "slave") ? "replica" : NULL;
@@ -82,6 +92,7 @@ static void describe_flags(const Connection *connection, Buffer *out) {
     size_t start = out->size;
     const Tracker *tracker = session->tracker;
     if (session->flags & SESSION_MONITOR) buffer_append_byte(out, 'O');
+    if (session->flags & SESSION_REPLICA) buffer_append_byte(out, 'S');
     if (session->flags & SESSION_SUBSCRIBED) buffer_append_byte(out, 'P');
     if (session->flags & SESSION_IN_MULTI) buffer_append_byte(out, 'x');
     if (session->wait) buffer_append_byte(out, 'b');
@@ -176,6 +187,8 @@ static Replied cmd_client_list(Call *call) {
         if (!has_type && call->arg_count > 2) return reply_error(call, ERR_SYNTAX);
         if (has_type && !arg_client_type(call, 3, &filter.type)) return REPLIED;
         each_client(call, &filter, describe);
+        const Upstream *upstream = upstream_passing(call, &filter);
+        if (upstream) upstream_describe(upstream, &call->executor->scratch);
     }
     return reply_verbatim(call, buffer_slice(&call->executor->scratch));
 }
@@ -231,6 +244,8 @@ static Replied cmd_client_kill(Call *call) {
     Filter filter = {.skipped = call->session};
     for (size_t i = 2; i < call->arg_count; i += 2)
         if (!parse_kill_filter(call, i, &filter)) return REPLIED;
+    Upstream *upstream = upstream_passing(call, &filter);
+    if (upstream) return reply_int(call, upstream_reconnect(upstream));
     return reply_int(call, each_client(call, &filter, client_kill));
 }
 

@@ -113,7 +113,6 @@ INERT(one_sync, INTEGER, "5", "repl-diskless-sync-delay");
 INERT(one_sync, INTEGER, "0", "repl-diskless-sync-max-replicas");
 INERT(one_sync, TEXT, "disabled", "repl-diskless-load");
 INERT(one_sync, BOOL, "no", "repl-disable-tcp-nodelay");
-INERT(one_sync, INTEGER, "3600", "repl-backlog-ttl");
 INERT(one_sync, BYTES, "0", "replica-full-sync-buffer-limit");
 INERT(one_sync, BOOL, "no", "replica-ignore-disk-write-errors");
 INERT(one_sync, BOOL, "no", "dual-channel-replication-enabled");
@@ -175,17 +174,5 @@ PINNED("Ondol lets the system choose the address that it connects from.", TEXT, 
 PINNED("Ondol does not change its socket's group; use a folder with the setgid bit.", TEXT, "",
        "unixsocketgroup");
 
-static const char only_default[] = "Ondol supports only the default value.";
-PINNED(only_default, BOOL, "yes", "replica-serve-stale-data", .alias = "slave-serve-stale-data");
-PINNED(only_default, BOOL, "yes", "replica-read-only", .alias = "slave-read-only");
-PINNED(only_default, INTEGER, "100", "replica-priority", .alias = "slave-priority");
-PINNED(only_default, BOOL, "yes", "replica-announced");
-PINNED(only_default, TEXT, "", "replica-announce-ip", .alias = "slave-announce-ip");
-PINNED(only_default, INTEGER, "0", "replica-announce-port", .alias = "slave-announce-port");
 PINNED("A replica never evicts by itself.", BOOL, "yes", "replica-ignore-maxmemory",
        .alias = "slave-ignore-maxmemory");
-PINNED(only_default, INTEGER, "1048576", "repl-backlog-size");
-PINNED(only_default, INTEGER, "60", "repl-timeout");
-PINNED(only_default, INTEGER, "10", "repl-ping-replica-period", .alias = "repl-ping-slave-period");
-PINNED(only_default, INTEGER, "0", "min-replicas-to-write", .alias = "min-slaves-to-write");
-PINNED(only_default, INTEGER, "10", "min-replicas-max-lag", .alias = "min-slaves-max-lag");

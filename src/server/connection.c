@@ -14,6 +14,7 @@
 #include "server/client_memory.h"
 #include "server/doorman.h"
 #include "server/output_limit.h"
+#include "server/repl_feed.h"
 #include "server/server.h"
 #include "server/worker.h"
 
@@ -49,6 +50,7 @@ Connection *connection_new(Worker *worker, int fd, bool is_unix) {
 
 void connection_free(Connection *connection) {
     Worker *worker = connection->worker;
+    if (connection->feed) feed_free(connection->feed);
     clients_remove(&worker->server->clients, connection);
     session_close(&connection->session, worker->executor);
     transport_close(&connection->transport);

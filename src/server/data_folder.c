@@ -9,6 +9,8 @@
 #include "base/setting.h"
 #include "persist/rdb_file.h"
 #include "persist/rdb_output.h"
+#include "server/listener.h"
+#include "server/tls.h"
 
 static bool parse_name(Slice text, SettingValue *value, Buffer *error) {
     enum { ROOM_FOR_AFFIXES = 48 };
@@ -42,6 +44,12 @@ Path data_manifest_path(void) {
                        setting_text(&log_name));
 }
 
+// Servers that save nothing may share a folder. A name that stays the same lets no file pile up.
+Path data_transfer_path(const char *label) {
+    int port = listener_tcp_port() ? listener_tcp_port() : tls_port();
+    return path_format("temp-%s-%d.rdb", label, port ? port : -getpid());
+}
+
 bool data_folder_lock(int *fd, Buffer *error) {
     if (*fd >= 0) return true;
     Path folder = path_absolute("");
@@ -64,6 +72,7 @@ typedef struct Dump {
     int64_t taken_us; // At the latest.
     uint64_t fingerprint;
     LogMark mark;
+    StreamPosition position;
 } Dump;
 
 // A copied file has a new date but says when it was taken, to the second.
@@ -89,6 +98,7 @@ static bool describe_dump(Dump *dump, Buffer *error) {
     dump->taken_us = dump->info.modified_us;
     dump->fingerprint = rdb_checksum(rdb_checksum(1, slice_prefix(bytes, SAMPLE_SIZE)), tail);
     read_fields(bytes, dump);
+    dump->position = position_read(bytes);
     file_unmap(&file);
     return true;
 }
@@ -103,6 +113,13 @@ static bool is_dump_newer(const Dump *dump, const Manifest *manifest, FileInfo l
     Path path = manifest_part_path(manifest, last);
     if (dump->mark.sequence != last->sequence) return dump->mark.sequence > last->sequence;
     return dump->mark.size > file_info(path.text).size;
+}
+
+static bool is_dump_at_log_end(const Dump *dump, const Manifest *manifest) {
+    const LogPart *last = manifest_last(manifest, PART_INCREMENT);
+    if (!last || !manifest->id || manifest->id != dump->mark.id) return false;
+    Path path = manifest_part_path(manifest, last);
+    return dump->mark.sequence == last->sequence && dump->mark.size == file_info(path.text).size;
 }
 
 static bool has_stray_parts(const char *manifest_path) {
@@ -171,6 +188,7 @@ bool data_folder_choose(bool log_is_on, Source *source, Buffer *error) {
                       "log away first",
                       name);
         source->size = log.size;
+        if (is_dump_at_log_end(&dump, &source->manifest)) source->position = dump.position;
         return true;
     }
     if (log_is_latest)
@@ -181,6 +199,7 @@ bool data_folder_choose(bool log_is_on, Source *source, Buffer *error) {
         log_warning("%s is newer than the log, and is loaded in its place", name);
     source->kind = has_dump ? SOURCE_DUMP : SOURCE_NONE;
     source->size = dump.info.size;
+    source->position = dump.position;
     if (has_dump && dump.fingerprint != log_id) source->new_log_id = dump.fingerprint;
     return true;
 }

@@ -3,10 +3,12 @@
 #pragma once
 #include "persist/manifest.h"
 #include "persist/rdb_writer.h"
+#include "server/repl_position.h"
 
 const char *data_dump_path(void);
 const char *data_single_log_path(void); // Where Redis kept its log before version 7.
 Path data_manifest_path(void);
+Path data_transfer_path(const char *label); // Of a snapshot on its way between servers.
 
 // Keeps other servers out until `*fd` is closed. Does nothing unless `*fd` is -1.
 MUST_USE bool data_folder_lock(int *fd, Buffer *error);
@@ -25,7 +27,8 @@ typedef struct Source {
     SourceKind kind;
     uint64_t size;
     Manifest manifest;
-    uint64_t new_log_id; // For a log that starts from this source.
+    uint64_t new_log_id;     // For a log that starts from this source.
+    StreamPosition position; // Of the data in a replication stream, if a dump tells it.
 } Source;
 
 // Chooses what to load, and says in the server's log what it passes over. The caller frees the

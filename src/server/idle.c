@@ -26,7 +26,7 @@ int64_t idle_next_sweep_ms(const Worker *worker) {
 // For these, the silence is the server's.
 static bool is_waiting(const Session *session) {
     return session->halted & (HALT_SUSPENDED | HALT_PARKED) ||
-           session->flags & (SESSION_SUBSCRIBED | SESSION_MONITOR);
+           session->flags & (SESSION_SUBSCRIBED | SESSION_MONITOR | SESSION_REPLICA);
 }
 
 void idle_sweep(Worker *worker) {

@@ -31,7 +31,8 @@ static bool note_progress(Loader *loader, MappedFile *file, size_t offset) {
         int64_t total = MAX(counter_get(&progress->total_bytes), loaded + 1);
         log_notice("Loading: %d%% of %.1f MB", (int)(100 * loaded / total), (double)total / 1e6);
     }
-    if (progress->is_cancelled) buffer_printf(loader->error, "Loading was cancelled");
+    loader->was_cancelled = progress->is_cancelled;
+    if (loader->was_cancelled) buffer_printf(loader->error, "Loading was cancelled");
     return loader->error->size == 0;
 }
 

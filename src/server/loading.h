@@ -19,6 +19,7 @@ typedef struct Loader {
     Buffer *error;
     uint64_t earlier_bytes; // In the files that are done.
     int64_t reported_ms;
+    bool was_cancelled;
 } Loader;
 
 Loader loader_start(Executor *executor, LoadProgress *progress, uint64_t total_bytes,

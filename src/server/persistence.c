@@ -9,6 +9,9 @@
 #include "base/setting.h"
 #include "base/thread.h"
 #include "commands/databases.h"
+#include "commands/tracking.h"
+#include "script/functions_rdb.h"
+#include "server/replication.h"
 #include "server/save_rules.h"
 #include "server/server.h"
 
@@ -98,7 +101,9 @@ static bool load_source(Persistence *persistence, Buffer *error) {
     int64_t started_us = clock_monotonic_us();
     Loader loader =
         loader_start(persistence->executor, &persistence->progress, source->size, error);
-    bool is_loaded = source->kind == SOURCE_DUMP ? load_dump(&loader, what, clock_unix_ms())
+    // Servers that share a history must drop a key at the same place in it.
+    int64_t now_ms = source->position.id.text[0] ? INT64_MIN : clock_unix_ms();
+    bool is_loaded = source->kind == SOURCE_DUMP ? load_dump(&loader, what, now_ms)
                      : source->kind == SOURCE_LOG
                          ? load_log(&loader, &source->manifest)
                          : load_single_log(&loader, data_single_log_path());
@@ -143,6 +148,8 @@ static void load(Persistence *persistence) {
     persistence->saver.changes_saved = executor->stats.changes;
     if (is_ready && open_log(persistence, &error)) {
         log_notice("Ready to accept connections");
+        persistence->is_source_loaded = true;
+        replication_resume(replication_of(executor), &persistence->source.position);
         engine_set_obstacle(executor->engine, OBSTACLE_LOADING, false);
     } else if (!persistence->progress.is_cancelled) {
         log_warning("%s", buffer_text(&error));
@@ -155,13 +162,14 @@ static void load(Persistence *persistence) {
 static void *keep(void *argument) {
     Persistence *persistence = argument;
     Executor *executor = persistence->executor;
-    if (is_loading(persistence)) {
+    if (!persistence->is_source_loaded) {
         heap_attach_thread();
         load(persistence);
     }
     while (!persistence->keeper_stops) {
         executor_enter_exclusive(executor);
-        saver_tick(&persistence->saver, executor->access);
+        if (!is_loading(persistence)) saver_tick(&persistence->saver, executor->access);
+        if (persistence->is_source_loaded) replication_tick(replication_of(executor), executor);
         persistence_wake_synced(persistence);
         executor_leave(executor);
         bell_wait(&persistence->bell, TICK_MS);
@@ -210,10 +218,9 @@ static bool make_safe(Persistence *persistence, StopOptions options) {
 bool persistence_prepare_to_stop(Persistence *persistence, StopOptions options) {
     Executor *executor = persistence->executor;
     stop_keeper(persistence);
-    if (is_loading(persistence)) return true;
     executor_enter_exclusive(executor);
     engine_set_obstacle(executor->engine, OBSTACLE_STOPPING, true);
-    bool may_stop = make_safe(persistence, options) || options.is_forced;
+    bool may_stop = is_loading(persistence) || make_safe(persistence, options) || options.is_forced;
     engine_set_obstacle(executor->engine, OBSTACLE_STOPPING, may_stop);
     executor_leave(executor);
     if (!may_stop) start_keeper(persistence);
@@ -234,6 +241,11 @@ void persistence_free(Persistence *persistence) {
     mem_free(persistence);
 }
 
+static void drop_data(Executor *executor) {
+    for (uint32_t db = 0; db < executor->engine->store->databases_used; db++)
+        database_flush(executor, db);
+}
+
 // Nothing is journalled, since the data stays what it was. For that, expired keys must stay too.
 bool persistence_reload(Persistence *persistence, Executor *executor, Buffer *error) {
     Saver *saver = &persistence->saver;
@@ -242,12 +254,38 @@ bool persistence_reload(Persistence *persistence, Executor *executor, Buffer *er
         return false;
     }
     if (!saver_dump_now(saver, executor->access, error)) return false;
-    for (uint32_t db = 0; db < executor->engine->store->databases_used; db++)
-        database_flush(executor, db);
+    drop_data(executor);
     saver->changes_saved += saver_unsaved_changes(saver);
     Loader loader =
         loader_start(executor, &(LoadProgress){0}, file_info(data_dump_path()).size, error);
     if (load_dump(&loader, data_dump_path(), INT64_MIN)) return true;
     log_warning("%s", buffer_text(error));
     _exit(EXIT_FAILURE);
+}
+
+bool persistence_begin_replacing(Persistence *persistence, Executor *executor) {
+    Saver *saver = &persistence->saver;
+    if (saver->job) {
+        saver->job->is_cancelled = true;
+        if (!saver->job->is_done) return false;
+        saver_finish_job(saver);
+    }
+    (void)!saver_switch_log(saver, false, NULL);
+    engine_set_obstacle(executor->engine, OBSTACLE_LOADING, true);
+    drop_data(executor);
+    tracking_flush(executor->engine);
+    return true;
+}
+
+void persistence_end_replacing(Persistence *persistence, Executor *executor, bool is_whole) {
+    if (!is_whole) {
+        drop_data(executor);
+        functions_forget(executor);
+    }
+    executor->stats.changes += counter_get(&persistence->progress.keys);
+    Buffer error = {0};
+    if (!saver_switch_log(&persistence->saver, setting_is_on(&log_is_wanted), &error))
+        log_warning("Cannot start the log again: %s", buffer_text(&error));
+    buffer_free(&error);
+    engine_set_obstacle(executor->engine, OBSTACLE_LOADING, false);
 }

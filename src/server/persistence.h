@@ -17,6 +17,7 @@ typedef struct Persistence {
     Link awaiting_sync; // Sleepers, under the exclusive gate.
 
     Source source;
+    bool is_source_loaded;
     pthread_t keeper;
     _Atomic bool keeper_stops;
     Bell bell;
@@ -38,6 +39,12 @@ void persistence_free(Persistence *persistence);
 
 // Saves the dump and loads it in place of the data, under the exclusive gate.
 MUST_USE bool persistence_reload(Persistence *persistence, Executor *executor, Buffer *error);
+
+// For a replica that loads its primary's data, under the exclusive gate. The first empties the
+// keyspace and has clients get LOADING, or returns false while a snapshot has yet to end. The old
+// data's files stay until the log has been started anew.
+MUST_USE bool persistence_begin_replacing(Persistence *persistence, Executor *executor);
+void persistence_end_replacing(Persistence *persistence, Executor *executor, bool is_whole);
 
 // In wait_for_log.c: wakes the clients in WAITAOF whose writes are on the disk.
 void persistence_wake_synced(Persistence *persistence);

@@ -85,11 +85,6 @@ INFO_FIELDS(process, INFO_SERVER, .lead = true) {
     info_text(out, "config_file", server->config_path ? server->config_path : "");
 }
 
-INFO_FIELDS(role, INFO_REPLICATION) {
-    info_text(out, "role", "master");
-    info_int(out, "connected_slaves", 0);
-}
-
 INFO_FIELDS(cpu, INFO_CPU) {
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);

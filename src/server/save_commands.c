@@ -24,6 +24,8 @@ static bool start_or_schedule_dump(Call *call) {
         bell_ring(&persistence->bell);
         return false;
     }
+    // The dump says how far the journal had come, so that must have all that the dump has.
+    effects_flush(&call->executor->effects, &call->executor->engine->journal);
     saver_start_dump(saver, call->executor->access);
     return true;
 }

@@ -1,22 +1,27 @@
 #include "server/save_job.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
 
 #include "base/setting.h"
 #include "base/thread.h"
 #include "base/version.h"
 #include "script/functions_rdb.h"
+#include "server/replication.h"
+#include "server/server.h"
 
 SETTING(compression, .name = "rdbcompression", .kind = SETTING_BOOL, .initial = "yes",
         .summary = "Whether snapshots compress long strings.");
 
-// Under the exclusive gate, at the snapshot's instant. The log's base has no mark.
-static void write_head(const Engine *engine, RdbWriter *writer, const LogMark *mark) {
+// Under the exclusive gate, at the snapshot's instant. Only a dump has a mark.
+static void write_head(const Engine *engine, RdbWriter *writer, const LogMark *mark,
+                       bool is_log_base) {
     writer->compresses = setting_is_on(&compression);
     rdb_write_field(writer, "redis-ver", SLICE(REDIS_VERSION));
     rdb_write_field(writer, "ondol.ver", SLICE(ONDOL_VERSION));
     rdb_write_field(writer, "ctime", slice_from_int64(&(Digits){0}, clock_unix_ms() / 1000));
-    rdb_write_field(writer, "aof-base", mark ? SLICE("0") : SLICE("1"));
+    rdb_write_field(writer, "aof-base", is_log_base ? SLICE("1") : SLICE("0"));
     if (mark) data_write_log_mark(writer, *mark);
     functions_write(engine, writer);
 }
@@ -24,8 +29,10 @@ static void write_head(const Engine *engine, RdbWriter *writer, const LogMark *m
 static void unpark(void *engine) { engine_unpark(engine); }
 
 static void begin_snapshot(SaveJob *job, Access *access, const LogMark *mark) {
-    write_head(job->tools->engine, &job->head, mark);
-    job->snapshot = snapshot_begin(access, job->head.compresses, unpark, job->tools->engine);
+    StreamPosition position = replication_position(job->tools->engine->server->replication);
+    if (position.id.text[0] && !job_writes_log(job)) position_write(&job->head, &position);
+    write_head(job->tools->engine, &job->head, mark, job_writes_log(job));
+    job->snapshot = snapshot_begin(access, &job->head, unpark, job->tools->engine);
 }
 
 static bool is_wanted(SaveJob *job) {
@@ -33,16 +40,20 @@ static bool is_wanted(SaveJob *job) {
     return job->error.size == 0;
 }
 
+static bool complete(SaveJob *job, RdbOutput *output) {
+    if (job->kind != JOB_SYNC) return rdb_output_commit(output);
+    return rdb_output_finish(output) &&
+           ((job->sync_fd = fcntl(output->draft.fd, F_DUPFD_CLOEXEC, 0)) >= 0 ||
+            file_fail(&job->error, "open", output->draft.path.text));
+}
+
 static bool write_snapshot(SaveJob *job, const char *path) {
     RdbOutput output;
-    bool is_open = rdb_output_open(&output, path, &job->error);
-    if (is_open) {
-        output.writer.compresses = job->head.compresses;
-        rdb_write_raw(&output.writer, buffer_slice(&job->head.out));
-    }
+    bool is_open = rdb_output_open(&output, path, &job->head, &job->error);
+    if (is_open) rdb_write_raw(&output.writer, buffer_slice(&job->head.out));
     snapshot_write(job->snapshot, job->tools->access, is_open ? &output : NULL, &job->is_cancelled);
     if (!is_open) return false;
-    bool is_written = is_wanted(job) && rdb_output_commit(&output);
+    bool is_written = is_wanted(job) && complete(job, &output);
     rdb_output_close(&output);
     return is_written;
 }
@@ -54,7 +65,7 @@ static bool turn_page(SaveJob *job, LogFile increment) {
     bool is_turned = is_wanted(job);
     if (is_turned && job->kind == JOB_START_LOG) {
         journal_start_in(tools->journal, increment);
-        tools->engine->journal = (EffectSink){tools->journal, journal_append};
+        engine_set_log(tools->engine, (EffectSink){tools->journal, journal_append});
     } else if (is_turned && job->kind == JOB_REWRITE &&
                !journal_continue_in(tools->journal, increment)) {
         errno = journal_error(tools->journal);
@@ -84,7 +95,9 @@ static void rewrite_log(SaveJob *job) {
 
 static void *run(void *argument) {
     SaveJob *job = argument;
-    if (job->snapshot) write_snapshot(job, data_dump_path());
+    Path sync_path = data_transfer_path("sent");
+    if (job->kind == JOB_SYNC) write_snapshot(job, sync_path.text);
+    else if (job->snapshot) write_snapshot(job, data_dump_path());
     else if (job->error.size == 0) rewrite_log(job);
     job->is_done = true;
     job->tools->on_done(job->tools);
@@ -93,17 +106,25 @@ static void *run(void *argument) {
 
 SaveJob *job_new(JobTools *tools, JobKind kind) {
     SaveJob *job = mem_alloc(sizeof *job);
-    *job = (SaveJob){.kind = kind, .tools = tools, .started_ms = clock_monotonic_us() / 1000};
+    *job = (SaveJob){
+        .kind = kind, .tools = tools, .started_ms = clock_monotonic_us() / 1000, .sync_fd = -1};
     return job;
 }
 
 void job_take_dump(SaveJob *job, Access *access, LogMark mark) {
     begin_snapshot(job, access, &mark);
 }
+
+void job_take_sync(SaveJob *job, Access *access, bool is_for_valkey) {
+    job->head.is_for_valkey = is_for_valkey;
+    begin_snapshot(job, access, NULL);
+}
+
 void job_start(SaveJob *job) { job->thread = thread_start("snapshot-write", run, job); }
 
 void job_free(SaveJob *job) {
     pthread_join(job->thread, NULL);
+    if (job->sync_fd >= 0) close(job->sync_fd);
     rdb_writer_free(&job->head);
     buffer_free(&job->error);
     mem_free(job);
@@ -111,8 +132,8 @@ void job_free(SaveJob *job) {
 
 bool dump_now(const Engine *engine, Access *access, LogMark mark, Buffer *error) {
     RdbOutput output;
-    if (!rdb_output_open(&output, data_dump_path(), error)) return false;
-    write_head(engine, &output.writer, &mark);
+    if (!rdb_output_open(&output, data_dump_path(), &(RdbWriter){0}, error)) return false;
+    write_head(engine, &output.writer, &mark, false);
     snapshot_write_now(access, &output.writer);
     bool is_written = rdb_output_commit(&output);
     rdb_output_close(&output);

@@ -13,6 +13,7 @@ typedef enum {
     JOB_REWRITE,   // Shortens a sound log.
     JOB_START_LOG, // Where there is none, or one that lacks some of the data.
     JOB_LOG_ONCE,  // A log of just a base, while the log is off.
+    JOB_SYNC,      // For replicas, in a file that is left without a name.
 } JobKind;
 
 // What a job works with. While one runs, `access` and `log_folder` are its own.
@@ -34,12 +35,18 @@ typedef struct SaveJob {
     _Atomic bool is_cancelled, is_done;
     Buffer error;         // Once it is done; empty if it succeeded.
     uint64_t closed_size; // Of the log's files that are not added to; 0 if nothing changed.
+    int sync_fd;          // What a JOB_SYNC has written, or -1.
 } SaveJob;
+
+static inline bool job_writes_log(const SaveJob *job) {
+    return job->kind != JOB_DUMP && job->kind != JOB_SYNC;
+}
 
 SaveJob *job_new(JobTools *tools, JobKind kind);
 
-// Fixes the instant of a dump. Other jobs choose their own.
+// These fix the instant. The log's jobs choose their own.
 void job_take_dump(SaveJob *job, Access *access, LogMark mark);
+void job_take_sync(SaveJob *job, Access *access, bool is_for_valkey);
 
 void job_start(SaveJob *job); // One that has been given an error already just ends with that.
 void job_free(SaveJob *job);  // It is done.

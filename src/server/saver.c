@@ -6,7 +6,9 @@
 #include "base/log.h"
 #include "commands/executor.h"
 #include "server/data_folder.h"
+#include "server/repl_feed.h"
 #include "server/save_rules.h"
+#include "server/server.h"
 #include "server/sleepers.h"
 
 static int64_t monotonic_ms(void) { return clock_monotonic_us() / 1000; }
@@ -48,8 +50,10 @@ bool saver_log_is_sound(const Saver *saver) {
 static LogMark log_mark(const Saver *saver) {
     const LogFolder *folder = &saver->tools.log_folder;
     if (!saver_log_is_sound(saver)) return (LogMark){folder->id, folder->last_sequence, UINT64_MAX};
+    // With effects still on their way to the file, the dump is ahead of it.
+    bool is_ahead = journal_unwritten(saver->tools.journal) > 0;
     LogFile file = journal_file(saver->tools.journal);
-    return (LogMark){folder->id, file.sequence, file.size};
+    return (LogMark){folder->id, file.sequence, file.size + is_ahead};
 }
 
 void saver_start_dump(Saver *saver, Access *access) {
@@ -74,6 +78,21 @@ void saver_start_rewrite(Saver *saver) {
     saver->job = job_new(&saver->tools, kind);
     (void)!data_folder_lock(&saver->folder_lock, &saver->job->error); // Then the job ends at once.
     job_start(saver->job);
+}
+
+static Replication *replication_beside(const Saver *saver) {
+    return saver->tools.engine->server->replication;
+}
+
+// Returns false if no replica is waiting for a snapshot.
+static bool start_sync(Saver *saver, Access *access) {
+    const Feed *feed = feeds_first_waiting(replication_beside(saver));
+    if (!feed) return false;
+    saver->job = job_new(&saver->tools, JOB_SYNC);
+    job_take_sync(saver->job, access, feed->is_valkey);
+    feeds_begin_snapshot(replication_beside(saver), feed->is_valkey);
+    job_start(saver->job);
+    return true;
 }
 
 // With the log on, a dump that fails puts no write at risk.
@@ -135,12 +154,19 @@ static void finish_rewrite(Saver *saver, const SaveJob *job) {
     saver->log_size_at_start = saver_log_size(saver);
 }
 
+static void finish_sync(Saver *saver, SaveJob *job) {
+    if (job->error.size > 0 && !job->is_cancelled)
+        log_warning("Writing a snapshot for replicas failed. %s", buffer_text(&job->error));
+    feeds_end_snapshot(replication_beside(saver), job->sync_fd);
+}
+
 bool saver_finish_job(Saver *saver) {
     SaveJob *job = saver->job;
     bool succeeded = job->error.size == 0;
     saver->job = NULL;
-    record_outcome(saver, job);
-    if (job->kind == JOB_DUMP) finish_dump(saver, job);
+    if (job->kind != JOB_SYNC) record_outcome(saver, job);
+    if (job->kind == JOB_SYNC) finish_sync(saver, job);
+    else if (job->kind == JOB_DUMP) finish_dump(saver, job);
     else finish_rewrite(saver, job);
     job_free(job);
     update_refusal(saver);
@@ -165,6 +191,8 @@ void saver_tick(Saver *saver, Access *access) {
     if (saver->job && saver->job->is_done) saver_finish_job(saver);
     update_refusal(saver);
     if (saver->job) return;
+    bool is_owed = saver->dumps.is_scheduled || saver->rewrites.is_scheduled;
+    if (!is_owed && start_sync(saver, access)) return;
     bool wants_rewrite = saver->rewrites.is_scheduled || is_rewrite_due(saver);
     if (saver->dumps.is_scheduled || (!wants_rewrite && is_dump_due(saver)))
         saver_start_dump(saver, access);
@@ -184,7 +212,7 @@ void saver_resume_log(Saver *saver, LogFile file, uint64_t size) {
     JobTools *tools = &saver->tools;
     journal_start_in(tools->journal, file);
     journal_confirm(tools->journal);
-    tools->engine->journal = (EffectSink){tools->journal, journal_append};
+    engine_set_log(tools->engine, (EffectSink){tools->journal, journal_append});
     saver->log_mode = LOG_ON;
     saver->log_size_at_start = size;
     saver->log_closed_size = size - file.size;
@@ -205,7 +233,7 @@ bool saver_switch_log(Saver *saver, bool is_on, Buffer *error) {
     if (!journal_sync(tools->journal))
         log_warning("The log could not be synced before it was closed");
     journal_start_in(tools->journal, LOG_FILE_NONE);
-    tools->engine->journal = (EffectSink){0};
+    engine_set_log(tools->engine, (EffectSink){0});
     saver->log_mode = LOG_OFF;
     return true;
 }

@@ -42,7 +42,7 @@ static inline bool saver_is_dumping(const Saver *saver) {
 }
 
 static inline bool saver_is_rewriting(const Saver *saver) {
-    return saver->job && saver->job->kind != JOB_DUMP;
+    return saver->job && job_writes_log(saver->job);
 }
 
 // For these two no job is running. A rewrite starts the log anew unless that is sound.

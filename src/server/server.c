@@ -20,6 +20,7 @@
 #include "server/acl_config.h"
 #include "server/client_commands.h"
 #include "server/persistence.h"
+#include "server/replication.h"
 #include "server/sleepers.h"
 #include "server/tls.h"
 #include "server/worker.h"
@@ -114,6 +115,7 @@ Server *server_start(const char *config_path) {
         server_free(server);
         return NULL;
     }
+    server->replication = replication_new(server->engine);
     memory_limit_start(server->engine);
     janitor_start(server->engine->janitor);
     persistence_start(server->persistence);
@@ -146,6 +148,7 @@ void server_wait(Server *server) {
                           SLICE("-ERR Errors trying to SHUTDOWN. Check logs.\r\n"));
         access_leave(server->access);
     }
+    replication_stop(server->replication);
     server->stopping = true;
     VECTOR_EACH (&server->workers, worker) worker_stop(*worker);
     janitor_stop(server->engine->janitor);
@@ -164,6 +167,7 @@ void server_abandon_script(Server *server) {
 void server_free(Server *server) {
     VECTOR_EACH (&server->workers, worker) worker_free(*worker);
     vector_free(&server->workers);
+    if (server->replication) replication_free(server->replication);
     if (server->persistence) persistence_free(server->persistence);
     scripts_free(server->engine->scripts);
     engine_free(server->engine);

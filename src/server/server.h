@@ -13,6 +13,7 @@ typedef struct Server {
     Engine *engine;
     struct Access *access; // The main thread's.
     struct Persistence *persistence;
+    struct Replication *replication;
     Listeners listeners;
     Clients clients;
     VECTOR(struct Worker *) workers;

@@ -9,7 +9,8 @@ typedef struct Sleeper {
     Link link;
     Session *session;
     void (*on_timeout)(const struct Sleeper *sleeper, Executor *executor, RespWriter out);
-    uint64_t position; // In the journal.
+    uint64_t position;     // In the journal.
+    int64_t stream_offset; // The same place in the replication stream.
     int64_t wanted_logs, wanted_replicas;
 } Sleeper;
 

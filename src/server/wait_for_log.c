@@ -2,6 +2,8 @@
 // has the log synced at once for that.
 #include "commands/handler.h"
 #include "server/persistence.h"
+#include "server/repl_feed.h"
+#include "server/repl_wait.h"
 #include "server/server.h"
 #include "server/sleepers.h"
 
@@ -12,15 +14,19 @@ static bool is_synced(const Persistence *persistence, const Sleeper *sleeper) {
            journal_synced(persistence->journal) >= sleeper->position;
 }
 
+static int64_t count_replicas(const Persistence *persistence, const Sleeper *sleeper) {
+    return feeds_count_at(replication_of(persistence->executor), sleeper->stream_offset, true);
+}
+
 static bool is_satisfied(const Persistence *persistence, const Sleeper *sleeper) {
-    return sleeper->wanted_replicas == 0 &&
+    return count_replicas(persistence, sleeper) >= sleeper->wanted_replicas &&
            (!sleeper->wanted_logs || is_synced(persistence, sleeper));
 }
 
 static void write_counts(const Sleeper *sleeper, Executor *executor, RespWriter out) {
     resp_array(out, 2);
     resp_int(out, is_synced(executor->engine->server->persistence, sleeper));
-    resp_int(out, 0);
+    resp_int(out, count_replicas(executor->engine->server->persistence, sleeper));
 }
 
 #define ERR_LOG_OFF "ERR WAITAOF cannot be used when numlocal is set but appendonly is disabled."
@@ -61,15 +67,19 @@ static Replied cmd_waitaof(Call *call) {
     if (!arg_int64_between(call, 1, 0, 1, NULL, &sleeper.wanted_logs) ||
         !arg_count(call, 2, &sleeper.wanted_replicas) || !arg_timeout_ms(call, 3, &timeout_ms))
         return REPLIED;
+    if (replication_is_replica(replication_of(executor)))
+        return reply_error(call, "ERR WAITAOF cannot be used with replica instances. What is "
+                                 "written to a replica reaches no other server.");
     if (sleeper.wanted_logs && persistence->saver.log_mode == LOG_OFF)
         return reply_error(call, ERR_LOG_OFF);
 
-    if (!call->nested) effects_flush(&executor->effects, &executor->engine->journal);
+    sleeper.stream_offset = wait_offset(call); // Which flushes the effects, if it may.
     sleeper.position = journal_end(persistence->journal) + executor->effects.bytes.size;
     if (call->nested || is_satisfied(persistence, &sleeper)) {
         write_counts(&sleeper, executor, call->out);
         return REPLIED;
     }
     journal_sync_soon(persistence->journal);
+    if (sleeper.wanted_replicas) wait_ask_for_acks(replication_of(executor), sleeper.stream_offset);
     return sleeper_add(&persistence->awaiting_sync, call, sleeper, timeout_ms);
 }

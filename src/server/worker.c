@@ -14,6 +14,7 @@
 #include "server/doorman.h"
 #include "server/idle.h"
 #include "server/persistence.h"
+#include "server/repl_feed.h"
 #include "server/server.h"
 
 enum { EVENTS_MAX = 256, ACCEPTS_PER_TURN = 64 };
@@ -261,7 +262,8 @@ static void send_replies(Worker *worker) {
         link_remove(&connection->in_touched);
         if (UNLIKELY(!is_logged))
             connection_take_back_replies(connection, worker->executor->engine->log_error);
-        connection_write(connection);
+        if (UNLIKELY(connection->feed)) feed_write(connection->feed);
+        else connection_write(connection);
         schedule(worker, connection);
     }
 }

@@ -64,7 +64,9 @@ def fill(client, *extras):
 
 def _hash(client, key):
     fields = client.hgetall(key)
-    deadlines = client.hpexpiretime(key, "FIELDS", len(fields), *fields)
+    [deadlines] = client.pipeline([("HPEXPIRETIME", key, "FIELDS", len(fields), *fields)])
+    if isinstance(deadlines, ResponseError) and "unknown command" in str(deadlines):
+        deadlines = [-1] * len(fields)  # Redis 7.0 has none.
     return dict(zip(fields, zip(fields.values(), deadlines)))
 
 

@@ -5,11 +5,12 @@ from peers.comparison.normalisers import (
 
 FAMILY = Family(
     groups=["generic"],
-    later=["sort", "sort_ro", "wait"],
+    later=["sort", "sort_ro"],
     values={"type": ["string", "STRING", "hash", "list", "set", "zset", "stream", "nothing"]},
     commands=[
         Command("SET own_key value [EX seconds]", weight=6),
         "GET key",
+        "WAIT (0 | -1 | x) (0 | 5 | -1 | x)",
         "DEL key...",
         "UNLINK key...",
         "EXISTS key...",

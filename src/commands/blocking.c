@@ -4,6 +4,7 @@
 #include "commands/alarms.h"
 #include "commands/handler.h"
 #include "commands/info.h"
+#include "commands/key_count.h"
 #include "commands/stored_args.h"
 #include "store/interest.h"
 
@@ -79,6 +80,11 @@ Replied call_block(Call *call, BlockOn on) {
     return REPLIED;
 }
 
+bool call_has_blocked(const Call *call) {
+    if (call->waiter) return call->waiter->blocks_again;
+    return call->session->wait && call->session->wait->abandon == abandon;
+}
+
 bool blocking_may_wake(const Access *access, uint64_t hash) {
     const Interests *interests = interests_near(access, hash);
     return UNLIKELY(interests) && (table_may_have(&interests->queues[INTEREST_POP], hash) ||
@@ -123,6 +129,7 @@ static void run_again(Executor *executor, Waiter *waiter) {
     call.waiter = waiter;
     waiter->blocks_again = false;
     if (acl_admits(&call, ACL_DIRECT)) call_run(&call);
+    else executor->command_stats[call.command->id].rejected++;
     effects_end_unit(&executor->effects);
     if (!waiter->blocks_again) {
         waiter_free(waiter, executor);
@@ -174,29 +181,19 @@ void blocking_retry(Executor *executor) {
     executor_leave(executor);
 }
 
-// ---- INFO. A queue is for a name, so it may stand for one key in each database.
-
-typedef struct KeyCount {
-    int64_t keys;
-    const void **last_counted; // For each database: the name that was last counted in it.
-} KeyCount;
+// ---- INFO
 
 typedef struct Census {
     const Access *access;
     KeyCount awaited, awaited_by_groups; // Deleting a key wakes those who read it as a group.
 } Census;
 
-static void count_once(KeyCount *count, uint32_t db, const void *name) {
-    count->keys += count->last_counted[db] != name;
-    count->last_counted[db] = name;
-}
-
 static void count_members(Census *census, const InterestQueue *queue, const void *name) {
     for (Link *link = queue->members.next; link != &queue->members; link = link->next) {
-        uint32_t db = CONTAINER_OF(link, Interest, link)->db;
-        count_once(&census->awaited, db, name);
+        const Interest *interest = CONTAINER_OF(link, Interest, link);
+        key_count_add(&census->awaited, interest, name);
         if (slice_is(waiter_at(link)->command->full_name, "xreadgroup"))
-            count_once(&census->awaited_by_groups, db, name);
+            key_count_add(&census->awaited_by_groups, interest, name);
     }
 }
 
@@ -211,13 +208,10 @@ static void count_name(InterestQueue *queue, void *context) {
 }
 
 INFO_FIELDS(blocking, INFO_CLIENTS) {
-    size_t size = executor->engine->store->databases_used * sizeof(void *);
-    Census census = {executor->access, .awaited.last_counted = mem_zalloc(size),
-                     .awaited_by_groups.last_counted = mem_zalloc(size)};
+    const Store *store = executor->engine->store;
+    Census census = {executor->access, key_count_begin(store), key_count_begin(store)};
     for (size_t i = 0; i < COUNT_OF(waiting_kinds); i++)
         interest_each_queue(executor->access, waiting_kinds[i], count_name, &census);
-    info_int(out, "total_blocking_keys", census.awaited.keys);
-    info_int(out, "total_blocking_keys_on_nokey", census.awaited_by_groups.keys);
-    mem_free(census.awaited.last_counted);
-    mem_free(census.awaited_by_groups.last_counted);
+    info_int(out, "total_blocking_keys", key_count_end(&census.awaited));
+    info_int(out, "total_blocking_keys_on_nokey", key_count_end(&census.awaited_by_groups));
 }

@@ -26,6 +26,9 @@ typedef struct BlockOn {
 
 Replied call_block(Call *call, BlockOn on);
 
+// Whether the run that has just ended left the command waiting for its keys.
+bool call_has_blocked(const Call *call);
+
 // Notes that a key has changed, if anyone is blocked on it.
 void blocking_signal(Executor *executor, const Key *key);
 void blocking_signal_database(Executor *executor, uint32_t db); // Under the exclusive gate.

@@ -34,11 +34,18 @@ static bool parse_percentiles(Slice text, SettingValue *value, Buffer *error) {
     Slices words = {0};
     Buffer unquoted = {0};
     bool is_valid = words_split(text, &words, &unquoted);
-    VECTOR_EACH (&words, word) is_valid &= parse_percentile(*word, &(double){0});
+    Buffer plain = {0};
+    VECTOR_EACH (&words, word) {
+        double percent = 0;
+        is_valid &= parse_percentile(*word, &percent);
+        if (plain.size > 0) buffer_append_byte(&plain, ' ');
+        buffer_append(&plain, slice_from_double(&(Digits){0}, percent));
+    }
     vector_free(&words);
     buffer_free(&unquoted);
-    if (is_valid) setting_store_text(value, text);
+    if (is_valid) setting_store_text(value, buffer_slice(&plain));
     else buffer_printf(error, "percentiles must be numbers between 0.0 and 100.0");
+    buffer_free(&plain);
     return is_valid;
 }
 
@@ -117,7 +124,8 @@ static bool add_up(const Engine *engine, const Command *command, Sum *sum) {
     bool is_used = false;
     VECTOR_EACH (&engine->executors, each) {
         CommandStats *stats = &(*each)->command_stats[command->id];
-        if (!stats->calls && !stats->rejected) continue;
+        // A blocked command may fail on another executor than the one that counted its call.
+        if (!stats->calls && !stats->rejected && !stats->failed) continue;
         if (!is_used) *sum = (Sum){0};
         is_used = true;
         estimate_untimed(stats);

@@ -1,5 +1,6 @@
 #include "commands/observer.h"
 
+#include "commands/blocking.h"
 #include "commands/command_stats.h"
 #include "commands/hotkeys.h"
 #include "commands/latency.h"
@@ -56,7 +57,8 @@ NOINLINE void observer_run(Call *call, void (*run)(Call *call)) {
     if (is_monitored && !shows_first) monitor_show(call);
 
     command_stats_add_timed(call, duration_ns, is_quick(call->flags));
-    if (!(call->flags & CMD_SKIP_SLOWLOG)) slowlog_consider(call, duration_ns);
+    if (!(call->flags & CMD_SKIP_SLOWLOG) && !call_has_blocked(call))
+        slowlog_consider(call, duration_ns);
     note_latency(call, duration_ns);
     if (hotkeys_are_collected(engine->hotkeys))
         hotkeys_note(call, duration_ns, call->out.buffer->size - reply_start);

@@ -2,6 +2,8 @@
 
 #include "commands/admit.h"
 #include "commands/handler.h"
+#include "commands/info.h"
+#include "commands/key_count.h"
 #include "containers/name_map.h"
 #include "store/interest.h"
 
@@ -196,4 +198,15 @@ COMMAND(unwatch, .arity = 1, .flags = CONTROL | QUICK | CMD_SESSION_KEYS, .acl =
 static Replied cmd_unwatch(Call *call) {
     if (call->session->transaction) unwatch_all(call->session->transaction, call->executor);
     return reply_ok(call);
+}
+
+static void count_watched(InterestQueue *queue, void *count) {
+    for (Link *link = queue->members.next; link != &queue->members; link = link->next)
+        key_count_add(count, CONTAINER_OF(link, Interest, link), queue);
+}
+
+INFO_FIELDS(watches, INFO_CLIENTS) {
+    KeyCount watched = key_count_begin(executor->engine->store);
+    interest_each_queue(executor->access, INTEREST_WATCH, count_watched, &watched);
+    info_int(out, "total_watched_keys", key_count_end(&watched));
 }

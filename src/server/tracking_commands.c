@@ -73,6 +73,7 @@ static bool modes_agree(Call *call, const Options *options) {
 typedef struct Prefix {
     Slice text;
     bool is_new;
+    size_t place; // Among the new ones.
 } Prefix;
 
 static int compare_prefixes(const void *a, const void *b) {
@@ -80,7 +81,8 @@ static int compare_prefixes(const void *a, const void *b) {
 }
 
 static bool refuse_overlap(Call *call, const Prefix *a, const Prefix *b) {
-    const Prefix *given = a->is_new ? a : b, *other = a->is_new ? b : a;
+    bool blames_a = a->is_new && (!b->is_new || a->place < b->place);
+    const Prefix *given = blames_a ? a : b, *other = blames_a ? b : a;
     return refusef(call,
                    "ERR Prefix '%.*s' overlaps with %s prefix '%.*s'. Prefixes for a single "
                    "client must not overlap.",
@@ -92,9 +94,9 @@ static bool refuse_overlap(Call *call, const Prefix *a, const Prefix *b) {
 static bool prefixes_are_apart(Call *call, const Slices *added) {
     const Tracker *tracker = call->session->tracker;
     VECTOR(Prefix) all = {0};
-    VECTOR_EACH (added, text) vector_push(&all, (Prefix){*text, true});
+    for (size_t i = 0; i < added->count; i++) vector_push(&all, (Prefix){added->items[i], true, i});
     for (size_t i = 0; tracker && i < tracker->prefixes.count; i++)
-        vector_push(&all, (Prefix){tracker->prefixes.items[i], false});
+        vector_push(&all, (Prefix){tracker->prefixes.items[i], false, 0});
     if (all.count > 1) qsort(all.items, all.count, sizeof(Prefix), compare_prefixes);
     bool are_apart = true;
     for (size_t i = 1; are_apart && i < all.count; i++)

@@ -207,3 +207,33 @@ def test_hotkeys_stops_after_its_duration(server):
 def test_hotkeys_errors(server, arguments, error):
     with raises("ERR " + error):
         server.connect().hotkeys("START", *arguments.split())
+
+
+def test_a_blocked_command_is_logged_once_it_has_ended(new_server):
+    server = new_server()
+    client, waiter = server.connect(), server.connect()
+    client.config("SET", "slowlog-log-slower-than", 0)
+    waiter.send("BLPOP", "k", 0)
+    wait_until(lambda: client.info_fields("clients")["blocked_clients"])
+    assert not [entry for entry in client.slowlog("GET", -1) if entry[3][0] == b"BLPOP"]
+    client.lpush("k", "v")
+    waiter.read()
+    assert len([entry for entry in client.slowlog("GET", -1) if entry[3][0] == b"BLPOP"]) == 1
+
+
+def test_a_blocked_command_that_fails_is_counted(new_server):
+    server = new_server()
+    client, waiters = server.connect(), [server.connect() for _ in range(4)]
+    for waiter in waiters:
+        client.config("RESETSTAT")
+        client.xgroup("CREATE", "s", "g", "$", "MKSTREAM")
+        waiter.send("XREADGROUP", "GROUP", "g", "c", "BLOCK", 0, "STREAMS", "s", ">")
+        wait_until(lambda: client.info_fields("clients")["blocked_clients"])
+        client.xgroup("DESTROY", "s", "g")
+        assert b"failed_calls=1" in client.info("commandstats")
+
+
+def test_percentiles_read_back_as_plain_numbers(new_server):
+    client, name = new_server().connect(), b"latency-tracking-info-percentiles"
+    client.config("SET", name, "0.0 50.0 99.90")
+    assert as_dict(client.config("GET", name)) == {name: b"0 50 99.9"}

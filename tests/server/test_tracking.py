@@ -214,6 +214,8 @@ SWITCH = "before disabling tracking for this client, and then re-enabling it wit
     ("OFF", "TRACKING ON OPTIN OPTOUT", "You can't specify both OPTIN mode and OPTOUT mode"),
     ("OFF", "TRACKING ON BCAST PREFIX a PREFIX ab",
      "Prefix 'a' overlaps with another provided prefix 'ab'" + APART),
+    ("OFF", "TRACKING ON BCAST PREFIX ab PREFIX a",
+     "Prefix 'ab' overlaps with another provided prefix 'a'" + APART),
     ("ON BCAST PREFIX a", "TRACKING ON BCAST PREFIX ab",
      "Prefix 'ab' overlaps with an existing prefix 'a'" + APART),
     ("ON", "TRACKING ON BCAST", "You can't switch BCAST mode on/off " + SWITCH),

@@ -185,3 +185,12 @@ def test_a_stopped_exec_replies_with_a_null_array(client):
     client.send("EXEC")
     expected = client.by_protocol(b"*-1\r\n", b"_\r\n")
     assert client.read_raw(len(expected)) == expected
+
+
+def test_info_counts_each_watched_key_once(new_server):
+    server = new_server()
+    clients = [server.connect() for _ in range(3)]
+    clients[0].select(15)
+    for client in clients:
+        client.watch("a", "b")
+    assert clients[0].info_fields("clients")["total_watched_keys"] == 4

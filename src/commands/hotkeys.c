@@ -31,11 +31,11 @@ typedef struct Shard {
 } Shard;
 
 struct Hotkeys {
+    Shard shards[SHARDS];
+    _Atomic int64_t all_ns, all_bytes, sampled_bytes;
     _Atomic bool is_active; // Whoever clears it sets `end`.
     Options options;        // Its count is 0 if there is no collection.
     Moment start, end;
-    _Alignas(CACHE_LINE) _Atomic int64_t all_ns, all_bytes, sampled_bytes;
-    Shard shards[SHARDS];
 };
 
 Hotkeys *hotkeys_new(void) { return mem_zalloc_aligned(sizeof(Hotkeys)); }

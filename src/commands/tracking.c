@@ -115,7 +115,8 @@ void tracking_start(Engine *engine, Session *session, unsigned modes, Session *r
     tracker->user = user_retain(session->user);
     tracker->modes = modes;
     tracker->redirect_id = redirect ? redirect->id : 0;
-    tracker->next_is_opted = tracker->redirect_is_broken = false;
+    tracker->next_is_opted = false;
+    tracker->redirect_is_broken = false;
     make_known(engine->tracking, session);
     if (redirect) make_known(engine->tracking, redirect);
     if (prefixes->count > 0) add_prefixes(engine, session, prefixes);

@@ -24,10 +24,10 @@ struct Tracking {
     Table prefixes;
     IntSet prefix_sizes; // Of every prefix, and perhaps of some that have gone.
     int64_t trackers;
-    _Alignas(CACHE_LINE) _Atomic int64_t keys, readings;
+    _Atomic int64_t keys, readings; // Over all partitions.
 };
 
-Tracking *tracking_new(void) { return mem_zalloc_aligned(sizeof(Tracking)); }
+Tracking *tracking_new(void) { return mem_zalloc(sizeof(Tracking)); }
 
 void tracking_free(Tracking *tracking) { mem_free(tracking); }
 

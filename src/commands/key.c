@@ -37,8 +37,13 @@ static NOINLINE void expire(Call *call, Key *key) {
     key_notify(call, key, NOTIFY_EXPIRED, "expired");
 }
 
+static NOINLINE bool is_touch(const Command *command) {
+    return command && slice_is(command->full_name, "touch");
+}
+
 static bool counts_as_use(const Call *call) {
-    return !(call->flags & CMD_NO_TOUCH) && !(call->session->flags & SESSION_NO_TOUCH);
+    if (call->flags & CMD_NO_TOUCH) return false;
+    return LIKELY(!(call->session->flags & SESSION_NO_TOUCH)) || is_touch(call->command);
 }
 
 static void note_use(const Call *call, const Key *key) {

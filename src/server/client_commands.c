@@ -95,7 +95,7 @@ static void describe_flags(const Connection *connection, Buffer *out) {
     if (session->flags & SESSION_REPLICA) buffer_append_byte(out, 'S');
     if (session->flags & SESSION_SUBSCRIBED) buffer_append_byte(out, 'P');
     if (session->flags & SESSION_IN_MULTI) buffer_append_byte(out, 'x');
-    if (session->wait) buffer_append_byte(out, 'b');
+    if (connection_is_blocked(connection)) buffer_append_byte(out, 'b');
     if (tracker) buffer_append_byte(out, 't');
     if (tracker && tracker->redirect_is_broken) buffer_append_byte(out, 'R');
     if (tracker && tracker->modes & TRACK_BROADCAST) buffer_append_byte(out, 'B');

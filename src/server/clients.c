@@ -88,7 +88,7 @@ INFO_FIELDS(clients, INFO_CLIENTS) {
     for (Connection *each = NULL; (each = clients_next(clients, each)); connected++) {
         most_input = MAX(most_input, counter_get(&each->input_bytes));
         most_output = MAX(most_output, counter_get(&each->output_bytes));
-        blocked += each->session.wait != NULL;
+        blocked += connection_is_blocked(each);
         subscribed += each->session.subscriptions != NULL;
         watching += transaction_watch_count(&each->session) > 0;
     }

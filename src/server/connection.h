@@ -34,6 +34,7 @@ typedef struct Connection {
     bool is_unix;
     int64_t created_ms;
     _Atomic bool killed;
+    _Atomic bool is_parked; // The session's HALT_PARKED, for other threads to read.
     Counter active_ms, input_bytes, output_bytes, bytes_received, bytes_sent, reads;
     _Atomic bool is_spared; // With the next, client_memory.c's.
     Counter held_bytes;
@@ -58,6 +59,11 @@ void connection_take_back_replies(Connection *connection, int log_error);
 
 // Adds the requests that it would run next to `batch`, if they are few.
 void connection_peek(const Connection *connection, RequestBatch *batch);
+
+// Whether it waits in a command, or is held back before one, as by CLIENT PAUSE.
+static inline bool connection_is_blocked(const Connection *connection) {
+    return connection->session.wait || connection->is_parked;
+}
 
 bool connection_wants_to_read(const Connection *connection);
 bool connection_wants_to_run(const Connection *connection);

@@ -68,6 +68,7 @@ INFO_FIELDS(process, INFO_SERVER, .lead = true) {
     if (readlink("/proc/self/exe", executable, sizeof executable - 1) < 0) executable[0] = '\0';
 
     info_text(out, "redis_version", REDIS_VERSION);
+    info_text(out, "redis_git_sha1", "00000000"); // As in Redis's releases.
     info_text(out, "ondol_version", ONDOL_VERSION);
     info_text(out, "redis_mode", "standalone");
     buffer_printf(out, "os:%s %s %s\r\n", system.sysname, system.release, system.machine);

@@ -220,7 +220,10 @@ static void run_backlogs(Worker *worker) {
     for (size_t prefetched = 0; !link_is_alone(due); prefetched--) {
         if (prefetched == 0) prefetched = prefetch_next(worker, due);
         Connection *connection = pop_queue(due);
-        connection->session.halted &= ~HALT_PARKED;
+        if (UNLIKELY(connection->session.halted & HALT_PARKED)) {
+            connection->session.halted &= ~HALT_PARKED;
+            connection->is_parked = false;
+        }
         connection_run(connection);
         touch(worker, connection);
     }
@@ -249,9 +252,12 @@ static void schedule(Worker *worker, Connection *connection) {
         min_tree_set(worker->timers, connection->slot, connection->timer_ms);
     }
     if (!link_is_alone(&connection->in_queue)) return;
-    if (session->halted & HALT_PARKED) link_append(&worker->parked, &connection->in_queue);
-    else if (connection_wants_to_run(connection))
+    if (session->halted & HALT_PARKED) {
+        link_append(&worker->parked, &connection->in_queue);
+        connection->is_parked = true;
+    } else if (connection_wants_to_run(connection)) {
         link_append(&worker->runnable, &connection->in_queue);
+    }
 }
 
 // No reply leaves before the log has all that it could tell of, and so a read's waits too.

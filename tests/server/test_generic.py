@@ -214,3 +214,14 @@ def test_the_keyspace_agrees_with_a_dict_while_it_grows_and_shrinks(server, rng)
         assert client.pipeline(commands) == expected
         assert client.dbsize() == len(model)
         assert sorted(client.keys("*")) == sorted(model)
+
+
+def test_touch_alone_counts_as_use_for_a_no_touch_client(client, connect):
+    client.set("k", "v")
+    client.restore("k", 0, client.dump("k"), "REPLACE", "IDLETIME", 5000)
+    careful = connect()
+    careful.client("NO-TOUCH", "ON")
+    careful.get("k")
+    assert client.object("IDLETIME", "k") > 4000
+    careful.touch("k")
+    assert client.object("IDLETIME", "k") < 1000

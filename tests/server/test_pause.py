@@ -32,6 +32,16 @@ def test_writes_wait_and_reads_go_on(client, paused, commands, replies):
     assert client.read_replies(commands) == replies
 
 
+def test_a_client_that_is_held_back_counts_as_blocked(client, paused):
+    paused.client("PAUSE", LONG_MS, "WRITE")
+    client.send("SET", "k", 1)
+    wait_until(lambda: paused.info_fields("clients")["blocked_clients"] == 1)
+    assert b" flags=b " in paused.client("LIST")
+    paused.client("UNPAUSE")
+    assert client.read() == "OK"
+    assert paused.info_fields("clients")["blocked_clients"] == 0
+
+
 def test_a_transaction_waits_only_if_it_writes(client, paused):
     client.pipeline([["MULTI"], ["INCR", "k"]])
     paused.client("PAUSE", LONG_MS, "WRITE")

@@ -21,6 +21,7 @@
 #include "server/client_commands.h"
 #include "server/persistence.h"
 #include "server/replication.h"
+#include "server/service.h"
 #include "server/sleepers.h"
 #include "server/tls.h"
 #include "server/worker.h"
@@ -161,6 +162,7 @@ void server_abandon_script(Server *server) {
     log_warning("Stopping on SHUTDOWN NOSAVE, without the writes of the script that is running");
     (void)!journal_sync(server->persistence->journal); // What it cannot write was not acknowledged.
     if (*listener_unix_path()) unlink(listener_unix_path());
+    service_end();
     _exit(EXIT_SUCCESS);
 }
 

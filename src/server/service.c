@@ -24,8 +24,8 @@ SETTING(supervisor, .name = "supervised", .kind = SETTING_CHOICE, .initial = "no
         .choices = CHOICES("no", "systemd", "auto"), .flags = SETTING_FIXED,
         .summary = "Whether systemd, if it started the server, is told when that is ready.");
 
-static int parent_line = -1; // A socket, at which the daemon's parent waits for a byte.
-static const char *pid_file; // Once it has been written.
+static int parent_line = -1;         // A socket, at which the daemon's parent waits for a byte.
+static const char *_Atomic pid_file; // Once it has been written.
 
 static const char *systemd_address(void) {
     return setting_number(&supervisor) == SUPERVISOR_NONE ? NULL : getenv("NOTIFY_SOCKET");

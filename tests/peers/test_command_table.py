@@ -64,3 +64,8 @@ def test_no_command_is_missing(group):
     due = {name for name in THEIRS if GROUP_OF[name] == group}
     assert due, "Redis has no such group"
     assert sorted(due - set(FINISHED[group].later) - OURS.keys()) == []
+
+
+def test_no_command_about_the_server_or_a_connection_is_missing():
+    due = {name for name in THEIRS if GROUP_OF[name] in ("server", "connection")}
+    assert sorted(due - OURS.keys()) == []

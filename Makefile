@@ -12,7 +12,7 @@
 MODE ?= release
 PYTHON ?= /usr/bin/python3
 JOBS := $(shell nproc)
-MAKEFLAGS += --jobs=$(JOBS) --no-print-directory --no-builtin-rules
+MAKEFLAGS += $(if $(filter 0,$(MAKELEVEL)),--jobs=$(JOBS)) --no-print-directory --no-builtin-rules
 
 LIBRARIES += libxxhash
 LIBRARIES += libisal

@@ -29,10 +29,12 @@ static int64_t score(const Search *search, const Entry *entry, uint16_t stamp) {
     }
 }
 
-// A block has its keys in order of arrival, so of equals the oldest stays chosen.
+// A block has its keys in order of arrival. Of those last used in the same second, the later ones
+// have proved less; of those used equally often, the earlier ones have had longer to.
 static void consider(Search *search, const Entry *entry, uint16_t stamp) {
     int64_t own = score(search, entry, stamp);
-    if (search->met++ > 0 && own <= search->best_score) return;
+    bool wins_tie = search->policy.order == EVICT_LEAST_RECENTLY_USED;
+    if (search->met++ > 0 && own + wins_tie <= search->best_score) return;
     search->best_score = own;
     Victim *best = search->best;
     best->db = search->db;

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-KEYS, WARM_UP, REQUESTS, AT_ONCE = 20_000, 20_000, 60_000, 20
+KEYS, WARM_UP, REQUESTS, AT_ONCE = 20_000, 20_000, 60_000, 100
 # Both servers tell use apart by the second, so each gets the same requests in the same seconds.
 DURATION_S = 5
 VALUE = "v" * 2000
@@ -54,4 +54,4 @@ def test_hit_rate_on_a_zipf_trace(new_server, new_peer, rng, policy):
     ours, theirs = (count / REQUESTS for count in hits)
     print(f"{policy}: {ours:.4f} with {sizes[0]} keys, Redis {theirs:.4f} with {sizes[1]}")
     assert sizes[0] == pytest.approx(sizes[1], rel=0.02)
-    assert ours >= theirs - 0.005  # Four times the spread between runs of one server.
+    assert ours >= theirs - 0.005  # Both sample at random.

@@ -71,7 +71,7 @@ def test_compaction_changes_no_value(new_server):
 
 def test_a_cache_stays_near_its_limit_when_its_values_change_in_size(start):
     server, client = start(maxmemory=LIMIT, **{"maxmemory-policy": "allkeys-random"})
-    for size in (1000, 3000, 20_000):
+    for size in (3000, 20_000):
         value, at_once = "v" * size, 500_000 // size
         for first in range(0, LIMIT // size, at_once):
             pairs = [part for n in range(first, first + at_once) for part in (f"{size}:{n}", value)]

@@ -61,7 +61,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t size_max, unsigned seed) {
     Rng rng = {seed};
-    if (!target->mutate || rng_below(&rng, 8) == 0) return LLVMFuzzerMutate(data, size, size_max);
+    if (!target->mutate || rng_below(&rng, 3) == 0) return LLVMFuzzerMutate(data, size, size_max);
     Buffer changed = {0};
     target->mutate((Slice){(const char *)data, size}, &rng, &changed);
     Slice kept = slice_prefix(buffer_slice(&changed), size_max);

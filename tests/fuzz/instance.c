@@ -38,6 +38,12 @@ static void keep_effects(void *context, uint32_t first_db, uint32_t last_db, Sli
     buffer_append(context, bytes);
 }
 
+// The leak checker cannot see the pointers in packed entries, so it looks once, after this.
+static void stop(void) {
+    scripts_free(executor->engine->scripts);
+    engine_free(executor->engine);
+}
+
 static void start(void) {
     if (executor) return;
     configure("databases", "2");
@@ -51,6 +57,7 @@ static void start(void) {
     executor = executor_new(engine);
     engine->janitor = janitor_new(engine); // Never started, so that runs can be repeated.
     traces = getenv("ONDOL_FUZZ_TRACE") != NULL;
+    atexit(stop);
 }
 
 const CommandTable *instance_commands(void) {

@@ -4,6 +4,7 @@
 #include "persist/rdb_file.h"
 #include "persist/rdb_payload.h"
 #include "persist/rdb_value.h"
+#include "rdb_mutator.h"
 #include "samples.h"
 
 enum { SEED_SIZE_MAX = 2000 };
@@ -92,7 +93,7 @@ static void seed_restore(void) {
     }
 }
 
-FUZZ_TARGET(restore, .run = run_restore, .seed = seed_restore);
+FUZZ_TARGET(restore, .run = run_restore, .seed = seed_restore, .mutate = mutate_rdb);
 
 static void run_file(Slice input) {
     RdbFile file = rdb_file_open(input);
@@ -116,4 +117,4 @@ static void seed_file_with(const Sample *sample) {
 
 static void seed_file(void) { samples_visit(NULL, seed_file_with); }
 
-FUZZ_TARGET(rdb_file, .run = run_file, .seed = seed_file);
+FUZZ_TARGET(rdb_file, .run = run_file, .seed = seed_file, .mutate = mutate_rdb);

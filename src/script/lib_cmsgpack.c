@@ -121,15 +121,55 @@ static void push_object(lua_State *lua, const msgpack_object *object) {
     }
 }
 
+// What follows each tag from 0xc0 to 0xdf: a length in so many bytes, and then either `fixed` bytes
+// more than that length, or `values` values for each unit of it.
+static const struct {
+    uint8_t length_size, fixed, values;
+} layouts[32] = {
+    [0x04] = {1, 0, 0}, {2, 0, 0}, {4, 0, 0},                        // bin
+    [0x07] = {1, 1, 0}, {2, 1, 0}, {4, 1, 0},                        // ext
+    [0x0a] = {0, 4, 0}, {0, 8, 0},                                   // float
+    [0x0c] = {0, 1, 0}, {0, 2, 0}, {0, 4, 0}, {0, 8, 0},             // uint
+    [0x10] = {0, 1, 0}, {0, 2, 0}, {0, 4, 0}, {0, 8, 0},             // int
+    [0x14] = {0, 2, 0}, {0, 3, 0}, {0, 5, 0}, {0, 9, 0}, {0, 17, 0}, // fixext
+    [0x19] = {1, 0, 0}, {2, 0, 0}, {4, 0, 0},                        // str
+    [0x1c] = {2, 0, 1}, {4, 0, 1}, {2, 0, 2}, {4, 0, 2},             // array, map
+};
+
+// msgpack-c allocates for whatever count an array or map declares, so five bytes could ask it for
+// 200 GB. It only gets values whose parts are all there.
+static bool starts_with_whole_value(Slice packed) {
+    const uint8_t *bytes = (const uint8_t *)packed.data;
+    uint64_t at = 0;
+    for (uint64_t values_left = 1; values_left > 0; values_left--) {
+        if (at + values_left > packed.size) return false;
+        uint8_t tag = bytes[at++];
+        if (tag < 0x80 || tag >= 0xe0) continue;
+        if (tag < 0xa0) {
+            values_left += (tag & 15) * (tag < 0x90 ? 2 : 1); // fixmap, fixarray
+        } else if (tag < 0xc0) {
+            at += tag & 31; // fixstr
+        } else {
+            uint64_t length = 0, end = at + layouts[tag & 31].length_size;
+            if (end > packed.size) return false;
+            while (at < end) length = length << 8 | bytes[at++];
+            if (layouts[tag & 31].values) values_left += length * layouts[tag & 31].values;
+            else at += length + layouts[tag & 31].fixed;
+        }
+    }
+    return at <= packed.size;
+}
+
 // Pushes up to `limit` values, and moves the offset past them. The parsed form belongs to an
 // upvalue, so that an error half-way does not leak it.
 static int push_values(lua_State *lua, Slice packed, size_t *offset, lua_Integer limit) {
     msgpack_unpacked *parsed = lua_touserdata(lua, lua_upvalueindex(1));
     int count = 0;
     for (; count < limit && *offset < packed.size; count++) {
+        if (!starts_with_whole_value(slice_from(packed, *offset)))
+            luaL_error(lua, "Missing bytes in input.");
         msgpack_unpack_return result =
             msgpack_unpack_next(parsed, packed.data, packed.size, offset);
-        if (result == MSGPACK_UNPACK_CONTINUE) luaL_error(lua, "Missing bytes in input.");
         if (result != MSGPACK_UNPACK_SUCCESS) refuse_format(lua);
         push_object(lua, &parsed->data);
     }

@@ -123,6 +123,24 @@ def test_cmsgpack_streams(lua):
         lua(r"return cmsgpack.unpack('\146\1')")
 
 
+@pytest.mark.parametrize("packed", [b"\xdd\xff\xff\xff\xfe", b"\x91\xdf\x7f\xff\xff\xff\1\1"])
+def test_cmsgpack_allocates_nothing_for_a_count_that_the_input_cannot_hold(lua, packed):
+    with raises_like("Missing bytes in input"):
+        lua("return cmsgpack.unpack(ARGV[1])", packed)
+
+
+def test_cmsgpack_reads_every_width_whole_and_refuses_it_cut_short(lua):
+    forms = ["7f", "e0", "c2", "a161", "9101", "810101", "c40161", "c5000161", "c60000000161",
+             "ca3f800000", "cb3ff0000000000000", "cc01", "cd0001", "ce00000001",
+             "cf0000000000000001", "d001", "d10001", "d200000001", "d30000000000000001", "d90161",
+             "da000161", "db0000000161", "dc000101", "dd0000000101", "de00010101", "df000000010101"]
+    for form in forms:
+        packed = bytes.fromhex("91" + form)
+        assert lua("return #cmsgpack.unpack(ARGV[1])", packed) == 1
+        with raises_like("Missing bytes in input"):
+            lua("return cmsgpack.unpack(ARGV[1])", packed[:-1])
+
+
 @pytest.mark.parametrize("order", "<>")
 def test_struct_agrees_with_pythons(lua, rng, order):
     for _ in range(20):

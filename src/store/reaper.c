@@ -1,6 +1,7 @@
 #include "store/reaper.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "base/heap.h"
 #include "base/thread.h"
@@ -41,7 +42,8 @@ static void *reap(void *argument) {
         VECTOR_EACH (&jobs, job) job->dispose(job->garbage);
         heap_flush_thread();
         reaper->finished += (int64_t)jobs.count;
-        if ((reaper->backlog -= (int64_t)jobs.count) == 0) reaper->rested(reaper->context);
+        int64_t done = (int64_t)jobs.count;
+        if (atomic_fetch_sub(&reaper->backlog, done) == done) reaper->rested(reaper->context);
     }
     return NULL;
 }

@@ -103,7 +103,7 @@ test-unit: $(BUILD)/unit-tests
 	$< $(if $(ARGS),'$(ARGS)')
 
 test-server: all
-	$(PYTEST) $(or $(TESTS),tests/server)
+	$(PYTEST) $(or $(TESTS),tests/server tests/docs)
 
 peers:
 	@tools/install-packages build test peers

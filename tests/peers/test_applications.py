@@ -8,6 +8,7 @@ import pytest
 
 from peers.programs import CLIENTS, run, run_client_script, running
 from support import wait_until
+from support.programs import peer_prefix
 
 
 @pytest.fixture
@@ -56,7 +57,8 @@ def test_prometheus_exporter(server, free_port):
         ["SET", "a", 5, "EX", 3600], ["GET", "a"], ["GET", "b"], ["LPUSH", "a", "x"],
         ["RPUSH", "jobs", 1, 2, 3], ["XADD", "log", "*", "f", "v"],
         ["XGROUP", "CREATE", "log", "readers", 0]])
-    with running("prometheus-redis-exporter", f"-redis.addr=redis://127.0.0.1:{server.port}",
+    program = peer_prefix("debian") / "bin/prometheus-redis-exporter"
+    with running(program, f"-redis.addr=redis://127.0.0.1:{server.port}",
                  f"-web.listen-address=127.0.0.1:{port}", "-check-keys=jo*", "-check-streams=log",
                  "-export-client-list", "-include-config-metrics") as exporter:
         metrics = wait_until(lambda: exporter.poll() is None and scrape(port), "the exporter")

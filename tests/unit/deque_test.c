@@ -59,7 +59,7 @@ static void check_range(Trial *trial, const Deque *deque, End end, size_t skip, 
     DequeCursor cursor;
     deque_cursor_open(&cursor, deque, end, skip);
     for (size_t i = skip; i < skip + count; i++) {
-        Slice text;
+        Slice text = {0};
         CHECK(deque_cursor_next(&cursor, &text) == (i < trial->model.count));
         if (i >= trial->model.count) break;
         CHECK(slice_equal(text, text_of(trial, trial->model.items[index_from(trial, end, i)])));

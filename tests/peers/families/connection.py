@@ -12,8 +12,6 @@ def handshake(reply):
 FAMILY = Family(
     groups=["connection"],
     # AUTH is not compared here, since Redis 8.8 stalls on it in these pipelines.
-    later=["auth", "client|caching", "client|getredir", "client|tracking", "client|trackinginfo",
-           "client|pause", "client|unpause", "client|unblock"],
     values={
         "name": mostly(["web-1", "worker", ""], ["two words", "line\nbreak", "é", "~!"], 0.3),
         "version": mostly([2, 3], [0, 1, 4, -1, "3.0"], 0.3),

@@ -5,7 +5,6 @@ from peers.comparison.normalisers import (
 
 FAMILY = Family(
     groups=["generic"],
-    later=["sort", "sort_ro"],
     values={"type": ["string", "STRING", "hash", "list", "set", "zset", "stream", "nothing"]},
     commands=[
         Command("SET own_key value [EX seconds]", weight=6),

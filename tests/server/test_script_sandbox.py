@@ -57,7 +57,7 @@ def test_what_scripts_share_is_read_only(lua, change):
     ("return ('a'):rep(3e5):find(('a?'):rep(3e5))", "pattern too complex"),
     ("local t = {} t[1] = t return cjson.encode(t)", "excessive nesting"),
     ("return cjson.decode(('['):rep(1e5))", "too many nested"),
-    ("return cmsgpack.unpack(('\\145'):rep(1e5))", "Bad data format"),
+    ("return cmsgpack.unpack(('\\145'):rep(1e5) .. '1')", "Bad data format"),
     ("return cmsgpack.unpack('\\221\\255\\255\\255\\255')", "in input"),
     ("return cmsgpack.unpack(('\\1'):rep(1e5))", "too many values"),
     ("return struct.unpack('bc0', '\\255')", "data string too short"),

@@ -48,20 +48,28 @@ static const char *collect_args(lua_State *lua, Runner *runner) {
     return NULL;
 }
 
+// A key that the script declared has been hashed and prefetched already.
+static void plan_key(KeyRef *key, Slice name, const Call *script) {
+    size_t count = MIN((size_t)(script->keys_end - script->keys), GUESSED_KEYS_MAX);
+    for (size_t i = 0; i < count; i++) {
+        const KeyRef *declared = &script->keys[i];
+        if (!slice_equal(script->args[declared->index], name)) continue;
+        key->hash = declared->hash;
+        key->guess = declared->guess;
+        return;
+    }
+    key->hash = keyhash(name);
+}
+
 static void plan_keys(Call *call, KeyRefs *keys, const Call *script) {
     keys->count = 0;
     command_find_keys(call->command, call->args, call->arg_count, keys);
-    size_t declared = MIN((size_t)(script->keys_end - script->keys), GUESSED_KEYS_MAX);
-    VECTOR_EACH (keys, key) {
-        key->hash = keyhash(call->args[key->index]);
-        for (size_t i = 0; i < declared; i++)
-            if (script->keys[i].hash == key->hash) key->guess = script->keys[i].guess;
-    }
+    VECTOR_EACH (keys, key) plan_key(key, call->args[key->index], script);
     call_plan_keys(call, keys, 0, keys->count);
 }
 
 // The call for the collected arguments. It has its keys if it is well formed.
-static Call make_call(Runner *runner) {
+ALWAYS_INLINE Call make_call(Runner *runner) {
     const Call *script = runner->run->call;
     const Slice *args = runner->args.items;
     size_t count = runner->args.count;

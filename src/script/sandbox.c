@@ -11,20 +11,43 @@ SETTING(memory_limit, .name = "script-memory-limit", .kind = SETTING_BYTES, .ini
         .min = 1 << 20, .max = INT32_MAX,
         .summary = "The most memory that scripts and functions may hold, all together.");
 
-enum { GARBAGE_KEPT_BYTES = 4 << 20 };
+enum { GARBAGE_KEPT_BYTES = 4 << 20, SPARES_MAX = 2048 };
 
 // Its address is the key under which a proxy's metatable has the sealed table.
 static const char sealed_key;
 
 size_t sandbox_memory_limit(void) { return (size_t)setting_number(&memory_limit); }
 
+static void *take_block(Sandbox *sandbox, size_t size) {
+    size_t size_class = (size - 1) / SPARE_STEP;
+    if (size_class >= SPARE_CLASSES) return mem_alloc(size);
+    Spares *spares = &sandbox->spares[size_class];
+    void **block = spares->first;
+    if (!block) return mem_alloc((size_class + 1) * SPARE_STEP);
+    *spares = (Spares){*block, spares->count - 1};
+    return block;
+}
+
+static void give_block(Sandbox *sandbox, void **block, size_t size) {
+    size_t size_class = (size - 1) / SPARE_STEP;
+    if (size_class >= SPARE_CLASSES || sandbox->spares[size_class].count == SPARES_MAX) {
+        mem_free(block);
+        return;
+    }
+    Spares *spares = &sandbox->spares[size_class];
+    *block = spares->first;
+    *spares = (Spares){block, spares->count + 1};
+}
+
 static void *allocate(void *context, void *memory, size_t old_size, size_t size) {
     Sandbox *sandbox = context;
     size_t used_bytes = sandbox->used_bytes - old_size + size;
     if (UNLIKELY(used_bytes > sandbox->limit_bytes) && size > old_size) return NULL;
     sandbox->used_bytes = used_bytes;
-    if (size > 0) return memory ? mem_realloc(memory, size) : mem_alloc(size);
-    if (memory) mem_free(memory);
+    if (!memory) return size > 0 ? take_block(sandbox, size) : NULL;
+    // Rounded up, so that it can be a spare later.
+    if (size > 0) return mem_realloc(memory, (size + SPARE_STEP - 1) / SPARE_STEP * SPARE_STEP);
+    give_block(sandbox, memory, old_size);
     return NULL;
 }
 
@@ -138,6 +161,9 @@ void sandbox_open(Sandbox *sandbox) {
 
 void sandbox_close(Sandbox *sandbox) {
     lua_close(sandbox->lua);
+    for (size_t size_class = 0; size_class < SPARE_CLASSES; size_class++)
+        while (sandbox->spares[size_class].first)
+            mem_free(take_block(sandbox, (size_class + 1) * SPARE_STEP));
     buffer_free(&sandbox->scratch);
 }
 

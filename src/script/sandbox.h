@@ -13,12 +13,22 @@
 
 #include "base/buffer.h"
 
+// Freed blocks of one size class. Each call makes a few small tables and strings, which the
+// collector frees in bursts that overflow the allocator's own cache.
+typedef struct Spares {
+    void *first; // Each block starts with the address of the next.
+    size_t count;
+} Spares;
+
+enum { SPARE_STEP = 16, SPARE_CLASSES = 4 };
+
 typedef struct Sandbox {
     lua_State *lua;
     size_t used_bytes, limit_bytes;
     size_t collected_bytes; // What was in use after the last full collection.
     bool is_aborting;       // Errors pass by the script's own handlers.
     Buffer scratch;         // Any library function's, until it returns.
+    Spares spares[SPARE_CLASSES];
 } Sandbox;
 
 // What every call needs stays at the bottom of the stack, where it takes no look-up.

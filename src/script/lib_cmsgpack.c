@@ -1,4 +1,4 @@
-// The cmsgpack library of Redis's scripts, on msgpack-c.
+// The cmsgpack library of Redis's scripts.
 #include <float.h>
 #include <math.h>
 #include <msgpack.h>
@@ -6,6 +6,7 @@
 #include "script/lib.h"
 
 enum { PACK_NESTING_MAX = 16 }; // A table that is deeper, as in a cycle, is packed as nil.
+enum { UNPACK_NESTING_MAX = 1000, PREALLOCATED_MAX = 1024 };
 
 static int append_packed(void *context, const char *data, size_t size) {
     lua_State *lua = context;
@@ -88,92 +89,88 @@ static int pack(lua_State *lua) {
     return 1;
 }
 
-static int refuse_format(lua_State *lua) { return luaL_error(lua, "Bad data format in input."); }
+// Unpacking is our own, since msgpack-c's allocates whatever a header declares.
+typedef struct Unpacker {
+    lua_State *lua;
+    Slice rest;
+    int depth;
+} Unpacker;
 
-static void push_object(lua_State *lua, const msgpack_object *object) {
-    const msgpack_object_union *as = &object->via;
+static Slice take_bytes(Unpacker *unpacker, size_t size) {
+    if (size > unpacker->rest.size) luaL_error(unpacker->lua, "Missing bytes in input.");
+    Slice bytes = slice_prefix(unpacker->rest, size);
+    unpacker->rest = slice_from(unpacker->rest, size);
+    return bytes;
+}
+
+static uint64_t take_unsigned(Unpacker *unpacker, size_t size) {
+    Slice bytes = take_bytes(unpacker, size);
+    uint64_t value = 0;
+    for (size_t i = 0; i < size; i++) value = value << 8 | (uint8_t)bytes.data[i];
+    return value;
+}
+
+static double take_signed(Unpacker *unpacker, size_t size) {
+    size_t spare_bits = 64 - 8 * size;
+    return (double)((int64_t)(take_unsigned(unpacker, size) << spare_bits) >> spare_bits);
+}
+
+static double take_float(Unpacker *unpacker, size_t size) {
+    union {
+        uint64_t bits;
+        float single;
+        double number;
+    } value = {take_unsigned(unpacker, size)};
+    return size == sizeof(float) ? value.single : value.number;
+}
+
+static void push_value(Unpacker *unpacker);
+
+static void push_table(Unpacker *unpacker, uint64_t count, bool is_map) {
+    lua_State *lua = unpacker->lua;
+    if (++unpacker->depth > UNPACK_NESTING_MAX) luaL_error(lua, "Nesting too deep in input.");
+    lua_createtable(lua, is_map ? 0 : (int)MIN(count, PREALLOCATED_MAX), 0);
+    for (uint64_t i = 1; i <= count; i++) {
+        if (is_map) push_value(unpacker);
+        else lua_pushnumber(lua, (double)i);
+        push_value(unpacker);
+        lua_rawset(lua, -3);
+    }
+    unpacker->depth--;
+}
+
+// In each of the format's runs of type bytes, the number or length that follows doubles in size.
+static void push_value(Unpacker *in) {
+    lua_State *lua = in->lua;
     luaL_checkstack(lua, 3, "too many values; use unpack_one or unpack_limit");
-    switch (object->type) {
-    case MSGPACK_OBJECT_NIL: lua_pushnil(lua); break;
-    case MSGPACK_OBJECT_BOOLEAN: lua_pushboolean(lua, as->boolean); break;
-    case MSGPACK_OBJECT_POSITIVE_INTEGER: lua_pushnumber(lua, (double)as->u64); break;
-    case MSGPACK_OBJECT_NEGATIVE_INTEGER: lua_pushnumber(lua, (double)as->i64); break;
-    case MSGPACK_OBJECT_FLOAT32:
-    case MSGPACK_OBJECT_FLOAT64: lua_pushnumber(lua, as->f64); break;
-    case MSGPACK_OBJECT_STR: lua_pushlstring(lua, as->str.ptr, as->str.size); break;
-    case MSGPACK_OBJECT_BIN: lua_pushlstring(lua, as->bin.ptr, as->bin.size); break;
-    case MSGPACK_OBJECT_ARRAY:
-        lua_createtable(lua, (int)as->array.size, 0);
-        for (uint32_t i = 0; i < as->array.size; i++) {
-            push_object(lua, &as->array.ptr[i]);
-            lua_rawseti(lua, -2, (int)i + 1);
-        }
+    unsigned type = (unsigned)take_unsigned(in, 1);
+    switch (type) {
+    case 0x00 ... 0x7f:
+    case 0xe0 ... 0xff: lua_pushnumber(lua, (int8_t)type); break;
+    case 0x80 ... 0x9f: push_table(in, type & 0x0f, type < 0x90); break;
+    case 0xa0 ... 0xbf: push_slice(lua, take_bytes(in, type & 0x1f)); break;
+    case 0xc0: lua_pushnil(lua); break;
+    case 0xc2 ... 0xc3: lua_pushboolean(lua, type == 0xc3); break;
+    case 0xc4 ... 0xc6:
+        push_slice(lua, take_bytes(in, take_unsigned(in, 1U << (type - 0xc4))));
         break;
-    case MSGPACK_OBJECT_MAP:
-        lua_newtable(lua);
-        for (uint32_t i = 0; i < as->map.size; i++) {
-            push_object(lua, &as->map.ptr[i].key);
-            push_object(lua, &as->map.ptr[i].val);
-            lua_rawset(lua, -3);
-        }
+    case 0xca ... 0xcb: lua_pushnumber(lua, take_float(in, 4U << (type - 0xca))); break;
+    case 0xcc ... 0xcf: lua_pushnumber(lua, (double)take_unsigned(in, 1U << (type - 0xcc))); break;
+    case 0xd0 ... 0xd3: lua_pushnumber(lua, take_signed(in, 1U << (type - 0xd0))); break;
+    case 0xd9 ... 0xdb:
+        push_slice(lua, take_bytes(in, take_unsigned(in, 1U << (type - 0xd9))));
         break;
-    default: refuse_format(lua);
+    case 0xdc ... 0xdf: push_table(in, take_unsigned(in, 2U << (type & 1)), type >= 0xde); break;
+    default: luaL_error(lua, "Bad data format in input.");
     }
 }
 
-// What follows each tag from 0xc0 to 0xdf: a length in so many bytes, and then either `fixed` bytes
-// more than that length, or `values` values for each unit of it.
-static const struct {
-    uint8_t length_size, fixed, values;
-} layouts[32] = {
-    [0x04] = {1, 0, 0}, {2, 0, 0}, {4, 0, 0},                        // bin
-    [0x07] = {1, 1, 0}, {2, 1, 0}, {4, 1, 0},                        // ext
-    [0x0a] = {0, 4, 0}, {0, 8, 0},                                   // float
-    [0x0c] = {0, 1, 0}, {0, 2, 0}, {0, 4, 0}, {0, 8, 0},             // uint
-    [0x10] = {0, 1, 0}, {0, 2, 0}, {0, 4, 0}, {0, 8, 0},             // int
-    [0x14] = {0, 2, 0}, {0, 3, 0}, {0, 5, 0}, {0, 9, 0}, {0, 17, 0}, // fixext
-    [0x19] = {1, 0, 0}, {2, 0, 0}, {4, 0, 0},                        // str
-    [0x1c] = {2, 0, 1}, {4, 0, 1}, {2, 0, 2}, {4, 0, 2},             // array, map
-};
-
-// msgpack-c allocates for whatever count an array or map declares, so five bytes could ask it for
-// 200 GB. It only gets values whose parts are all there.
-static bool starts_with_whole_value(Slice packed) {
-    const uint8_t *bytes = (const uint8_t *)packed.data;
-    uint64_t at = 0;
-    for (uint64_t values_left = 1; values_left > 0; values_left--) {
-        if (at + values_left > packed.size) return false;
-        uint8_t tag = bytes[at++];
-        if (tag < 0x80 || tag >= 0xe0) continue;
-        if (tag < 0xa0) {
-            values_left += (tag & 15) * (tag < 0x90 ? 2 : 1); // fixmap, fixarray
-        } else if (tag < 0xc0) {
-            at += tag & 31; // fixstr
-        } else {
-            uint64_t length = 0, end = at + layouts[tag & 31].length_size;
-            if (end > packed.size) return false;
-            while (at < end) length = length << 8 | bytes[at++];
-            if (layouts[tag & 31].values) values_left += length * layouts[tag & 31].values;
-            else at += length + layouts[tag & 31].fixed;
-        }
-    }
-    return at <= packed.size;
-}
-
-// Pushes up to `limit` values, and moves the offset past them. The parsed form belongs to an
-// upvalue, so that an error half-way does not leak it.
+// Pushes up to `limit` values, and moves the offset past them.
 static int push_values(lua_State *lua, Slice packed, size_t *offset, lua_Integer limit) {
-    msgpack_unpacked *parsed = lua_touserdata(lua, lua_upvalueindex(1));
+    Unpacker unpacker = {.lua = lua, .rest = slice_from(packed, *offset)};
     int count = 0;
-    for (; count < limit && *offset < packed.size; count++) {
-        if (!starts_with_whole_value(slice_from(packed, *offset)))
-            luaL_error(lua, "Missing bytes in input.");
-        msgpack_unpack_return result =
-            msgpack_unpack_next(parsed, packed.data, packed.size, offset);
-        if (result != MSGPACK_UNPACK_SUCCESS) refuse_format(lua);
-        push_object(lua, &parsed->data);
-    }
-    msgpack_unpacked_destroy(parsed);
+    for (; count < limit && unpacker.rest.size > 0; count++) push_value(&unpacker);
+    *offset = packed.size - unpacker.rest.size;
     return count;
 }
 
@@ -204,22 +201,12 @@ static int unpack_limit(lua_State *lua) {
     return unpack_part(lua, luaL_checkinteger(lua, 2), luaL_optinteger(lua, 3, 0));
 }
 
-static int free_parsed(lua_State *lua) {
-    msgpack_unpacked_destroy(lua_touserdata(lua, 1));
-    return 0;
-}
-
 int open_cmsgpack(lua_State *lua) {
     static const luaL_Reg functions[] = {{"pack", pack},
                                          {"unpack", unpack},
                                          {"unpack_one", unpack_one},
                                          {"unpack_limit", unpack_limit},
                                          {0}};
-    msgpack_unpacked_init(lua_newuserdata(lua, sizeof(msgpack_unpacked)));
-    lua_newtable(lua);
-    lua_pushcfunction(lua, free_parsed);
-    lua_setfield(lua, -2, "__gc");
-    lua_setmetatable(lua, -2);
-    luaL_openlib(lua, "cmsgpack", functions, 1);
+    luaL_register(lua, "cmsgpack", functions);
     return 0;
 }

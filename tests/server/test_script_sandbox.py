@@ -57,7 +57,7 @@ def test_what_scripts_share_is_read_only(lua, change):
     ("return ('a'):rep(3e5):find(('a?'):rep(3e5))", "pattern too complex"),
     ("local t = {} t[1] = t return cjson.encode(t)", "excessive nesting"),
     ("return cjson.decode(('['):rep(1e5))", "too many nested"),
-    ("return cmsgpack.unpack(('\\145'):rep(1e5) .. '1')", "Bad data format"),
+    ("return cmsgpack.unpack(('\\145'):rep(1e5) .. '1')", "too deep"),
     ("return cmsgpack.unpack('\\221\\255\\255\\255\\255')", "in input"),
     ("return cmsgpack.unpack(('\\1'):rep(1e5))", "too many values"),
     ("return struct.unpack('bc0', '\\255')", "data string too short"),
@@ -107,6 +107,9 @@ def test_cjson(lua):
     ("1", "01"), ("-200", "d1ff38"), ("2^40", "cf0000010000000000"), ("1.5", "ca3fc00000"),
     ("0.1", "cb3fb999999999999a"), ("'a'", "a161"), ("{}", "90"), ("{true, false}", "92c3c2"),
     ("{a = {1}}", "81a1619101"), ("{[2] = 1}", "810201"), ("nil", "c0"),
+    ("-1", "ff"), ("-2^40", "d3ffffff0000000000"), ("65535", "cdffff"), ("-2^31", "d280000000"),
+    ("('a'):rep(32)", "d920" + "61" * 32), ("('a'):rep(256)", "da0100" + "61" * 256),
+    ("{('a'):rep(16):byte(1, -1)}", "dc0010" + "61" * 16),
 ])
 def test_cmsgpack_goes_both_ways(lua, value, packed):
     packed = bytes.fromhex(packed)
@@ -118,6 +121,7 @@ def test_cmsgpack_streams(lua):
     assert lua("return {cmsgpack.unpack(cmsgpack.pack(1, 2, 3))}") == [1, 2, 3]
     assert lua(r"return {cmsgpack.unpack_one('\1\2\3', 2)}") == [-1, 3]
     assert lua(r"return {cmsgpack.unpack_limit('\1\2\3', 2)}") == [2, 1, 2]
+    assert lua(r"return cmsgpack.unpack('\223\0\0\0\1\161k\7').k") == 7
     assert lua("local t = {} t[1] = t return cmsgpack.pack(t)") == b"\x91" * 16 + b"\xc0"
     with raises_like("Missing bytes in input"):
         lua(r"return cmsgpack.unpack('\146\1')")

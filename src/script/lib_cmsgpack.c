@@ -111,7 +111,7 @@ static uint64_t take_unsigned(Unpacker *unpacker, size_t size) {
 }
 
 static double take_signed(Unpacker *unpacker, size_t size) {
-    size_t spare_bits = 64 - 8 * size;
+    size_t spare_bits = (64 - 8 * size) % 64;
     return (double)((int64_t)(take_unsigned(unpacker, size) << spare_bits) >> spare_bits);
 }
 
@@ -124,7 +124,7 @@ static double take_float(Unpacker *unpacker, size_t size) {
     return size == sizeof(float) ? value.single : value.number;
 }
 
-static void push_value(Unpacker *unpacker);
+static void push_value(Unpacker *in);
 
 static void push_table(Unpacker *unpacker, uint64_t count, bool is_map) {
     lua_State *lua = unpacker->lua;

@@ -138,6 +138,7 @@ static void note_floor(Janitor *janitor) {
 
 static void compact(Janitor *janitor) {
     int64_t start_us = clock_monotonic_us();
+    size_t allocated = heap_totals().allocated;
     janitor->is_compacting = true;
     janitor->hold_until_us = start_us + HOLD_MAX_US;
     janitor->flushes++;
@@ -145,7 +146,10 @@ static void compact(Janitor *janitor) {
     sweep(janitor, true);
     heap_purge();
     note_floor(janitor);
-    janitor->waste_left = waste_of(heap_totals());
+    // What is left cannot be helped, unless it was freed behind the sweep.
+    HeapTotals after = heap_totals();
+    bool has_shrunk = after.allocated + WASTE_MIN_BYTES / 4 < allocated;
+    janitor->waste_left = has_shrunk ? 0 : waste_of(after);
 
     int64_t end_us = clock_monotonic_us();
     janitor->rest_until_us = end_us + REST_FACTOR * (end_us - start_us);

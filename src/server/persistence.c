@@ -170,7 +170,7 @@ static void *keep(void *argument) {
         executor_enter_exclusive(executor);
         if (!is_loading(persistence)) saver_tick(&persistence->saver, executor->access);
         if (persistence->is_source_loaded) replication_tick(replication_of(executor), executor);
-        persistence_wake_synced(persistence);
+        persistence_wake_synced(persistence, executor);
         executor_leave(executor);
         bell_wait(&persistence->bell, TICK_MS);
     }

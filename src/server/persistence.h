@@ -47,4 +47,4 @@ MUST_USE bool persistence_begin_replacing(Persistence *persistence, Executor *ex
 void persistence_end_replacing(Persistence *persistence, Executor *executor, bool is_whole);
 
 // In wait_for_log.c: wakes the clients in WAITAOF whose writes are on the disk.
-void persistence_wake_synced(Persistence *persistence);
+void persistence_wake_synced(Persistence *persistence, Executor *executor);

@@ -127,7 +127,7 @@ static Replied acknowledge(Call *call, size_t at) {
         slice_to_int64(arg(call, at + 2), &offset))
         feed->synced_offset = MAX(feed->synced_offset, offset);
     wait_wake_acknowledged(feed->replication);
-    persistence_wake_synced(persistence);
+    persistence_wake_synced(persistence, call->executor);
     failover_advance(feed->replication, call->executor);
     replication_review(feed->replication);
     return REPLIED;

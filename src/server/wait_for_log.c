@@ -31,14 +31,14 @@ static void write_counts(const Sleeper *sleeper, Executor *executor, RespWriter 
 
 #define ERR_LOG_OFF "ERR WAITAOF cannot be used when numlocal is set but appendonly is disabled."
 
-static void wake_if_done(Persistence *persistence, Sleeper *sleeper) {
+static void wake_if_done(Persistence *persistence, Executor *executor, Sleeper *sleeper) {
     LogMode mode = persistence->saver.log_mode;
     if (sleeper->wanted_logs && mode == LOG_OFF) {
         sleeper_wake(sleeper, SLICE("-" ERR_LOG_OFF "\r\n"));
     } else if (is_satisfied(persistence, sleeper)) {
-        Buffer *reply = &persistence->executor->scratch;
+        Buffer *reply = &executor->scratch;
         reply->size = 0;
-        write_counts(sleeper, persistence->executor, (RespWriter){.buffer = reply});
+        write_counts(sleeper, executor, (RespWriter){.buffer = reply});
         sleeper_wake(sleeper, buffer_slice(reply));
     } else if (mode == LOG_ON && !is_synced(persistence, sleeper) &&
                !journal_error(persistence->journal)) {
@@ -46,11 +46,11 @@ static void wake_if_done(Persistence *persistence, Sleeper *sleeper) {
     }
 }
 
-void persistence_wake_synced(Persistence *persistence) {
+void persistence_wake_synced(Persistence *persistence, Executor *executor) {
     Link *list = &persistence->awaiting_sync;
     for (Link *link = list->next, *next; link != list; link = next) {
         next = link->next;
-        wake_if_done(persistence, CONTAINER_OF(link, Sleeper, link));
+        wake_if_done(persistence, executor, CONTAINER_OF(link, Sleeper, link));
     }
 }
 

@@ -20,14 +20,14 @@ enum {
     TRIM_INTERVAL_MS = 1000,
 };
 
-// The lock order is that of the two groups below.
+// The lock order is that of the first two groups below.
 struct Backlog {
     pthread_mutex_t retaining; // While it is held, no byte is dropped and no other reader moves.
     BacklogLimits limits;
     int spill_fd;                    // Holds what readers need from before `start`, or is -1.
     int64_t spill_base, spill_start; // The offsets of its first byte, and of the first still there.
 
-    _Alignas(CACHE_LINE) Lock appending;
+    Lock appending;
     VECTOR(char *) chunks; // From `first_chunk` on, they hold `start` to `end`.
     size_t first_chunk;
     int64_t start, end, effects_end; // Changing `start` takes both locks,
@@ -35,7 +35,7 @@ struct Backlog {
     uint32_t db;
     bool must_select, has_waiting_readers;
 
-    _Alignas(CACHE_LINE) pthread_t thread;
+    pthread_t thread;
     Bell bell;
     _Atomic bool stopping;
 };
@@ -301,7 +301,7 @@ static void stop_and_empty(Backlog *backlog, int64_t offset, uint32_t db) {
 }
 
 Backlog *backlog_new(BacklogLimits limits) {
-    Backlog *backlog = mem_zalloc_aligned(sizeof *backlog);
+    Backlog *backlog = mem_zalloc(sizeof *backlog);
     pthread_mutex_init(&backlog->retaining, NULL);
     backlog->limits = limits;
     backlog->spill_fd = -1;

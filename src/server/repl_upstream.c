@@ -287,7 +287,8 @@ Upstream *upstream_new(Replication *replication) {
 void upstream_stop(Upstream *upstream) {
     Server *server = upstream->replication->engine->server;
     access_enter_exclusive(server->access);
-    upstream->is_stopping = server->persistence->progress.is_cancelled = true;
+    upstream->is_stopping = true;
+    server->persistence->progress.is_cancelled = true;
     call_off(upstream);
     access_leave(server->access);
     if (upstream->has_thread) pthread_join(upstream->thread, NULL);

@@ -9,7 +9,7 @@ FAMILY = Family(
     commands=[
         Command("SET own_key value [EX seconds]", weight=6),
         "GET key",
-        "WAIT (0 | -1 | x) (0 | 5 | -1 | x)",
+        "WAIT (0 | -1 | X) (0 | 5 | -1 | X)",
         "DEL key...",
         "UNLINK key...",
         "EXISTS key...",

@@ -12,14 +12,11 @@ static void rewrite_listpack(PackedWalk *walk, Rng *rng, RdbWriter *writer) {
     Listpack listpack = {0};
     uint64_t odds = 6 + 4 * MIN(walk->declared_count, 100);
     for (PackedItem item; packed_next(walk, &item);) {
-        switch (rng_below(rng, odds)) {
-        case 0: break;
-        case 1:
-        case 2: listpack_add_int64(&listpack, boundary_number(rng)); break;
-        case 3: listpack_add(&listpack, slice_prefix(walk->rest, rng_below(rng, 300))); break;
-        case 4: listpack_add(&listpack, packed_text(&item)); // Fall through.
-        default: listpack_add(&listpack, packed_text(&item));
-        }
+        uint64_t fate = rng_below(rng, odds);
+        if (fate == 1 || fate == 2) listpack_add_int64(&listpack, boundary_number(rng));
+        if (fate == 3) listpack_add(&listpack, slice_prefix(walk->rest, rng_below(rng, 300)));
+        if (fate == 4) listpack_add(&listpack, packed_text(&item));
+        if (fate >= 4) listpack_add(&listpack, packed_text(&item));
     }
     rdb_write_listpack(writer, &listpack);
     listpack_free(&listpack);

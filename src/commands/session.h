@@ -47,16 +47,16 @@ typedef struct Session {
     uint32_t db, flags;
     _Atomic bool resp3; // Publishers read it.
     bool is_logged_in;
+    // Others set this too, holding the exclusive gate and the Clients' lock.
+    bool is_known_to_tracking;
     struct User *user; // NULL for the server's own sessions, which may do anything.
     char *name, *library_name, *library_version; // NULL until they are set.
     const struct Command *last_command;
     struct Transaction *transaction;     // NULL until the first MULTI or WATCH.
     struct Subscriptions *subscriptions; // NULL while there are none.
     struct Tracker *tracker;             // NULL while CLIENT TRACKING is off.
-    bool is_known_to_tracking; // Others set it too, holding the exclusive gate and the Clients'
-                               // lock.
-    char *address;             // See session_address.
-    int64_t commands;          // Requests that it has made.
+    char *address;                       // See session_address.
+    int64_t commands;                    // Requests that it has made.
     Wait *wait;
 
     // For the owner alone.

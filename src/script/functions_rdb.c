@@ -22,16 +22,30 @@ void functions_forget(Executor *executor) {
     if (has_entered) executor_leave(executor);
 }
 
-bool functions_read_library(Executor *executor, Slice text, RdbReader *reader) {
+static bool read_library(Executor *executor, Functions *into, Slice text, RdbReader *reader) {
     bool has_entered = ensure_gate(executor);
-    Functions *functions = &executor->engine->scripts->functions, incoming;
-    functions_init(&incoming, functions->runner);
+    Functions incoming;
+    functions_init(&incoming, into->runner);
     Buffer error = {0};
-    bool is_loaded = (functions_load(&incoming, text, functions, false, &error) &&
-                      functions_merge(functions, &incoming, &error)) ||
+    bool is_loaded = (functions_load(&incoming, text, into, false, &error) &&
+                      functions_merge(into, &incoming, &error)) ||
                      rdb_fail(reader, "a library of functions fails: %s", buffer_text(&error));
     buffer_free(&error);
     functions_clear(&incoming);
+    if (has_entered) executor_leave(executor);
+    return is_loaded;
+}
+
+bool functions_read_library(Executor *executor, Slice text, RdbReader *reader) {
+    return read_library(executor, &executor->engine->scripts->functions, text, reader);
+}
+
+bool functions_try_library(Executor *executor, Slice text, RdbReader *reader) {
+    bool has_entered = ensure_gate(executor);
+    Functions trial;
+    functions_init(&trial, executor->engine->scripts->functions.runner);
+    bool is_loaded = read_library(executor, &trial, text, reader);
+    functions_clear(&trial);
     if (has_entered) executor_leave(executor);
     return is_loaded;
 }

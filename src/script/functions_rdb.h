@@ -6,6 +6,7 @@
 
 void functions_write(const Engine *engine, RdbWriter *writer); // Under the exclusive gate.
 
-// These two take the exclusive gate unless the executor has it.
+// These take the exclusive gate unless the executor has it.
 void functions_forget(Executor *executor);
 bool functions_read_library(Executor *executor, Slice text, RdbReader *reader); // Or fails it.
+bool functions_try_library(Executor *executor, Slice text, RdbReader *reader);  // Keeps nothing.

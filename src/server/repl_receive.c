@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/number.h"
 #include "persist/rdb_file.h"
+#include "script/functions_rdb.h"
 #include "server/persistence.h"
 #include "server/repl_upstream.h"
 #include "server/server.h"
@@ -70,13 +71,15 @@ static bool receive_file(Upstream *upstream, const char *path) {
     return is_copied;
 }
 
-static bool is_loadable(MappedFile *file, uint32_t database_count, Buffer *error) {
+static bool is_loadable(MappedFile *file, Executor *executor, Buffer *error) {
     RdbFile rdb = rdb_file_open(file->bytes);
     for (RdbRecord record; rdb_file_next(&rdb, &record);) {
         file_release(file, rdb_file_offset(&rdb));
+        if (record.kind == RDB_RECORD_FUNCTION)
+            functions_try_library(executor, record.text, &rdb.reader);
         if (record.kind != RDB_RECORD_KEY) continue;
         value_free(record.entry.value);
-        if (record.db >= database_count)
+        if (record.db >= executor->engine->store->database_count)
             rdb_fail(&rdb.reader, "its database is past the setting `databases`");
     }
     bool is_sound = !rdb_failed(&rdb.reader);
@@ -105,7 +108,7 @@ static bool examine(Upstream *upstream, const char *path, StreamPosition *positi
     MappedFile file;
     if (!file_map(path, &file, error)) return false;
     position->db = position_read(file.bytes).db;
-    bool is_sound = !has_data || is_loadable(&file, database_count, error);
+    bool is_sound = !has_data || is_loadable(&file, upstream->executor, error);
     file_unmap(&file);
     return is_sound && (position->db < database_count ||
                         wire_fail(&upstream->wire, "it uses more than our `databases`"));

@@ -5,9 +5,11 @@
 #include "store/usage.h"
 
 SETTING(samples, .name = "maxmemory-samples", .kind = SETTING_INTEGER, .initial = "5", .min = 1,
-        .max = 64, .summary = "Eviction compares four times as many keys as this to choose one.");
+        .max = 64, .summary = "Eviction compares ten times as many keys as this to choose one.");
 
-enum { KEYS_PER_SAMPLE = 4 };
+// A block yields about this many keys for one cache miss. They make up for Redis's pool of
+// candidates, which remembers the best of earlier searches.
+enum { KEYS_PER_SAMPLE = 10 };
 
 typedef struct Search {
     Policy policy;

@@ -273,6 +273,17 @@ def test_a_broken_or_unreadable_snapshot_leaves_the_old_data(new_server, primary
         assert client.keys("*") == [b"old"]
 
 
+def test_a_snapshot_with_a_library_that_fails_leaves_the_old_data(new_server, primary):
+    primary.connect().function("LOAD", f"#!lua name=big\nlocal text = '{'x' * (2 << 20)}'\n"
+                                       "redis.register_function('f', function() return text end)")
+    replica = new_server(script_memory_limit="1mb")
+    client = replica.connect()
+    client.set("old", 1)
+    client.replicaof("127.0.0.1", primary.port)
+    wait_until(lambda: "a library of functions fails" in replica.log())
+    assert client.keys("*") == [b"old"]
+
+
 def test_a_command_that_cannot_be_applied_is_reported(primary, replica):
     replica.connect().pipeline([("CONFIG", "SET", "replica-read-only", "no"), ("SET", "k", "x")])
     primary.connect().pipeline([("SET", "fine", 1), ("LPUSH", "k", 1), ("WAIT", 1, 0)])

@@ -221,7 +221,7 @@ static void *run(void *argument) {
         if (upstream->is_called_off) retry_ms = FIRST_RETRY_MS;
         upstream->is_called_off = false;
         eventfd_read(upstream->bell, &(eventfd_t){0});
-        if (upstream->host)
+        if (upstream->host && !(upstream->executor->engine->obstacles & OBSTACLE_STOPPING))
             retry_ms = make_attempt(upstream) ? FIRST_RETRY_MS : MIN(2 * retry_ms, RETRY_MAX_MS);
         int pause_ms = upstream->host ? retry_ms : -1;
         executor_leave(upstream->executor);

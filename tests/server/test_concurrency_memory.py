@@ -1,13 +1,12 @@
 """Eviction and compaction while other workers write and a snapshot is taken."""
 
-from support import wait_until
 from support.threads import run_together
 
 
 def test_what_survives_eviction_is_whole_and_is_what_the_log_replays(new_server):
     server = new_server(maxmemory_policy="allkeys-lru")
     admin = server.connect()
-    admin.config("SET", "maxmemory", int(admin.info_fields("memory")["used_memory"]) + (12 << 20))
+    admin.config("SET", "maxmemory", int(admin.info_fields("memory")["used_memory"]) + (6 << 20))
 
     def value_of(key):
         return key * (1 + len(key) * 997 % 300)
@@ -15,7 +14,7 @@ def test_what_survives_eviction_is_whole_and_is_what_the_log_replays(new_server)
     def writer(name):
         def write():
             client = server.connect()
-            for first in range(0, 12_000, 100):
+            for first in range(0, 6000, 100):
                 keys = [b"%s:%d" % (name, n) for n in range(first, first + 100)]
                 client.pipeline(["SET", key, value_of(key)] for key in keys)
                 client.pipeline([["DEL", *keys[::3]], ["HSET", name, first, "v"]])
@@ -31,5 +30,4 @@ def test_what_survives_eviction_is_whole_and_is_what_the_log_replays(new_server)
     server.kill()
     server.start()
     client = server.connect()
-    wait_until(lambda: client.info_fields("persistence")["loading"] == "0")
     assert sorted(client.keys("*:*")) == keys

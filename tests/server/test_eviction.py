@@ -13,6 +13,12 @@ POLICIES = [f"{keys}-{order}" for keys in ("allkeys", "volatile") for order in O
 VALUE = "v" * 1000
 
 
+@pytest.fixture
+def server(new_server):
+    """Not the shared one, which may still be freeing what an earlier test left."""
+    return new_server()
+
+
 def used(client):
     return client.info_fields("memory")["used_memory"]
 

@@ -13,7 +13,8 @@ enum {
     HOLD_MAX_US = 1000 * 1000,  // Of one compaction, writers wait for no more than this.
     REST_FACTOR = 10,           // On a busy server it compacts for at most one part in so many.
     WASTE_MIN_BYTES = 2 << 20,  // Compaction is worth this much,
-    WASTE_ONE_IN = 8,           // if that is also such a part of what is allocated.
+    WASTE_ONE_IN = 8,           // if that is also such a part of what is allocated,
+    QUIET_WASTE_ONE_IN = 20,    // or such a part while no client needs the time.
     GROWTH_MIN_BYTES = 1 << 20, // In a tick.
     // How far into the margin above the limit resident memory goes before the janitor acts, and
     // before writers wait for it.
@@ -179,10 +180,10 @@ static bool is_crowded(Janitor *janitor) {
     return is_past(janitor, (int64_t)heap_resident_bytes(), CROWDED_PERCENT);
 }
 
-static bool is_wasteful(Janitor *janitor, HeapTotals totals) {
-    size_t waste = waste_of(totals);
+static bool is_wasteful(Janitor *janitor, HeapTotals totals, bool is_quiet) {
+    size_t waste = waste_of(totals), one_in = is_quiet ? QUIET_WASTE_ONE_IN : WASTE_ONE_IN;
     janitor->waste_left = MIN(janitor->waste_left, waste);
-    return waste - janitor->waste_left >= MAX(totals.allocated / WASTE_ONE_IN, WASTE_MIN_BYTES);
+    return waste - janitor->waste_left >= MAX(totals.allocated / one_in, WASTE_MIN_BYTES);
 }
 
 static void tidy(Janitor *janitor, bool is_quiet) {
@@ -190,7 +191,7 @@ static void tidy(Janitor *janitor, bool is_quiet) {
     steer_huge_pages(janitor, totals.active);
     bool may_work = is_quiet || clock_monotonic_us() >= janitor->rest_until_us;
     if (atomic_exchange(&janitor->is_requested, false) || is_crowded(janitor) ||
-        (is_wasteful(janitor, totals) && may_work)) {
+        (is_wasteful(janitor, totals, is_quiet) && may_work)) {
         compact(janitor);
         steer_huge_pages(janitor, heap_totals().active);
     }

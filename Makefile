@@ -91,7 +91,8 @@ export ONDOL_SERVER := $(abspath $(BUILD)/ondol-server)
 export ONDOL_LOAD := $(abspath $(BUILD)/ondol-load)
 export ONDOL_REDIS ?= $(abspath build/peers/redis)
 export ONDOL_VALKEY ?= $(abspath build/peers/valkey)
-PYTEST = $(PYTHON) -m pytest -n $(JOBS)
+# More test processes than cores, since many tests wait.
+PYTEST = $(PYTHON) -m pytest -n $(shell expr $(JOBS) + 1)
 
 test:
 	@tools/install-packages build test

@@ -12,7 +12,7 @@ from .servers import Server
 from .trial import CPUS, Measure, Schedule, Trial, Unfinished
 
 CONNECTIONS = 50
-SETTLE_S = 0.5  # Lets a server finish rehashing and drop the loader's buffers.
+SETTLE_S = 2.0  # Lets a server finish rehashing or compacting, and drop the loader's buffers.
 SNAPSHOT_PATIENCE_S = 120
 EXPIRY_KEYS, EXPIRY_LEAD_S, EXPIRY_PATIENCE_S = 1000, 0.5, 2.5
 GIVE_BACK_S = 10
@@ -46,7 +46,7 @@ def speed(trial: Trial) -> float:
 def memory(trial: Trial) -> float:
     before = trial.server.resident_bytes()
     trial.generator.repeat(trial.expand(trial.row.commands), trial.size)
-    time.sleep(SETTLE_S)
+    time.sleep(SETTLE_S * trial.method.scale)
     return (trial.server.resident_bytes() - before) / trial.size
 
 

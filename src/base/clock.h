@@ -9,3 +9,4 @@ int64_t clock_monotonic_us(void);
 
 static inline int64_t clock_unix_us(void) { return clock_unix_ns() / 1000; }
 static inline int64_t clock_unix_ms(void) { return clock_unix_ns() / 1000000; }
+static inline int64_t clock_monotonic_ms(void) { return clock_monotonic_us() / 1000; }

@@ -76,7 +76,7 @@ void session_suspend(Session *session, Wait *wait, int64_t timeout_ms) {
     session->wait = wait;
     session->halted |= HALT_SUSPENDED;
     // Rounded up, so that it is never early.
-    session->timeout_at_ms = clock_monotonic_us() / 1000 + 1;
+    session->timeout_at_ms = clock_monotonic_ms() + 1;
     if (timeout_ms == 0 || !add_int64(&session->timeout_at_ms, timeout_ms))
         session->timeout_at_ms = NEVER;
 }

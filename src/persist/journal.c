@@ -163,7 +163,7 @@ static void *keep_syncing(void *argument) {
     Journal *journal = argument;
     int64_t sync_at_ms = 0;
     while (!journal->stopping) {
-        int64_t now_ms = clock_monotonic_us() / 1000;
+        int64_t now_ms = clock_monotonic_ms();
         bool is_due = now_ms >= sync_at_ms;
         if (is_due) sync_at_ms = now_ms + SYNC_INTERVAL_MS;
         bool is_wanted = atomic_exchange(&journal->sync_wanted, false);

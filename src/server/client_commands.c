@@ -37,7 +37,7 @@ static const char *type_of(const Session *session) {
 }
 
 static int64_t seconds_since(int64_t monotonic_ms) {
-    return (clock_monotonic_us() / 1000 - monotonic_ms) / 1000;
+    return (clock_monotonic_ms() - monotonic_ms) / 1000;
 }
 
 static bool has_address(const Connection *connection, bool local, const Slice *wanted) {

@@ -33,7 +33,7 @@ SETTING(input_limit, .name = "client-query-buffer-limit", .kind = SETTING_BYTES,
 
 Connection *connection_new(Worker *worker, int fd, bool is_unix) {
     Connection *connection = mem_alloc(sizeof *connection);
-    int64_t now_ms = clock_monotonic_us() / 1000;
+    int64_t now_ms = clock_monotonic_ms();
     *connection = (Connection){.worker = worker,
                                .transport.fd = fd,
                                .is_unix = is_unix,

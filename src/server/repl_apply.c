@@ -33,8 +33,6 @@ typedef struct Applier {
     int64_t report_second, reports;
 } Applier;
 
-static int64_t monotonic_ms(void) { return clock_monotonic_us() / 1000; }
-
 static size_t request_start(const Applier *applier, size_t index) {
     return applier->batch_start + (index ? applier->batch.requests[index - 1].end : 0);
 }
@@ -42,8 +40,8 @@ static size_t request_start(const Applier *applier, size_t index) {
 // The replies to the requests that have just run are in the output, one for each but blank ones.
 static NOINLINE void report_failures(Applier *applier, size_t done) {
     Slice replies = buffer_slice(&applier->relay.session.output);
-    if (applier->report_second != monotonic_ms() / 1000) applier->reports = 0;
-    applier->report_second = monotonic_ms() / 1000;
+    if (applier->report_second != clock_monotonic_ms() / 1000) applier->reports = 0;
+    applier->report_second = clock_monotonic_ms() / 1000;
     for (size_t i = applier->batch_done; i < done && replies.size > 0; i++) {
         size_t arg_count = applier->batch.requests[i].arg_count;
         if (arg_count == 0) continue;
@@ -134,7 +132,8 @@ static bool acknowledge(Applier *applier) {
     Upstream *upstream = applier->upstream;
     bool is_logged = journal_commit(applier->persistence->journal);
     follow_log(applier);
-    int64_t now_ms = monotonic_ms(), offset = is_logged ? applier->offset : applier->acked_offset;
+    int64_t now_ms = clock_monotonic_ms(),
+            offset = is_logged ? applier->offset : applier->acked_offset;
     bool has_news = offset != applier->acked_offset || applier->synced != applier->acked_synced;
     if (!upstream->owes_ack && now_ms - applier->acked_ms < (has_news ? ACK_NEWS_MS : ACK_IDLE_MS))
         return true;

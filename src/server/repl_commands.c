@@ -122,7 +122,7 @@ static Replied acknowledge(Call *call, size_t at) {
     Feed *feed = own_feed(call);
     Persistence *persistence = call->executor->engine->server->persistence;
     feed->acked_offset = MAX(feed->acked_offset, offset);
-    feed->acked_ms = clock_monotonic_us() / 1000;
+    feed->acked_ms = clock_monotonic_ms();
     if (at + 2 < call->arg_count && arg_is(call, at + 1, "fack") &&
         slice_to_int64(arg(call, at + 2), &offset))
         feed->synced_offset = MAX(feed->synced_offset, offset);

@@ -7,8 +7,6 @@
 
 #define COMMAND_GROUP "server"
 
-static int64_t monotonic_ms(void) { return clock_monotonic_us() / 1000; }
-
 static bool is_at(const Feed *feed, Slice host, int64_t port) {
     return feed->port == port && slice_is(host, feed->host);
 }
@@ -27,7 +25,7 @@ void failover_advance(Replication *replication, Executor *executor) {
     Failover *failover = &replication->failover;
     if (failover->state != FAILOVER_WAITING) return;
     const Feed *feed = find_caught_up(replication);
-    if (!feed && monotonic_ms() < failover->deadline_ms) return;
+    if (!feed && clock_monotonic_ms() < failover->deadline_ms) return;
     if (!feed && !failover->is_forced) {
         failover_end(replication, executor, "no replica caught up in time");
         return;
@@ -106,7 +104,7 @@ static Replied cmd_failover(Call *call) {
     const char *objection = find_objection(replication, &options);
     if (objection) return reply_error(call, objection);
 
-    int64_t deadline_ms = monotonic_ms();
+    int64_t deadline_ms = clock_monotonic_ms();
     if (!options.timeout_ms || !add_int64(&deadline_ms, options.timeout_ms)) deadline_ms = NEVER;
     replication->failover = (Failover){.state = FAILOVER_WAITING,
                                        .host = options.host ? mem_copy_text(*options.host) : NULL,

@@ -13,8 +13,6 @@
 // A piece is below SESSION_OUTPUT_PAUSE, so acknowledgements are always read.
 enum { PIECE_BYTES = 128 << 10, PIECES_PER_TURN = 32 };
 
-static int64_t monotonic_ms(void) { return clock_monotonic_us() / 1000; }
-
 static void wake(Feed *feed) { inbox_post(&feed->connection->session.inbox, SLICE(""), false); }
 static void wake_reader(BacklogReader *reader) { wake(CONTAINER_OF(reader, Feed, reader)); }
 
@@ -120,7 +118,7 @@ void feed_write(Feed *feed) {
 
 static void enlist(Feed *feed, FeedState state) {
     feed->connection->session.flags |= SESSION_REPLICA;
-    feed->acked_ms = monotonic_ms();
+    feed->acked_ms = clock_monotonic_ms();
     counter_set(&feed->sent_ms, feed->acked_ms);
     link_append(&feed->replication->feeds, &feed->link);
     feed->state = state;
@@ -173,7 +171,7 @@ void feeds_end_snapshot(Replication *replication, int fd) {
         if (feed->state != FEED_SNAPSHOTTING) continue;
         feed->snapshot_fd = fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0);
         feed->snapshot_size = fd < 0 ? 0 : (uint64_t)lseek(fd, 0, SEEK_END);
-        counter_set(&feed->sent_ms, monotonic_ms());
+        counter_set(&feed->sent_ms, clock_monotonic_ms());
         if (feed->snapshot_fd < 0) close_because(feed, "its snapshot was not written");
         else feed->state = FEED_SENDING;
         wake(feed);
@@ -191,7 +189,7 @@ Feed *feeds_next(const Replication *replication, const Feed *after) {
     return NULL;
 }
 
-int64_t feed_lag_s(const Feed *feed) { return (monotonic_ms() - feed->acked_ms) / 1000; }
+int64_t feed_lag_s(const Feed *feed) { return (clock_monotonic_ms() - feed->acked_ms) / 1000; }
 
 int64_t feeds_count_recent(const Replication *replication, int64_t max_lag_s) {
     int64_t count = 0;
@@ -223,7 +221,7 @@ void feeds_tick(Replication *replication) {
             feed->owes_sign_of_life = true;
             wake(feed);
         } else if ((state == FEED_SENDING || feed->uses_psync) &&
-                   monotonic_ms() - alive_ms > replication_timeout_ms()) {
+                   clock_monotonic_ms() - alive_ms > replication_timeout_ms()) {
             close_because(feed, "it has been silent for repl-timeout");
         }
     }

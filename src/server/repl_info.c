@@ -16,7 +16,7 @@ SETTING(is_announced, .name = "replica-announced", .kind = SETTING_BOOL, .initia
         .summary = "Whether Sentinel tells its clients of this replica.");
 
 static int64_t seconds_since(int64_t monotonic_ms) {
-    return (clock_monotonic_us() / 1000 - monotonic_ms) / 1000;
+    return (clock_monotonic_ms() - monotonic_ms) / 1000;
 }
 
 static Replied reply_as_replica(Call *call, const Upstream *upstream, int64_t offset) {

@@ -148,7 +148,7 @@ bool upstream_receive_snapshot(Upstream *upstream, StreamPosition position) {
     bool is_loaded = receive_file(upstream, path.text) && examine(upstream, path.text, &position) &&
                      replace_data(upstream, path.text, &position);
     unlink(path.text);
-    counter_set(&upstream->heard_ms, clock_monotonic_us() / 1000);
+    counter_set(&upstream->heard_ms, clock_monotonic_ms());
     if (is_loaded) log_notice("Loaded the primary's snapshot");
     return is_loaded;
 }

@@ -110,8 +110,7 @@ bool upstream_enter(Upstream *upstream) {
 }
 
 static void set_state(Upstream *upstream, UpstreamState state) {
-    if (upstream->state == UPSTREAM_CONNECTED)
-        upstream->down_since_ms = clock_monotonic_us() / 1000;
+    if (upstream->state == UPSTREAM_CONNECTED) upstream->down_since_ms = clock_monotonic_ms();
     upstream->state = state;
 }
 

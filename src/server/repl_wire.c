@@ -14,8 +14,6 @@
 
 enum { RECEIVE_BYTES = 256 << 10, PATIENCE_MS = 1000 };
 
-static int64_t monotonic_ms(void) { return clock_monotonic_us() / 1000; }
-
 bool wire_fail(Wire *wire, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
@@ -31,7 +29,8 @@ static bool await(Wire *wire, short events, int patience_ms, bool *is_ready) {
     poll(watched, COUNT_OF(watched), patience_ms);
     *is_ready = watched[0].revents;
     if (watched[1].revents) return wire_fail(wire, "it was called off");
-    return *is_ready || monotonic_ms() - counter_get(wire->heard_ms) <= replication_timeout_ms() ||
+    return *is_ready ||
+           clock_monotonic_ms() - counter_get(wire->heard_ms) <= replication_timeout_ms() ||
            wire_fail(wire, "the primary has been silent for repl-timeout");
 }
 
@@ -46,7 +45,7 @@ static bool try_address(Wire *wire, const struct addrinfo *address) {
     if (fd < 0) return wire_fail(wire, "%s", strerror(errno));
     wire->transport = (Transport){.fd = fd};
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    counter_set(wire->heard_ms, monotonic_ms());
+    counter_set(wire->heard_ms, clock_monotonic_ms());
     int error = connect(fd, address->ai_addr, address->ai_addrlen) == 0 ? 0 : errno;
     if (error == EINPROGRESS) {
         if (!await_room(wire)) return false;
@@ -91,7 +90,7 @@ bool wire_receive(Wire *wire, int patience_ms) {
     if (size == 0) return wire_fail(wire, "the primary closed the connection");
     if (size < 0) return is_passing() || wire_fail(wire, "%s", strerror(errno));
     wire->input.size += (size_t)size;
-    counter_set(wire->heard_ms, monotonic_ms());
+    counter_set(wire->heard_ms, clock_monotonic_ms());
     return true;
 }
 

@@ -39,8 +39,6 @@ SETTING(ping_period, .name = "repl-ping-replica-period", .alias = "repl-ping-sla
         SECONDS(1), .initial = "10",
         .summary = "Seconds between a primary's pings to its replicas.");
 
-static int64_t monotonic_ms(void) { return clock_monotonic_us() / 1000; }
-
 Replication *replication_of(const Executor *executor) {
     return executor->engine->server->replication;
 }
@@ -68,7 +66,7 @@ static void settle_effects(Executor *executor) {
 
 static void make_backlog(Replication *replication) {
     if (!replication->backlog) replication->backlog = backlog_new(backlog_limits());
-    replication->needed_ms = monotonic_ms();
+    replication->needed_ms = clock_monotonic_ms();
     route_effects(replication);
 }
 
@@ -167,7 +165,7 @@ static void begin_own_history(Replication *replication) {
     HistoryId id = history_id_draw();
     replication_continue_as(replication, &id);
     if (replication->backlog) backlog_select_again(replication->backlog);
-    replication->needed_ms = monotonic_ms();
+    replication->needed_ms = clock_monotonic_ms();
 }
 
 void replication_lead(Replication *replication, Executor *executor) {
@@ -200,7 +198,7 @@ void replication_resume(Replication *replication, const StreamPosition *position
 }
 
 static void tend_stream(Replication *replication) {
-    int64_t now_ms = monotonic_ms(), ttl_ms = 1000 * setting_number(&backlog_ttl);
+    int64_t now_ms = clock_monotonic_ms(), ttl_ms = 1000 * setting_number(&backlog_ttl);
     if (link_is_alone(&replication->feeds)) {
         replication->pinged_ms = now_ms;
         if (ttl_ms && now_ms - replication->needed_ms > ttl_ms) drop_backlog(replication);

@@ -91,7 +91,7 @@ static void write_loading_fields(const LoadProgress *progress, int64_t now_ms, B
 }
 
 static int64_t running_seconds(const Saver *saver, bool is_running) {
-    return is_running ? (clock_monotonic_us() / 1000 - saver->job->started_ms) / 1000 : -1;
+    return is_running ? (clock_monotonic_ms() - saver->job->started_ms) / 1000 : -1;
 }
 
 static const char *status(bool has_failed) { return has_failed ? "err" : "ok"; }

@@ -106,8 +106,8 @@ static void *run(void *argument) {
 
 SaveJob *job_new(JobTools *tools, JobKind kind) {
     SaveJob *job = mem_alloc(sizeof *job);
-    *job = (SaveJob){
-        .kind = kind, .tools = tools, .started_ms = clock_monotonic_us() / 1000, .sync_fd = -1};
+    *job =
+        (SaveJob){.kind = kind, .tools = tools, .started_ms = clock_monotonic_ms(), .sync_fd = -1};
     return job;
 }
 

@@ -11,8 +11,6 @@
 #include "server/server.h"
 #include "server/sleepers.h"
 
-static int64_t monotonic_ms(void) { return clock_monotonic_us() / 1000; }
-
 void saver_init(Saver *saver, JobTools tools) {
     *saver = (Saver){.tools = tools,
                      .folder_lock = -1,
@@ -109,13 +107,13 @@ static bool may_retry(const Saver *saver, const JobRecord *record) {
     if (record->failures_in_a_row == 0) return true;
     int64_t doublings_max = saver_log_is_sound(saver) ? DOUBLINGS_MAX : URGENT_DOUBLINGS_MAX;
     int64_t delay_ms = (int64_t)FIRST_DELAY_MS << MIN(record->failures_in_a_row - 1, doublings_max);
-    return monotonic_ms() >= record->ended_ms + delay_ms;
+    return clock_monotonic_ms() >= record->ended_ms + delay_ms;
 }
 
 static void record_outcome(Saver *saver, const SaveJob *job) {
     JobRecord *record = job->kind == JOB_DUMP ? &saver->dumps : &saver->rewrites;
     const char *what = job->kind == JOB_DUMP ? "Saving the dump" : "Writing the log's base";
-    int64_t now_ms = monotonic_ms();
+    int64_t now_ms = clock_monotonic_ms();
     record->ended_ms = now_ms;
     record->duration_s = (now_ms - job->started_ms) / 1000;
     if (job->error.size == 0) {

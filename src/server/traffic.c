@@ -10,7 +10,7 @@ static int64_t total(const Server *server, Traffic kind) {
 }
 
 static double per_second(const Server *server, Traffic kind) {
-    int64_t now_ms = clock_monotonic_us() / 1000;
+    int64_t now_ms = clock_monotonic_ms();
     double sum = 0;
     VECTOR_EACH (&server->workers, worker)
         sum += meter_per_second(&(*worker)->traffic[kind], now_ms);

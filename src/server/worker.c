@@ -295,7 +295,7 @@ static int sleep_ms(Worker *worker) {
         ms = MIN(MAX(expiry_ms, now_ms) - now_ms, EXPIRY_SLEEP_MAX_MS);
     }
     if (timer_ms != NEVER) {
-        int64_t left_ms = timer_ms - clock_monotonic_us() / 1000;
+        int64_t left_ms = timer_ms - clock_monotonic_ms();
         ms = MIN(ms, MAX(left_ms, 0));
     }
     return (int)ms;
@@ -328,7 +328,7 @@ static void serve_others(Session *busy) {
     worker->read_buffer = mem_alloc(WORKER_READ_BYTES);
     worker->batch = (RequestBatch){0};
     worker->inner_turns++;
-    worker->turn_ms = clock_monotonic_us() / 1000;
+    worker->turn_ms = clock_monotonic_ms();
 
     struct epoll_event events[EVENTS_MAX];
     handle_events(worker, events, epoll_wait(worker->epoll_fd, events, EVENTS_MAX, 0));

@@ -11,6 +11,9 @@
 
 MODE ?= release
 PYTHON ?= /usr/bin/python3
+CLANG ?= clang-22
+CLANG_FORMAT ?= clang-format-22
+CLANG_TIDY ?= clang-tidy-22
 JOBS := $(shell nproc)
 MAKEFLAGS += $(if $(filter 0,$(MAKELEVEL)),--jobs=$(JOBS)) --no-print-directory --no-builtin-rules
 
@@ -27,9 +30,7 @@ FLAGS_release := -O2 -g -DNDEBUG -flto=auto
 FLAGS_debug := -O1 -g
 FLAGS_asan := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 FLAGS_tsan := -O1 -g -fsanitize=thread
-# For clang, which does not define GCC's macro for the address sanitizer.
-FLAGS_fuzz := $(FLAGS_asan) -gline-tables-only -fsanitize=fuzzer-no-link -D__SANITIZE_ADDRESS__ \
-    -DBLOOM_BYTES_MAX=262144
+FLAGS_fuzz := $(FLAGS_asan) -gline-tables-only -fsanitize=fuzzer-no-link -DBLOOM_BYTES_MAX=262144
 ifndef FLAGS_$(MODE)
 $(error MODE must be release, debug, asan or tsan)
 endif
@@ -44,8 +45,8 @@ endif
 BUILD := $(if $(filter release,$(MODE)),build,build/$(MODE))
 
 # Without strict aliasing, because a type's handle is laid over a Value's root (types/type.h).
-LANGUAGE := -std=c17 -D_GNU_SOURCE -iquote src -pthread -fno-strict-aliasing
-WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla $(if $(CI),-Werror)
+LANGUAGE := -std=c23 -D_GNU_SOURCE -iquote src -pthread -fno-strict-aliasing
+WARNINGS := -Wall -Wextra -Wshadow -Wvla $(if $(CI),-Werror)
 # Asked once, at first use, which is after `make run` has installed the packages.
 LIBRARY_CFLAGS = $(eval LIBRARY_CFLAGS := $(shell pkg-config --cflags $(LIBRARIES)))$(LIBRARY_CFLAGS)
 LIBRARY_LIBS = $(shell pkg-config --libs $(LIBRARIES)) -lm
@@ -58,7 +59,7 @@ LOAD := $(call objects,$(wildcard bench/*.c))
 FUZZ := $(call objects,$(wildcard tests/fuzz/*.c))
 MAIN := $(call objects,src/main.c)
 
-.PHONY: docs all run test test-unit test-server test-peers peers bench fuzz lint tidy format clean
+.PHONY: compiler docs all run test test-unit test-server test-peers peers bench fuzz lint tidy format clean
 all: $(BUILD)/ondol-server
 
 $(BUILD)/ondol-server: $(MAIN) $(CORE)
@@ -73,7 +74,10 @@ $(BUILD)/ondol-load: $(LOAD)
 $(BUILD)/ondol-fuzz: $(FUZZ) $(CORE)
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBRARY_LIBS)
 
-$(BUILD)/obj/%.o: %.c
+compiler:
+	@tools/check-compiler $(CC)
+
+$(BUILD)/obj/%.o: %.c | compiler
 	@mkdir -p $(@D)
 	@echo CC $<
 	@$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
@@ -128,7 +132,7 @@ SECONDS ?= 60
 
 fuzz:
 	@tools/install-packages build fuzz
-	@$(MAKE) MODE=fuzz CC=clang build/fuzz/ondol-fuzz
+	@$(MAKE) MODE=fuzz CC=$(CLANG) build/fuzz/ondol-fuzz
 	tools/fuzz build/fuzz $(SECONDS) $(TARGETS)
 
 C_FILES = $(shell find src tests bench -name node_modules -prune -o -name '*.[ch]' -print)
@@ -136,7 +140,7 @@ FILES ?= $(filter %.c,$(C_FILES))
 
 lint:
 	@tools/install-packages build test lint
-	clang-format --dry-run --Werror $(C_FILES)
+	$(CLANG_FORMAT) --dry-run --Werror $(C_FILES)
 	tools/check-layers
 	$(PYTHON) -m flake8
 	$(PYTHON) -m mypy --strict bench $(wildcard tools/*.py)
@@ -144,10 +148,10 @@ lint:
 
 tidy:
 	@echo $(FILES) | xargs -n 4 -P $(JOBS) sh -c \
-	    'clang-tidy --quiet "$$@" -- $(LANGUAGE) $(LIBRARY_CFLAGS) -fno-caret-diagnostics' tidy
+	    '$(CLANG_TIDY) --quiet "$$@" -- $(LANGUAGE) $(LIBRARY_CFLAGS) -fno-caret-diagnostics' tidy
 
 format:
-	@clang-format -i $(C_FILES)
+	@$(CLANG_FORMAT) -i $(C_FILES)
 
 clean:
 	rm -rf build

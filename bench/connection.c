@@ -14,7 +14,7 @@
 #include "check.h"
 #include "template.h"
 
-enum { READ_SIZE = 256 << 10 };
+constexpr int READ_SIZE = 256 << 10;
 
 static int connect_unix(const char *path) {
     struct sockaddr_un address = {.sun_family = AF_UNIX};

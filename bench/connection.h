@@ -7,11 +7,12 @@
 
 #include "scanner.h"
 
-enum { CONNECTION_PATIENCE_MS = 30000, CONNECTION_LINE_MAX = 1024 };
+constexpr int CONNECTION_PATIENCE_MS = 30000;
+constexpr int CONNECTION_LINE_MAX = 1024;
 
 // There is no host: load goes to loopback only.
 typedef struct {
-    const char *socket_path; // Or NULL, for `port` on 127.0.0.1.
+    const char *socket_path; // Or null, for `port` on 127.0.0.1.
     uint16_t port;
 } Address;
 

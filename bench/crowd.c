@@ -10,11 +10,11 @@
 #include "check.h"
 #include "clock.h"
 
-enum { EVENTS_MAX = 256 };
+constexpr int EVENTS_MAX = 256;
 
 typedef struct {
     Connection connection;
-    char *batch; // NULL in a subscriber.
+    char *batch; // Null in a subscriber.
     size_t batch_size, sent_size;
     uint64_t replies_due, sent_at_ns;
     bool awaits_room; // Whether epoll also reports that the socket is writable.
@@ -138,7 +138,7 @@ Tally crowd_run(Crowd *crowd, Bounds bounds) {
         crowd->clients[i].connection.bytes_received = 0;
     }
     crowd->bounds = bounds;
-    crowd->tally = (Tally){0};
+    crowd->tally = (Tally){};
     crowd->started_at_ns = clock_read_ns(CLOCK_MONOTONIC);
     for (size_t i = 0; i < crowd->shape.senders; i++)
         send_batch(crowd, &crowd->clients[i], crowd->started_at_ns);

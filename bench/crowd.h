@@ -4,7 +4,6 @@
 // Ownership: a Crowd borrows its template and its cursor.
 #pragma once
 #include <signal.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -35,7 +35,10 @@ static const char USAGE[] =
     "Example: ondol-load --port 6379 --pipeline 64 'SET key:<rand(1000000):8> <text:40>'\n"
     "docs/benchmarks.md describes the fields.\n";
 
-enum { NS_PER_MS = 1000000, MS_MAX = 3600 * 1000, CLIENTS_MAX = 20000, PIPELINE_MAX = 100000 };
+constexpr int NS_PER_MS = 1000000;
+constexpr int MS_MAX = 3600 * 1000;
+constexpr int CLIENTS_MAX = 20000;
+constexpr int PIPELINE_MAX = 100000;
 static const uint64_t COUNT_MAX = 10000000000;
 
 typedef struct {
@@ -46,21 +49,21 @@ typedef struct {
 } Options;
 
 static const struct option OPTION_NAMES[] = {
-    {"port", required_argument, NULL, 'p'},
-    {"socket", required_argument, NULL, 'u'},
-    {"connections", required_argument, NULL, 'c'},
-    {"pipeline", required_argument, NULL, 'P'},
-    {"probe", no_argument, NULL, 'L'},
-    {"count", required_argument, NULL, 'n'},
-    {"ms", required_argument, NULL, 't'},
-    {"warm-up-ms", required_argument, NULL, 'w'},
-    {"subscribers", required_argument, NULL, 'S'},
-    {"channel", required_argument, NULL, 'C'},
-    {"first", required_argument, NULL, 'f'},
-    {"seed", required_argument, NULL, 's'},
-    {"server-pid", required_argument, NULL, 'i'},
-    {"resp3", no_argument, NULL, '3'},
-    {"help", no_argument, NULL, 'h'},
+    {"port", required_argument, nullptr, 'p'},
+    {"socket", required_argument, nullptr, 'u'},
+    {"connections", required_argument, nullptr, 'c'},
+    {"pipeline", required_argument, nullptr, 'P'},
+    {"probe", no_argument, nullptr, 'L'},
+    {"count", required_argument, nullptr, 'n'},
+    {"ms", required_argument, nullptr, 't'},
+    {"warm-up-ms", required_argument, nullptr, 'w'},
+    {"subscribers", required_argument, nullptr, 'S'},
+    {"channel", required_argument, nullptr, 'C'},
+    {"first", required_argument, nullptr, 'f'},
+    {"seed", required_argument, nullptr, 's'},
+    {"server-pid", required_argument, nullptr, 'i'},
+    {"resp3", no_argument, nullptr, '3'},
+    {"help", no_argument, nullptr, 'h'},
     {0},
 };
 
@@ -103,7 +106,7 @@ static Options parse_options(int argc, char *argv[]) {
     Options options = {.shape = {.senders = 50, .pipeline = 1, .channel = "news"},
                        .count = COUNT_MAX,
                        .duration_ms = 1000};
-    for (int option; (option = getopt_long(argc, argv, "", OPTION_NAMES, NULL)) != -1;)
+    for (int option; (option = getopt_long(argc, argv, "", OPTION_NAMES, nullptr)) != -1;)
         apply_option(&options, option);
     if (!options.shape.address.port && !options.shape.address.socket_path)
         errx(EXIT_FAILURE, "name the server with --port or --socket; try --help");

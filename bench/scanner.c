@@ -1,7 +1,6 @@
 #include "scanner.h"
 
 #include <err.h>
-#include <stdbool.h>
 #include <stdlib.h>
 
 // The first line of an element.
@@ -18,8 +17,8 @@ static Line read_line(const char *at) {
     return (Line){number, at};
 }
 
-static _Noreturn void reject(const char *what, const char *at, const char *end) {
-    enum { SHOWN_MAX = 200 };
+[[noreturn]] static void reject(const char *what, const char *at, const char *end) {
+    constexpr int SHOWN_MAX = 200;
     int length = 0;
     while (at + length < end && length < SHOWN_MAX && at[length] >= ' ') length++;
     errx(EXIT_FAILURE, "%s: %.*s", what, length, at);

@@ -2,14 +2,16 @@
 
 #include <ctype.h>
 #include <err.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "check.h"
 
-enum { STEPS_MAX = 8, FIELDS_MAX = 256, DIGITS_MAX = 20, TEXT_MAX = 64 << 20 };
+constexpr int STEPS_MAX = 8;
+constexpr int FIELDS_MAX = 256;
+constexpr int DIGITS_MAX = 20;
+constexpr int TEXT_MAX = 64 << 20;
 
 typedef enum { OPERAND_NUMBER, OPERAND_ORDINAL, OPERAND_RANDOM, OPERAND_PREVIOUS } Operand;
 

@@ -32,7 +32,7 @@ static bool is_flag(const char *word, const char *short_form, const char *long_f
 }
 
 static int serve(const char *config_path) {
-    Server *server = log_start() && service_begin() ? server_start(config_path) : NULL;
+    Server *server = log_start() && service_begin() ? server_start(config_path) : nullptr;
     if (!server) return EXIT_FAILURE;
     service_ready();
     server_wait(server);
@@ -68,7 +68,7 @@ int main(int argc, char **argv) {
     settings_reset();
     if (strcmp(first, "--check") == 0) return check(argv + 2, argc - 2);
     bool has_file = strncmp(first, "--", 2) != 0;
-    char *config_path = has_file ? realpath(first, NULL) : NULL; // Before `dir` takes effect.
+    char *config_path = has_file ? realpath(first, nullptr) : nullptr; // Before `dir` takes effect.
     bool configured = (!has_file || config_load_file(first)) &&
                       config_load_options(argv + 1 + has_file, argc - 1 - has_file);
     int status = configured ? serve(config_path) : EXIT_FAILURE;

@@ -1,7 +1,6 @@
 // Wakes one thread that has gone to sleep. A ring is remembered until that thread next waits.
 #pragma once
 #include <pthread.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct Bell {

@@ -7,13 +7,13 @@
 
 void buffer_free(Buffer *buffer) {
     mem_free(buffer->data);
-    *buffer = (Buffer){0};
+    *buffer = (Buffer){};
 }
 
 void (*buffer_before_large_growth)(Buffer *buffer, size_t extra);
 
 void buffer_grow(Buffer *buffer, size_t extra) {
-    enum { LARGE_BYTES = 1 << 20 };
+    constexpr int LARGE_BYTES = 1 << 20;
     if (buffer->size + extra >= LARGE_BYTES && buffer_before_large_growth) {
         buffer_before_large_growth(buffer, extra);
         if (buffer->capacity - buffer->size > extra) return;

@@ -1,14 +1,13 @@
 // Loads, stores and copies of short runs of bytes. Keys and values are mostly a few words long,
 // where a call into libc costs more than the work. Nothing here reads outside the given range.
 #pragma once
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
 
 #include "base/macros.h"
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "packed integers are little-endian");
+static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "packed integers are little-endian");
 
 ALWAYS_INLINE uint16_t load_u16(const void *from) {
     uint16_t value;

@@ -2,7 +2,7 @@
 #pragma once
 #include "base/macros.h"
 
-_Noreturn void check_failed(const char *condition, const char *file, int line);
+[[noreturn]] void check_failed(const char *condition, const char *file, int line);
 
 // Stays on in release builds, so the condition must be cheap.
 #define ASSERT(condition) \

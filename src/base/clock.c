@@ -8,6 +8,6 @@ static int64_t read_ns(clockid_t clock) {
     return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-int64_t clock_unix_ns(void) { return read_ns(CLOCK_REALTIME); }
+int64_t clock_unix_ns() { return read_ns(CLOCK_REALTIME); }
 
-int64_t clock_monotonic_us(void) { return read_ns(CLOCK_MONOTONIC) / 1000; }
+int64_t clock_monotonic_us() { return read_ns(CLOCK_MONOTONIC) / 1000; }

@@ -3,12 +3,14 @@
 #include <ctype.h>
 #include <errno.h>
 #include <math.h>
+#include <stdckdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "base/number.h"
 
-enum { PLACES = 17, EXPONENT_MAX = 99999 };
+constexpr int PLACES = 17;
+constexpr int EXPONENT_MAX = 99999;
 
 #define UNITS_IN_ONE 100000000000000000ULL
 #define UNITS_LIMIT ((__int128)UNITS_IN_ONE * UNITS_IN_ONE * 10000) // 1e38, which no number reaches
@@ -129,12 +131,12 @@ static long double nearest_long_double(Decimal number) {
     if (number.inexact) return number.value;
     char text[64];
     *format_exact(text, number.units) = '\0';
-    return strtold(text, NULL);
+    return strtold(text, nullptr);
 }
 
 Decimal decimal_add(Decimal a, Decimal b) {
     __int128 sum = 0;
-    bool exact = !a.inexact && !b.inexact && !__builtin_add_overflow(a.units, b.units, &sum) &&
+    bool exact = !a.inexact && !b.inexact && !ckd_add(&sum, a.units, b.units) &&
                  sum > -UNITS_LIMIT && sum < UNITS_LIMIT;
     if (exact) return (Decimal){.units = sum};
     return (Decimal){.inexact = true, .value = nearest_long_double(a) + nearest_long_double(b)};

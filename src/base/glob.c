@@ -70,7 +70,7 @@ static bool skip_past(Segment segment, Slice *text, bool nocase) {
     if (segment.literal && !nocase) {
         const char *found = memmem(text->data, text->size, segment.pattern.data, segment.width);
         if (found) *text = slice_from(*text, (size_t)(found - text->data) + segment.width);
-        return found != NULL;
+        return found != nullptr;
     }
     for (; text->size >= segment.width; *text = slice_from(*text, 1))
         if (match_front(&segment.pattern, text, nocase)) return true;

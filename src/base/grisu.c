@@ -9,7 +9,8 @@ typedef struct Binary {
 } Binary;
 
 // The first 64 bits, rounded to nearest, of 10^-348, 10^-340 and so on to 10^340.
-enum { FIRST_POWER = -348, POWER_STEP = 8 };
+constexpr int FIRST_POWER = -348;
+constexpr int POWER_STEP = 8;
 static const uint64_t powers_of_ten[] = {
     0xfa8fd5a0081c0288, 0xbaaee17fa23ebf76, 0x8b16fb203055ac76, 0xcf42894a5dce35ea,
     0x9a6bb0aa55653b2d, 0xe61acf033d1a45df, 0xab70fe17c79ac6ca, 0xff77b1fcbebcdc4f,
@@ -37,7 +38,8 @@ static const uint64_t powers_of_ten[] = {
 
 // Scaled values have an exponent in this range, which leaves at most 32 bits before the point and
 // room to multiply those after it by ten.
-enum { SCALED_MIN = -60, SCALED_MAX = -32 };
+constexpr int SCALED_MIN = -60;
+constexpr int SCALED_MAX = -32;
 
 static Binary power_of_ten(int power) {
     int log2_of_power = power * 217706 >> 16; // The factor is log2(10) in units of 2^-16.

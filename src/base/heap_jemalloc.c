@@ -18,13 +18,12 @@ const char *malloc_conf = "background_thread:true,max_background_threads:1,naren
 
 // Huge pages spare a large keyspace a TLB miss per lookup, but would round a small server up by
 // megabytes. An arena maps ever larger regions, so a region's size tells which kind this is.
-enum { HUGE_REGION_BYTES = 4 << 20 };
+constexpr int HUGE_REGION_BYTES = 4 << 20;
 
 static extent_hooks_t *default_hooks, huge_page_hooks;
 
-static void *map_region(extent_hooks_t *hooks, void *address, size_t size, size_t alignment,
-                        bool *zero, bool *commit, unsigned arena) {
-    (void)hooks;
+static void *map_region(extent_hooks_t *, void *address, size_t size, size_t alignment, bool *zero,
+                        bool *commit, unsigned arena) {
     void *region =
         default_hooks->alloc(default_hooks, address, size, alignment, zero, commit, arena);
     if (region && size >= HUGE_REGION_BYTES) madvise(region, size, MADV_HUGEPAGE);
@@ -32,30 +31,30 @@ static void *map_region(extent_hooks_t *hooks, void *address, size_t size, size_
 }
 
 static void read_control(const char *name, void *value, size_t size) {
-    int error = mallctl(name, value, &size, NULL, 0);
+    int error = mallctl(name, value, &size, nullptr, 0);
     ASSERT(!error);
 }
 
-static void prepare_hooks(void) {
+static void prepare_hooks() {
     read_control("arena.0.extent_hooks", &default_hooks, sizeof(extent_hooks_t *));
     huge_page_hooks = *default_hooks;
     huge_page_hooks.alloc = map_region;
 }
 
-void heap_attach_thread(void) {
+void heap_attach_thread() {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, prepare_hooks);
     extent_hooks_t *hooks = &huge_page_hooks;
     unsigned arena;
     size_t size = sizeof arena;
     int error = mallctl("arenas.create", &arena, &size, &hooks, sizeof(extent_hooks_t *));
-    if (!error) error = mallctl("thread.arena", NULL, NULL, &arena, sizeof arena);
+    if (!error) error = mallctl("thread.arena", nullptr, nullptr, &arena, sizeof arena);
     ASSERT(!error);
 }
 
 void heap_free_sized(void *memory, size_t size) { sdallocx(memory, size, 0); }
 
-const char *heap_name(void) { return "jemalloc"; }
+const char *heap_name() { return "jemalloc"; }
 
 // jemalloc counts what each thread allocates and frees, so the sum costs the allocations nothing.
 // Other threads read its counters as they are being written, hence `volatile`.
@@ -64,7 +63,7 @@ typedef struct ThreadCounts {
     Link link;
 } ThreadCounts;
 
-static _Thread_local ThreadCounts own;
+static thread_local ThreadCounts own;
 
 static struct {
     pthread_mutex_t mutex;
@@ -76,7 +75,7 @@ static int64_t balance(const ThreadCounts *counts) {
     return (int64_t)(*counts->allocated - *counts->freed);
 }
 
-__attribute__((constructor)) void heap_enter_thread(void) {
+[[gnu::constructor]] void heap_enter_thread() {
     read_control("thread.allocatedp", (void *)&own.allocated, sizeof own.allocated);
     read_control("thread.deallocatedp", (void *)&own.freed, sizeof own.freed);
     link_init(&own.link);
@@ -85,14 +84,14 @@ __attribute__((constructor)) void heap_enter_thread(void) {
     pthread_mutex_unlock(&threads.mutex);
 }
 
-void heap_leave_thread(void) {
+void heap_leave_thread() {
     pthread_mutex_lock(&threads.mutex);
     threads.departed_bytes += balance(&own);
     link_remove(&own.link);
     pthread_mutex_unlock(&threads.mutex);
 }
 
-size_t heap_allocated_bytes(void) {
+size_t heap_allocated_bytes() {
     pthread_mutex_lock(&threads.mutex);
     int64_t bytes = threads.departed_bytes;
     for (const Link *link = threads.living.next; link != &threads.living; link = link->next)
@@ -101,13 +100,13 @@ size_t heap_allocated_bytes(void) {
     return (size_t)MAX(bytes, 0);
 }
 
-uint64_t heap_thread_traffic_bytes(void) { return *own.allocated + *own.freed; }
+uint64_t heap_thread_traffic_bytes() { return *own.allocated + *own.freed; }
 
-int64_t heap_thread_balance_bytes(void) { return balance(&own); }
+int64_t heap_thread_balance_bytes() { return balance(&own); }
 
-HeapTotals heap_totals(void) {
+HeapTotals heap_totals() {
     uint64_t epoch = 1; // Writing any epoch refreshes the statistics.
-    mallctl("epoch", NULL, NULL, &epoch, sizeof epoch);
+    mallctl("epoch", nullptr, nullptr, &epoch, sizeof epoch);
     HeapTotals totals;
     read_control("stats.allocated", &totals.allocated, sizeof(size_t));
     read_control("stats.active", &totals.active, sizeof(size_t));
@@ -117,25 +116,25 @@ HeapTotals heap_totals(void) {
 
 static int statm;
 
-static void open_statm(void) { statm = open("/proc/self/statm", O_RDONLY | O_CLOEXEC); }
+static void open_statm() { statm = open("/proc/self/statm", O_RDONLY | O_CLOEXEC); }
 
-size_t heap_resident_bytes(void) {
+size_t heap_resident_bytes() {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, open_statm);
     char text[64] = "";
-    const char *second = pread(statm, text, sizeof text - 1, 0) > 0 ? strchr(text, ' ') : NULL;
-    return second ? strtoull(second, NULL, 10) * (size_t)getpagesize() : 0;
+    const char *second = pread(statm, text, sizeof text - 1, 0) > 0 ? strchr(text, ' ') : nullptr;
+    return second ? strtoull(second, nullptr, 10) * (size_t)getpagesize() : 0;
 }
 
 static void append_text(void *out, const char *text) { buffer_append(out, slice_of(text)); }
 
-void heap_report(Buffer *out) { malloc_stats_print(append_text, out, NULL); }
+void heap_report(Buffer *out) { malloc_stats_print(append_text, out, nullptr); }
 
-void heap_flush_thread(void) { mallctl("thread.tcache.flush", NULL, NULL, NULL, 0); }
+void heap_flush_thread() { mallctl("thread.tcache.flush", nullptr, nullptr, nullptr, 0); }
 
-void heap_purge(void) {
-    _Static_assert(MALLCTL_ARENAS_ALL == 4096, "the name below means all arenas");
-    mallctl("arena.4096.purge", NULL, NULL, NULL, 0);
+void heap_purge() {
+    static_assert(MALLCTL_ARENAS_ALL == 4096, "the name below means all arenas");
+    mallctl("arena.4096.purge", nullptr, nullptr, nullptr, 0);
 }
 
 void heap_allow_huge_pages(bool allowed) { prctl(PR_SET_THP_DISABLE, !allowed, 0, 0, 0); }
@@ -160,9 +159,9 @@ static void exchange(const Control *control, void *out, size_t out_size, void *i
 }
 
 // A cache would hand the place that one move has freed to the next.
-void heap_become_mover(void) {
+void heap_become_mover() {
     bool caches = false;
-    mallctl("thread.tcache.enabled", NULL, NULL, &caches, sizeof caches);
+    mallctl("thread.tcache.enabled", nullptr, nullptr, &caches, sizeof caches);
     page_use = find_control("experimental.utilization.batch_query");
     arena_of = find_control("arenas.lookup");
     thread_arena = find_control("thread.arena");
@@ -171,7 +170,7 @@ void heap_become_mover(void) {
 // A copy stays in its arena, where it fills a hole. In another it would need a new page long before
 // the old one had drained.
 bool heap_should_move(const void *memory) {
-    enum { SPARSE_ONE_FREE_IN = 10 };
+    constexpr int SPARSE_ONE_FREE_IN = 10;
     if (!memory) return false;
     struct {
         size_t free, places, bytes;

@@ -5,9 +5,9 @@
 
 #include "base/rng.h"
 
-static _Alignas(CACHE_LINE) uint64_t secret[XXH3_SECRET_DEFAULT_SIZE / sizeof(uint64_t)];
+static alignas(CACHE_LINE) uint64_t secret[XXH3_SECRET_DEFAULT_SIZE / sizeof(uint64_t)];
 
-__attribute__((constructor)) static void draw_secret(void) { entropy_fill(secret, sizeof secret); }
+[[gnu::constructor]] static void draw_secret() { entropy_fill(secret, sizeof secret); }
 
 void keyhash_seed(uint64_t seed) {
     Rng rng = {seed};

@@ -1,7 +1,6 @@
 // Intrusive doubly linked lists. The head is a Link too, and an empty list or a Link that is in no
 // list points at itself, so both need link_init and neither may be moved.
 #pragma once
-#include <stdbool.h>
 
 typedef struct Link {
     struct Link *next, *previous;

@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 // About the length of a batch of commands; sleeping and waking costs more than that.
-enum { SPINS = 400 };
+constexpr int SPINS = 400;
 
-static void relax(void) {
+static void relax() {
 #if defined(__x86_64__)
     __builtin_ia32_pause();
 #else
@@ -26,12 +26,12 @@ void lock_wait(Lock *lock, uint32_t ticket) {
     }
     atomic_fetch_add(&lock->sleepers, 1);
     for (uint32_t serving; (serving = atomic_load(&lock->now_serving)) != ticket;)
-        syscall(SYS_futex, &lock->now_serving, FUTEX_WAIT_BITSET_PRIVATE, serving, NULL, NULL,
+        syscall(SYS_futex, &lock->now_serving, FUTEX_WAIT_BITSET_PRIVATE, serving, nullptr, nullptr,
                 ticket_bit(ticket));
     atomic_fetch_sub(&lock->sleepers, 1);
 }
 
 void lock_wake(Lock *lock, uint32_t ticket) {
-    syscall(SYS_futex, &lock->now_serving, FUTEX_WAKE_BITSET_PRIVATE, INT_MAX, NULL, NULL,
+    syscall(SYS_futex, &lock->now_serving, FUTEX_WAKE_BITSET_PRIVATE, INT_MAX, nullptr, nullptr,
             ticket_bit(ticket));
 }

@@ -4,7 +4,6 @@
 // a hot lock again and again cannot starve the others, as it can with a pthread mutex.
 #pragma once
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/macros.h"

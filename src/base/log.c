@@ -11,7 +11,8 @@
 #include "base/setting.h"
 #include "base/system_log.h"
 
-enum { MESSAGE_MAX = 2048, ESCAPE_SIZE = 4 };
+constexpr int MESSAGE_MAX = 2048;
+constexpr int ESCAPE_SIZE = 4;
 
 SETTING(loglevel, .name = "loglevel", .kind = SETTING_CHOICE, .initial = "notice",
         .choices = CHOICES("debug", "verbose", "notice", "warning", "nothing"),
@@ -21,11 +22,11 @@ SETTING(log_path, .name = "logfile", .kind = SETTING_TEXT, .initial = "", .flags
         .summary = "The file that messages are appended to; empty for standard output.");
 
 // The file is opened for each line, so that it can be rotated without telling the server.
-static int open_file(void) {
+static int open_file() {
     return open(setting_text(&log_path), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0644);
 }
 
-bool log_start(void) {
+bool log_start() {
     system_log_start();
     if (!*setting_text(&log_path)) return true;
     int fd = open_file();

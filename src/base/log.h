@@ -3,14 +3,13 @@
 //
 // Threads: Any. Syslog aside, logging allocates nothing, so it works when memory has run out.
 #pragma once
-#include <stdbool.h>
 
 #include "base/macros.h"
 
 typedef enum { LOG_DEBUG, LOG_VERBOSE, LOG_NOTICE, LOG_WARNING } LogLevel;
 
 // Once the settings have been read. Returns false, having said why, if `logfile` is of no use.
-bool log_start(void);
+bool log_start();
 
 void log_write(LogLevel level, const char *format, ...) PRINTF_LIKE(2, 3);
 

@@ -8,14 +8,14 @@
 
 #include "base/macros.h"
 
-int64_t machine_memory_bytes(void) { return (int64_t)sysconf(_SC_PHYS_PAGES) * getpagesize(); }
+int64_t machine_memory_bytes() { return (int64_t)sysconf(_SC_PHYS_PAGES) * getpagesize(); }
 
 // A missing file, or the word "max", is no limit.
 static int64_t read_limit(const char *path) {
     char text[32] = "";
     FILE *file = fopen(path, "re");
     if (!file) return INT64_MAX;
-    int64_t bytes = fgets(text, sizeof text, file) ? strtoll(text, NULL, 10) : 0;
+    int64_t bytes = fgets(text, sizeof text, file) ? strtoll(text, nullptr, 10) : 0;
     fclose(file);
     return bytes > 0 ? bytes : INT64_MAX;
 }
@@ -43,7 +43,7 @@ static int64_t group_limit(char *line) {
                         "memory.limit_in_bytes");
 }
 
-int64_t machine_usable_memory_bytes(void) {
+int64_t machine_usable_memory_bytes() {
     int64_t bytes = machine_memory_bytes();
     FILE *groups = fopen("/proc/self/cgroup", "re");
     if (!groups) return bytes;

@@ -1,5 +1,6 @@
 // The few language extensions that the code relies on.
 #pragma once
+#include <stddef.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
@@ -12,10 +13,8 @@
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define NOINLINE __attribute__((noinline))
 #define FLATTEN __attribute__((flatten)) // Inlines all that it calls, except the NOINLINE.
-#define MUST_USE __attribute__((warn_unused_result))
 #define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 
-#define CONTAINER_OF(pointer, Type, member) \
-    ((Type *)((char *)(pointer) - __builtin_offsetof(Type, member)))
+#define CONTAINER_OF(pointer, Type, member) ((Type *)((char *)(pointer) - offsetof(Type, member)))
 
-enum { CACHE_LINE = 64 };
+constexpr int CACHE_LINE = 64;

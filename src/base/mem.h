@@ -12,7 +12,7 @@ void *mem_zalloc(size_t size);
 void *mem_zalloc_aligned(size_t size); // Starts on a cache line.
 void *mem_realloc(void *memory, size_t size);
 void mem_free(void *memory);
-size_t mem_size(const void *memory); // What the allocation really takes; 0 for NULL.
+size_t mem_size(const void *memory); // What the allocation really takes; 0 for null.
 
 // Returns the allocation, or a copy in its place if that helps to drain a sparse page. It must have
 // no pointer into itself. For the thread that compacts; see heap_should_move.

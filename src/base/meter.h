@@ -6,7 +6,8 @@
 #include "base/counter.h"
 #include "base/macros.h"
 
-enum { METER_TICK_MS = 128, METER_TICKS = 16 };
+constexpr int METER_TICK_MS = 128;
+constexpr int METER_TICKS = 16;
 
 typedef struct Meter {
     Counter sum, sum_at_reset;

@@ -57,9 +57,9 @@ char *format_int64(char *out, int64_t value) {
 }
 
 Slice slice_from_int64(Digits *digits, int64_t value) {
-    return (Slice){digits->text, (size_t)(format_int64(digits->text, value) - digits->text)};
+    return slice_filled(digits->text, sizeof digits->text, format_int64(digits->text, value));
 }
 
 Slice slice_from_uint64(Digits *digits, uint64_t value) {
-    return (Slice){digits->text, (size_t)(format_uint64(digits->text, value) - digits->text)};
+    return slice_filled(digits->text, sizeof digits->text, format_uint64(digits->text, value));
 }

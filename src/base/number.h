@@ -1,6 +1,6 @@
 // Integers as decimal text.
 #pragma once
-#include <stdbool.h>
+#include <stdckdint.h>
 #include <stdint.h>
 
 #include "base/slice.h"
@@ -26,7 +26,7 @@ char *format_uint64(char *out, uint64_t value);
 // Returns false on overflow, and then leaves `value` as it was.
 static inline bool add_int64(int64_t *value, int64_t delta) {
     int64_t sum;
-    if (__builtin_add_overflow(*value, delta, &sum)) return false;
+    if (ckd_add(&sum, *value, delta)) return false;
     *value = sum;
     return true;
 }

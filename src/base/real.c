@@ -8,7 +8,7 @@
 #include "base/grisu.h"
 #include "base/mem.h"
 
-enum { PLAIN_DIGITS_MAX = 19 }; // So many always fit 64 bits.
+constexpr int PLAIN_DIGITS_MAX = 19; // So many always fit 64 bits.
 
 // The double nearest to the quotient, for operands above zero.
 static double divide_exactly(uint64_t dividend, uint64_t divisor) {
@@ -65,7 +65,7 @@ bool slice_to_double(Slice text, double *value) {
 }
 
 bool slice_to_double_loosely(Slice text, double *value) {
-    return read_plain(text, value) || read_any(text, value, &(bool){0});
+    return read_plain(text, value) || read_any(text, value, &(bool){});
 }
 
 static char *put(char *out, Slice text) { return bytes_copy(out, text.data, text.size); }
@@ -85,7 +85,7 @@ static char *put_decimal(char *out, Slice digits, int exponent) {
         return put(put_zeros(put(out, SLICE("0.")), -whole), digits);
     }
     out = put(put_with_point(out, digits, 1), magnitude < 0 ? SLICE("e-") : SLICE("e+"));
-    return put(out, slice_from_int64(&(Digits){0}, abs(magnitude)));
+    return put(out, slice_from_int64(&(Digits){}, abs(magnitude)));
 }
 
 static char *put_magnitude(char *out, double magnitude) {
@@ -93,7 +93,7 @@ static char *put_magnitude(char *out, double magnitude) {
     if (double_to_int64(magnitude, &integer)) return format_int64(out, integer);
     if (!isfinite(magnitude)) return put(out, isnan(magnitude) ? SLICE("nan") : SLICE("inf"));
     ShortDecimal decimal = grisu_decimal(magnitude);
-    return put_decimal(out, slice_from_uint64(&(Digits){0}, decimal.digits), decimal.exponent);
+    return put_decimal(out, slice_from_uint64(&(Digits){}, decimal.digits), decimal.exponent);
 }
 
 Slice slice_from_double(Digits *digits, double value) {

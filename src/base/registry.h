@@ -13,4 +13,4 @@
 
 // Loops with `row` pointing at a pointer to each row in turn.
 #define REGISTRY_EACH(table, row) \
-    for (__typeof__(&__start_##table[0]) row = __start_##table; row < __stop_##table; row++)
+    for (typeof(&__start_##table[0]) row = __start_##table; row < __stop_##table; row++)

@@ -1,13 +1,14 @@
 #include "base/setting.h"
 
 #include <inttypes.h>
+#include <stdckdint.h>
 
 #include "base/check.h"
 #include "base/mem.h"
 #include "base/number.h"
 
-void settings_reset(void) {
-    Buffer error = {0};
+void settings_reset() {
+    Buffer error = {};
     REGISTRY_EACH (ondol_settings, row) {
         bool valid = setting_parse(*row, slice_of((*row)->initial), &error);
         ASSERT(valid);
@@ -16,7 +17,7 @@ void settings_reset(void) {
 }
 
 const Setting *setting_find(Slice name) {
-    const Setting *inert = NULL;
+    const Setting *inert = nullptr;
     REGISTRY_EACH (ondol_settings, row) {
         if (!slice_is(name, (*row)->name) && !((*row)->alias && slice_is(name, (*row)->alias)))
             continue;
@@ -26,7 +27,7 @@ const Setting *setting_find(Slice name) {
     return inert;
 }
 
-enum { NAME_SIZE_MAX = 64 };
+constexpr int NAME_SIZE_MAX = 64;
 
 // Levenshtein's, one row of the matrix at a time.
 static size_t edit_distance(Slice typed, const char *name) {
@@ -46,7 +47,7 @@ static size_t edit_distance(Slice typed, const char *name) {
 }
 
 const char *setting_nearest_name(Slice name) {
-    const char *nearest = NULL;
+    const char *nearest = nullptr;
     size_t least = SIZE_MAX;
     REGISTRY_EACH (ondol_settings, row) {
         const char *names[] = {(*row)->name, (*row)->alias};
@@ -81,7 +82,7 @@ bool setting_parse_bytes(Slice text, int64_t *bytes) {
     if (!slice_to_int64(slice_prefix(text, digits), bytes)) return false;
     for (size_t i = 0; i < COUNT_OF(units); i++)
         if (slice_is(slice_from(text, digits), units[i].suffix))
-            return !__builtin_mul_overflow(*bytes, units[i].factor, bytes);
+            return !ckd_mul(bytes, *bytes, units[i].factor);
     return false;
 }
 

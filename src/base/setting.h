@@ -54,7 +54,7 @@ typedef struct Setting {
     SettingValue *value;
 } Setting;
 
-#define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define CHOICES(...) ((const char *const[]){__VA_ARGS__, nullptr})
 
 // Declares the file-local SettingValue `variable` and its row.
 #define SETTING(variable, ...)                                               \
@@ -72,9 +72,9 @@ static inline bool setting_is_on(const SettingValue *value) { return setting_num
 static inline const char *setting_text(const SettingValue *value) { return value->text; }
 
 // Gives every setting its default. Comes before anything else in a program.
-void settings_reset(void);
+void settings_reset();
 
-const Setting *setting_find(Slice name); // By name or alias, in any case; NULL if unknown.
+const Setting *setting_find(Slice name); // By name or alias, in any case; null if unknown.
 const char *setting_nearest_name(Slice name);
 bool setting_parse(const Setting *setting, Slice text, Buffer *error); // Unchanged on failure.
 void setting_format(const Setting *setting, Buffer *out);

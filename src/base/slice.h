@@ -1,6 +1,5 @@
 // A borrowed run of bytes. It may hold any byte and is not terminated.
 #pragma once
-#include <stdbool.h>
 #include <stddef.h>
 #include <string.h>
 
@@ -17,6 +16,11 @@ typedef struct Slice {
 #define SLICE_PRINT(slice) (int)MIN((slice).size, 1024), (slice).data
 
 static inline Slice slice_of(const char *text) { return (Slice){text, strlen(text)}; }
+
+// What was written into `text`, up to `end`. The bound lets the compiler drop paths for long text.
+static inline Slice slice_filled(const char *text, size_t capacity, const char *end) {
+    return (Slice){text, MIN((size_t)(end - text), capacity)};
+}
 
 static inline Slice slice_from(Slice slice, size_t start) {
     return (Slice){slice.data + start, slice.size - start};

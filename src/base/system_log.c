@@ -13,7 +13,7 @@ SETTING(syslog_facility, .name = "syslog-facility", .kind = SETTING_CHOICE, .ini
                            "local6", "local7"),
         .flags = SETTING_FIXED, .summary = "The server's facility in the system's log.");
 
-void system_log_start(void) {
+void system_log_start() {
     static const int facilities[] = {LOG_USER,   LOG_LOCAL0, LOG_LOCAL1, LOG_LOCAL2, LOG_LOCAL3,
                                      LOG_LOCAL4, LOG_LOCAL5, LOG_LOCAL6, LOG_LOCAL7};
     if (setting_is_on(&uses_syslog))

@@ -2,5 +2,5 @@
 #pragma once
 #include "base/slice.h"
 
-void system_log_start(void);
+void system_log_start();
 void system_log_write(unsigned level, Slice message); // A LogLevel.

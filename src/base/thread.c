@@ -25,7 +25,7 @@ pthread_t thread_start(const char *name, void *(*run)(void *argument), void *arg
     pthread_t thread;
     Start *start = mem_alloc(sizeof *start);
     *start = (Start){run, argument};
-    int error = pthread_create(&thread, NULL, run_counted, start);
+    int error = pthread_create(&thread, nullptr, run_counted, start);
     if (error) {
         log_warning("Cannot start the thread %s: %s", name, strerror(error));
         exit(EXIT_FAILURE);

@@ -6,7 +6,7 @@
 
 #include "base/macros.h"
 
-enum { VARINT_MAX = 10 };
+constexpr int VARINT_MAX = 10;
 
 ALWAYS_INLINE size_t varint_size(uint64_t value) {
     return (size_t)(70 - __builtin_clzll(value | 1)) / 7;

@@ -15,7 +15,7 @@ void acl_free_users(Table *users) {
     Entry entry;
     for (TableWalk walk = table_walk(users); table_next(&walk, &entry);)
         user_release(entry.value.root);
-    table_free(users, NULL);
+    table_free(users, nullptr);
 }
 
 void acl_free(Acl *acl) {
@@ -83,7 +83,7 @@ static AclRequest request_of(const Call *call, KeyRefs *found) {
 }
 
 static bool allows(const User *user, const Call *call, Denial *denial) {
-    KeyRefs found = {0};
+    KeyRefs found = {};
     AclRequest request = request_of(call, &found);
     bool is_allowed = user_allows(user, &request, denial);
     if (UNLIKELY(found.items)) vector_free(&found);
@@ -122,7 +122,7 @@ static void explain_change(DenialKind kind, Buffer *out) {
 static NOINLINE bool refuse_denied(Call *call, AclOrigin origin, Denial denial) {
     const User *user = call->session->user;
     note_denial(call, origin, denial.kind, denied_object(call, denial), user->name);
-    Buffer text = {0};
+    Buffer text = {};
     buffer_printf(&text, origin == ACL_SCRIPTED ? "ERR ACL failure in script: " : "NOPERM ");
     if (origin == ACL_QUEUED) explain_change(denial.kind, &text);
     else explain(user, call, denial, false, &text);
@@ -157,12 +157,11 @@ bool acl_may_read_any_key(const Call *call) {
     const User *user = call->session->user;
     if (!user || user->rules.is_unrestricted) return true;
     Call unplanned = {.command = call->command, .args = call->args, .arg_count = call->arg_count};
-    KeyRefs found = {0};
+    KeyRefs found = {};
     AclRequest request = request_of(&unplanned, &found);
     bool may = false;
     VECTOR_EACH (&user->rules.selectors, selector)
-        may |=
-            selector_reads_any_key(selector) && selector_allows(selector, &request, &(Denial){0});
+        may |= selector_reads_any_key(selector) && selector_allows(selector, &request, &(Denial){});
     vector_free(&found);
     return may;
 }

@@ -20,7 +20,7 @@ Acl *acl_new(DescribeClient *describe_client); // With a default user who is all
 void acl_free(Acl *acl);
 void acl_free_users(Table *users); // Releases those of such a table, and empties it.
 
-User *acl_find_user(const Acl *acl, Slice name); // NULL if there is none such.
+User *acl_find_user(const Acl *acl, Slice name); // Null if there is none such.
 void acl_note_change(Acl *acl);                  // Follows any change to the default user.
 
 // Makes the session the default user's, as a new connection is. Also outside the gate.
@@ -31,7 +31,7 @@ static inline bool acl_needs_login(const Acl *acl, const Session *session) {
     return UNLIKELY(!session->is_logged_in) && session->user && !acl->is_open;
 }
 
-MUST_USE bool acl_log_in(Call *call, Slice name, Slice password); // Or sends the error.
+[[nodiscard]] bool acl_log_in(Call *call, Slice name, Slice password); // Or sends the error.
 
 // Logs in whom a verified certificate names, or else notes the failure in the log.
 void acl_log_in_certified(Call *call, Slice name);
@@ -40,7 +40,7 @@ void acl_log_in_certified(Call *call, Slice name);
 typedef enum { ACL_DIRECT, ACL_QUEUED, ACL_SCRIPTED } AclOrigin;
 
 // For a request that satisfies its arity and has opened no key yet. False after sending the error.
-MUST_USE bool acl_admits(Call *call, AclOrigin origin);
+[[nodiscard]] bool acl_admits(Call *call, AclOrigin origin);
 
 // Whether `user` may make the call's request. If not, `reason` gets a sentence that says why.
 bool acl_would_allow(const User *user, const Call *call, Buffer *reason);

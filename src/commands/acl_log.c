@@ -5,10 +5,11 @@
 #include "commands/reply.h"
 
 // A denial is a repeat of a like one that is among the last few and no older than this.
-enum { REPEAT_ENTRIES = 10, REPEAT_MS = 60000 };
+constexpr int REPEAT_ENTRIES = 10;
+constexpr int REPEAT_MS = 60000;
 
 // Anyone can make entries, so names are cut.
-enum { NAME_MAX_BYTES = 1024 };
+constexpr int NAME_MAX_BYTES = 1024;
 
 SETTING(length_max, .name = "acllog-max-len", .kind = SETTING_INTEGER, .initial = "128", .min = 0,
         .max = INT64_MAX, .summary = "How many entries ACL LOG keeps.");
@@ -23,7 +24,7 @@ static const struct {
     [DENIED_TLS_CERT] = {"tls-cert", "acl_access_denied_tls_cert"},
 };
 
-_Static_assert(DENIAL_KINDS == COUNT_OF((Stats){0}.denials), "a counter for each kind");
+static_assert(DENIAL_KINDS == COUNT_OF((Stats){}.denials), "a counter for each kind");
 
 typedef struct LogEntry {
     Link link;
@@ -78,7 +79,7 @@ static LogEntry *find_repeat(AclLog *log, const AclEvent *event, int64_t now_ms)
             now_ms - entry->updated_ms <= REPEAT_MS)
             return entry;
     }
-    return NULL;
+    return nullptr;
 }
 
 static LogEntry *entry_new(AclLog *log, AclEvent event, int64_t now_ms) {
@@ -95,7 +96,7 @@ void acl_log_add(AclLog *log, const Call *call, AclEvent event) {
     call->executor->stats.denials[event.kind]++;
     event.object = slice_prefix(event.object, NAME_MAX_BYTES);
     event.user_name = slice_prefix(event.user_name, NAME_MAX_BYTES);
-    Buffer client = {0};
+    Buffer client = {};
     log->describe_client(call->session, &client);
     if (client.size > 0) client.size--; // The line's end.
 

@@ -7,13 +7,15 @@
 
 #define ERR_UNKNOWN "Unknown command or category name in ACL"
 
-enum { RIGHT_READ = 1, RIGHT_WRITE = 2, RIGHT_BOTH = 3 };
+constexpr int RIGHT_READ = 1;
+constexpr int RIGHT_WRITE = 2;
+constexpr int RIGHT_BOTH = 3;
 
 SETTING(all_channels_at_first, .name = "acl-pubsub-default", .kind = SETTING_CHOICE,
         .initial = "resetchannels", .choices = CHOICES("resetchannels", "allchannels"),
         .summary = "Whether a new user may use no channel, or all of them.");
 
-Selector selector_make(void) {
+Selector selector_make() {
     return (Selector){.channels.is_all = setting_is_on(&all_channels_at_first)};
 }
 
@@ -88,7 +90,7 @@ static const char *add_key_rule(Selector *selector, Slice rule) {
     if (!rights) return ACL_ERR_SYNTAX;
     // Without a tilde the pattern is empty, as in Redis.
     add_pattern(&selector->keys, slice_from(rule, MIN(at + 1, rule.size)), rights);
-    return NULL;
+    return nullptr;
 }
 
 static const char *add_channel_rule(Selector *selector, Slice pattern) {
@@ -97,7 +99,7 @@ static const char *add_channel_rule(Selector *selector, Slice pattern) {
                "does not have any effect. Try 'resetchannels' to start with an empty list of "
                "channels";
     add_pattern(&selector->channels, pattern, RIGHT_BOTH);
-    return NULL;
+    return nullptr;
 }
 
 static bool covers(const CommandRule *rule, const Command *command) {
@@ -146,16 +148,16 @@ static const char *parse_first_arg(const CommandTable *commands, Slice name, Com
     if (!table_is_empty(&rule->command->subcommands)) return ERR_UNKNOWN;
     rule->first_arg = mem_copy_text(slice_from(name, size + 1));
     for (char *c = rule->first_arg; *c; c++) *c = ascii_lower(*c);
-    return NULL;
+    return nullptr;
 }
 
 static const char *add_command_rule(Selector *selector, const CommandTable *commands, bool allows,
                                     Slice name) {
     CommandRule rule = {.allows = allows};
-    const char *error = NULL;
+    const char *error = nullptr;
     if (slice_starts_with(name, SLICE("@"))) {
         // Redis has this category, for commands that we lack, so rules may well name it.
-        if (slice_is(name, "@array")) return NULL;
+        if (slice_is(name, "@array")) return nullptr;
         if (!(rule.category = acl_category_named(slice_from(name, 1)))) error = ERR_UNKNOWN;
     } else if (!(rule.command = command_named(commands, name))) {
         error = parse_first_arg(commands, name, &rule);
@@ -182,7 +184,7 @@ const char *selector_apply(Selector *selector, const CommandTable *commands, Sli
     else if (sign == '+' || sign == '-')
         return add_command_rule(selector, commands, sign == '+', rest);
     else return ACL_ERR_SYNTAX;
-    return NULL;
+    return nullptr;
 }
 
 void selector_describe_commands(const Selector *selector, Buffer *out) {

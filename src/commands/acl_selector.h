@@ -13,7 +13,7 @@ typedef struct CommandRule {
     bool allows;
     uint32_t category; // Or 0, and then it is about `command` with its subcommands.
     const Command *command;
-    char *first_arg; // NULL for any.
+    char *first_arg; // Null for any.
 } CommandRule;
 
 typedef struct AclPattern {
@@ -34,11 +34,11 @@ typedef struct Selector {
     VECTOR(CommandRule) rules;
 } Selector;
 
-Selector selector_make(void); // Allows nothing but the channels of acl-pubsub-default.
+Selector selector_make(); // Allows nothing but the channels of acl-pubsub-default.
 Selector selector_copy(const Selector *selector);
 void selector_free(Selector *selector);
 
-// Applies a rule such as "+@read" or "%R~cache:*". Returns NULL, or why it cannot.
+// Applies a rule such as "+@read" or "%R~cache:*". Returns null, or why it cannot.
 const char *selector_apply(Selector *selector, const CommandTable *commands, Slice rule);
 
 // Each appends rules, with spaces between them. Those of the last would rebuild the selector.

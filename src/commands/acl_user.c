@@ -11,7 +11,7 @@ static void rules_free(UserRules *rules) {
 
 static void rules_reset(UserRules *rules) {
     rules_free(rules);
-    *rules = (UserRules){0};
+    *rules = (UserRules){};
     vector_push(&rules->selectors, selector_make());
 }
 
@@ -78,7 +78,7 @@ static PasswordHash *find_hash(const UserRules *rules, const PasswordHash *wante
     VECTOR_EACH (&rules->passwords, hash) {
         if (CRYPTO_memcmp(hash, wanted, sizeof *hash) == 0) return hash;
     }
-    return NULL;
+    return nullptr;
 }
 
 // The password is hashed even for nobody, so that timing does not tell which users exist.
@@ -108,16 +108,16 @@ static const char *change_password(UserRules *rules, char sign, Slice text) {
     if (sign == '>' || sign == '#') {
         if (!found) vector_push(&rules->passwords, hash);
         rules->needs_no_password = false;
-        return NULL;
+        return nullptr;
     }
     if (!found) return "The password you are trying to remove from the user does not exist";
     const PasswordHash *last = &rules->passwords.items[--rules->passwords.count];
     memmove(found, found + 1, (size_t)(last - found) * sizeof *found);
-    return NULL;
+    return nullptr;
 }
 
 static const char *apply_rule(UserRules *rules, const CommandTable *commands, Slice rule) {
-    if (rule.size == 0) return NULL;
+    if (rule.size == 0) return nullptr;
     char sign = rule.data[0];
     if (sign == '>' || sign == '<' || sign == '#' || sign == '!')
         return change_password(rules, sign, slice_from(rule, 1));
@@ -127,14 +127,14 @@ static const char *apply_rule(UserRules *rules, const CommandTable *commands, Sl
     else if (slice_is(rule, "resetpass")) drop_passwords(rules, false);
     else if (slice_is(rule, "sanitize-payload")) rules->skips_sanitizing = false;
     else if (slice_is(rule, "skip-sanitize-payload")) rules->skips_sanitizing = true;
-    else if (slice_is(rule, "alldbs")) return NULL; // Valkey writes it into every user's line.
+    else if (slice_is(rule, "alldbs")) return nullptr; // Valkey writes it into every user's line.
     else if (slice_is(rule, "reset")) rules_reset(rules);
     else if (!slice_is(rule, "clearselectors"))
         return selector_apply(&rules->selectors.items[0], commands, rule);
     else
         while (rules->selectors.count > 1)
             selector_free(&rules->selectors.items[--rules->selectors.count]);
-    return NULL;
+    return nullptr;
 }
 
 static bool closes_selector(Slice word) { return word.size > 0 && word.data[word.size - 1] == ')'; }
@@ -146,10 +146,10 @@ static const char *apply_spaced(Selector *selector, const CommandTable *commands
         start = end + 1;
         // In a file, such a pattern would end its selector early.
         if (closes_selector(rule)) return ACL_ERR_SYNTAX;
-        const char *error = rule.size > 0 ? selector_apply(selector, commands, rule) : NULL;
+        const char *error = rule.size > 0 ? selector_apply(selector, commands, rule) : nullptr;
         if (error) return error;
     }
-    return NULL;
+    return nullptr;
 }
 
 // The words start with "(" and end with ")".
@@ -157,7 +157,7 @@ static const char *add_selector(UserRules *rules, const CommandTable *commands, 
                                 size_t count) {
     vector_push(&rules->selectors, selector_make());
     Selector *selector = &rules->selectors.items[rules->selectors.count - 1];
-    const char *error = NULL;
+    const char *error = nullptr;
     for (size_t i = 0; i < count && !error; i++) {
         Slice text = slice_from(words[i], i == 0);
         text.size -= i == count - 1;

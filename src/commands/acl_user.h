@@ -26,7 +26,7 @@ typedef struct User {
 
 User *user_new(Slice name); // Off, and allowed nothing.
 User *user_retain(User *user);
-void user_release(User *user); // From any thread. NULL does nothing.
+void user_release(User *user); // From any thread. Null does nothing.
 
 typedef struct RuleError {
     const char *reason;
@@ -46,6 +46,6 @@ void user_mark_deleted(User *user);
 size_t user_flags(const User *user, const char *flags[static 3]);
 void user_describe(const User *user, Buffer *out); // "user NAME RULES", as in an ACL file.
 
-bool user_accepts_password(const User *user, Slice password); // `user` may be NULL.
+bool user_accepts_password(const User *user, Slice password); // `user` may be null.
 bool user_allows(const User *user, const AclRequest *request, Denial *denial);
 bool user_allows_channel(const User *user, Slice name, bool is_pattern);

@@ -12,11 +12,11 @@
 #include "commands/tracking.h"
 #include "commands/transaction.h"
 
-enum { QUOTED_MAX = 128 };
+constexpr int QUOTED_MAX = 128;
 
 // A web page can make a browser send HTTP to any port, and the body's lines would run as commands.
 static bool hang_up_on_http(Call *call) {
-    enum { WARNING_PAUSE_MS = 60000 };
+    constexpr int WARNING_PAUSE_MS = 60000;
     static _Atomic int64_t warned_ms;
     if (call->nested || !call->session->user) return false;
     if (!arg_is(call, 0, "post") && !arg_is(call, 0, "host:")) return false;
@@ -29,7 +29,7 @@ static bool hang_up_on_http(Call *call) {
 
 static NOINLINE bool refuse_unknown(Call *call) {
     if (hang_up_on_http(call)) return false;
-    Buffer text = {0};
+    Buffer text = {};
     const Command *parent = command_lookup(call->executor->engine->commands, call->args, 1);
     if (parent && (!(parent->flags & CMD_RENAMED) || rename_allows(parent, arg(call, 0)))) {
         buffer_printf(&text, "unknown subcommand '%.*s'. Try ",
@@ -89,7 +89,7 @@ static bool suits_session(Call *call) {
 static const Transaction *transaction_to_run(const Call *call) {
     bool runs_queue =
         call->session->flags & SESSION_IN_MULTI && slice_is(call->command->full_name, "exec");
-    return runs_queue ? call->session->transaction : NULL;
+    return runs_queue ? call->session->transaction : nullptr;
 }
 
 static uint32_t effective_flags(const Call *call) {
@@ -286,7 +286,7 @@ bool admit_from_script(Call *call, const ScriptRights *rights) {
 }
 
 bool admit_would_permit(Call *call) {
-    Buffer reason = {0};
+    Buffer reason = {};
     bool permits = !call->session->user || acl_would_allow(call->session->user, call, &reason);
     buffer_free(&reason);
     return permits;

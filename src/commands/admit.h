@@ -11,7 +11,7 @@ typedef enum {
     ADMIT_PARK,    // Nothing has happened; it is tried again after engine_unpark.
 } Admission;
 
-// For a request as it arrives, with its locks held. Its command is NULL if there is none such.
+// For a request as it arrives, with its locks held. Its command is null if there is none such.
 Admission admit(Call *call);
 
 // For a command that was admitted into the queue, when EXEC comes to it.
@@ -35,7 +35,7 @@ typedef struct ScriptRights {
 // For EVAL or FCALL, once the script's flags are known. The _RO forms add SCRIPT_NO_WRITES.
 bool admit_script(Call *call, ScriptRights *rights);
 
-// For every redis.call. The command is NULL if there is none such; else the call has its keys.
+// For every redis.call. The command is null if there is none such; else the call has its keys.
 bool admit_from_script(Call *call, const ScriptRights *rights);
 
 // Whether the client has the permissions for a well-formed call. Sends and records nothing.

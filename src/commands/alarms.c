@@ -10,14 +10,14 @@ struct Alarms {
     _Atomic int64_t next_ms;
 };
 
-Alarms *alarms_new(void) {
+Alarms *alarms_new() {
     Alarms *alarms = mem_zalloc(sizeof *alarms);
     alarms->next_ms = NEVER;
     return alarms;
 }
 
 void alarms_free(Alarms *alarms) {
-    wide_tree_free(&alarms->owners, NULL);
+    wide_tree_free(&alarms->owners, nullptr);
     mem_free(alarms);
 }
 
@@ -51,7 +51,7 @@ int64_t alarms_next_ms(const Alarms *alarms) { return alarms->next_ms; }
 
 void *alarms_take_due(Alarms *alarms, int64_t now_ms) {
     lock_acquire(&alarms->lock);
-    void *owner = alarms->next_ms <= now_ms ? wide_tree_first(&alarms->owners) : NULL;
+    void *owner = alarms->next_ms <= now_ms ? wide_tree_first(&alarms->owners) : nullptr;
     if (owner) remove_key(alarms, wide_tree_first_key(&alarms->owners));
     lock_release(&alarms->lock);
     return owner;

@@ -2,13 +2,12 @@
 //
 // Threads: Any, with any other locks held.
 #pragma once
-#include <stdbool.h>
 
 #include "base/clock.h"
 
 typedef struct Alarms Alarms;
 
-Alarms *alarms_new(void);
+Alarms *alarms_new();
 void alarms_free(Alarms *alarms);
 
 // `at_ms` is positive, and `owner` has at most one alarm. Returns true if it is now the earliest.
@@ -17,5 +16,5 @@ void alarms_cancel(Alarms *alarms, void *owner, int64_t at_ms); // Does nothing 
 
 int64_t alarms_next_ms(const Alarms *alarms); // NEVER if there is none. Takes no lock.
 
-// Removes an alarm that is due and returns its owner, or NULL.
+// Removes an alarm that is due and returns its owner, or null.
 void *alarms_take_due(Alarms *alarms, int64_t now_ms);

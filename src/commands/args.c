@@ -30,7 +30,7 @@ bool arg_count(Call *call, size_t index, int64_t *value) {
 
 bool arg_db(Call *call, size_t index, uint32_t *db) {
     int64_t number;
-    if (!arg_int64_between(call, index, INT32_MIN, INT32_MAX, NULL, &number)) return false;
+    if (!arg_int64_between(call, index, INT32_MIN, INT32_MAX, nullptr, &number)) return false;
     if (number < 0 || number >= call->executor->engine->store->database_count)
         return refuse(call, ERR_DB_RANGE);
     *db = (uint32_t)number;

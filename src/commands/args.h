@@ -13,18 +13,18 @@ static inline bool arg_is(const Call *call, size_t index, const char *word) {
     return index < call->arg_count && slice_is(call->args[index], word);
 }
 
-MUST_USE bool arg_int64(Call *call, size_t index, int64_t *value);
-MUST_USE bool arg_double(Call *call, size_t index, double *value);
+[[nodiscard]] bool arg_int64(Call *call, size_t index, int64_t *value);
+[[nodiscard]] bool arg_double(Call *call, size_t index, double *value);
 
-// Sends `error` both for what is no integer and for one out of range; with NULL, Redis's usual two.
-MUST_USE bool arg_int64_between(Call *call, size_t index, int64_t min, int64_t max,
-                                const char *error, int64_t *value);
+// Sends `error` both for what is no integer and for one out of range; with null, Redis's usual two.
+[[nodiscard]] bool arg_int64_between(Call *call, size_t index, int64_t min, int64_t max,
+                                     const char *error, int64_t *value);
 
 // An integer that is not negative, or ERR_NOT_POSITIVE.
-MUST_USE bool arg_count(Call *call, size_t index, int64_t *value);
+[[nodiscard]] bool arg_count(Call *call, size_t index, int64_t *value);
 
-MUST_USE bool arg_db(Call *call, size_t index, uint32_t *db);
+[[nodiscard]] bool arg_db(Call *call, size_t index, uint32_t *db);
 
 // A timeout for blocking, in fractional seconds or in whole milliseconds. 0 is for ever.
-MUST_USE bool arg_timeout_seconds(Call *call, size_t index, int64_t *timeout_ms);
-MUST_USE bool arg_timeout_ms(Call *call, size_t index, int64_t *timeout_ms);
+[[nodiscard]] bool arg_timeout_seconds(Call *call, size_t index, int64_t *timeout_ms);
+[[nodiscard]] bool arg_timeout_ms(Call *call, size_t index, int64_t *timeout_ms);

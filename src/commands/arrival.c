@@ -8,7 +8,7 @@ Arrival key_receive(Call *call, Key *key, Value value, int64_t deadline_ms) {
     }
     key_update(call, key, value);
     key_set_deadline(key, deadline_ms);
-    key_changed(call, key, NOTIFY_GENERIC, NULL);
+    key_changed(call, key, NOTIFY_GENERIC, nullptr);
     return arrival;
 }
 

@@ -10,13 +10,13 @@
 #include "commands/transaction.h"
 
 // A round takes no further step once it holds this many locks; more would get in others' way.
-enum { ROUND_LOCKS_MAX = 64 };
+constexpr int ROUND_LOCKS_MAX = 64;
 
 typedef enum { CLAIM_HELD, CLAIM_BUSY, CLAIM_NEEDS_GATE } Claim;
 
 // What a session has queued is known only once the steps before have run.
 static const Transaction *transaction_needed(const Step *step, const Session *session) {
-    return step->flags & CMD_SESSION_KEYS ? session->transaction : NULL;
+    return step->flags & CMD_SESSION_KEYS ? session->transaction : nullptr;
 }
 
 ALWAYS_INLINE Claim try_keys(Access *access, const KeyRefs *keys, size_t first, size_t end,

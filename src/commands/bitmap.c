@@ -6,6 +6,8 @@
 #include "commands/string.h"
 #include "types/bitmap_combine.h"
 
+#include <stdckdint.h>
+
 #define COMMAND_GROUP "bitmap"
 
 bool arg_bit_offset(Call *call, size_t index, unsigned field_width, uint64_t *offset) {
@@ -13,7 +15,7 @@ bool arg_bit_offset(Call *call, size_t index, unsigned field_width, uint64_t *of
     bool in_fields = field_width && slice_starts_with(text, SLICE("#"));
     int64_t bits;
     bool valid = slice_to_int64(slice_from(text, in_fields), &bits) && bits >= 0 &&
-                 !__builtin_mul_overflow(bits, in_fields ? field_width : 1, &bits) &&
+                 !ckd_mul(&bits, bits, in_fields ? field_width : 1) &&
                  string_size_is_allowed(call, (uint64_t)bits / 8 + 1);
     *offset = valid ? (uint64_t)bits : 0;
     return valid || refuse(call, "ERR bit offset is not an integer or out of range");
@@ -177,10 +179,10 @@ static Replied cmd_bitscan(Call *call) {
 }
 
 static bool parse_operator(Call *call, size_t source_count, BitmapOperator *operation) {
-    static const char *const names[] = {
-        [BITMAP_AND] = "AND",     [BITMAP_OR] = "OR",     [BITMAP_XOR] = "XOR",
-        [BITMAP_NOT] = "NOT",     [BITMAP_DIFF] = "DIFF", [BITMAP_DIFF1] = "DIFF1",
-        [BITMAP_ANDOR] = "ANDOR", [BITMAP_ONE] = "ONE"};
+    static const char *const names[] = {[BITMAP_AND] = "AND",     [BITMAP_OR] = "OR",
+                                        [BITMAP_XOR] = "XOR",     [BITMAP_NOT] = "NOT",
+                                        [BITMAP_DIFF] = "DIFF",   [BITMAP_DIFF1] = "DIFF1",
+                                        [BITMAP_ANDOR] = "ANDOR", [BITMAP_ONE] = "ONE"};
     size_t i = 0;
     while (i < COUNT_OF(names) && !arg_is(call, 1, names[i])) i++;
     if (i == COUNT_OF(names)) return refuse(call, ERR_SYNTAX);

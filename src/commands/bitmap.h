@@ -3,7 +3,7 @@
 #include "commands/key.h"
 
 // A bit's offset. With a `field_width`, "#n" also stands for that of the n-th such field.
-MUST_USE bool arg_bit_offset(Call *call, size_t index, unsigned field_width, uint64_t *offset);
+[[nodiscard]] bool arg_bit_offset(Call *call, size_t index, unsigned field_width, uint64_t *offset);
 
 // These change a key that is a string or missing, and choose its form. Each returns whether it
 // changed anything, and then key_changed is due.

@@ -60,7 +60,7 @@ static bool parse_step(Call *call, size_t *index, FieldStep *step) {
 }
 
 static bool parse_steps(Call *call, FieldSteps *steps) {
-    FieldStep step = {0};
+    FieldStep step = {};
     for (size_t index = 2; index < call->arg_count;) {
         if (!parse_step(call, &index, &step)) return false;
         if (step.kind == STEP_OVERFLOW) continue;
@@ -128,7 +128,7 @@ COMMAND(bitfield, .arity = -2, .flags = CMD_WRITE | CMD_DENYOOM, .acl = ACL_BITM
         .summary = "Reads, sets and adds to integers of any width inside a string.");
 
 static Replied cmd_bitfield(Call *call) {
-    FieldSteps steps = {0};
+    FieldSteps steps = {};
     if (parse_steps(call, &steps)) run_steps(call, &steps);
     vector_free(&steps.list);
     return REPLIED;

@@ -122,7 +122,7 @@ void blocking_signal_database(Executor *executor, uint32_t db) {
 
 static void run_again(Executor *executor, Waiter *waiter) {
     Session *session = waiter->session;
-    Buffer reply = {0};
+    Buffer reply = {};
     Call call = call_make(executor, session, waiter->command, stored_args_seal(&waiter->stored),
                           waiter->stored.args.count);
     call.out.buffer = &reply;
@@ -144,7 +144,7 @@ static void serve_queue(Executor *executor, InterestKind kind, ReadyKey ready) {
     if (!queue) return;
     // Serving a waiter removes it and no other; with the last one, the queue may go too.
     for (Link *link = queue->members.next, *next; link; link = next) {
-        next = link->next == &queue->members ? NULL : link->next;
+        next = link->next == &queue->members ? nullptr : link->next;
         Waiter *waiter = waiter_at(link);
         if (CONTAINER_OF(link, Interest, link)->db != key.db) continue;
         if (kind == INTEREST_POP) {

@@ -18,8 +18,11 @@
 // A higher rate is taken as this one.
 #define ERROR_RATE_MAX 0.25
 
-enum { CAPACITY_MAX = 1 << 30, EXPANSION_MAX = 32768, CHUNK_MAX = 16 << 20 };
-enum { BF_READS = CMD_READONLY | CMD_MODULE, BF_WRITES = CMD_WRITE | CMD_DENYOOM | CMD_MODULE };
+constexpr int CAPACITY_MAX = 1 << 30;
+constexpr int EXPANSION_MAX = 32768;
+constexpr int CHUNK_MAX = 16 << 20;
+constexpr int BF_READS = CMD_READONLY | CMD_MODULE;
+constexpr int BF_WRITES = CMD_WRITE | CMD_DENYOOM | CMD_MODULE;
 
 static bool is_error_rate(double rate) { return rate > 0 && rate < 1; }
 
@@ -31,7 +34,7 @@ static bool parse_default_error_rate(Slice text, SettingValue *value, Buffer *er
         return false;
     }
     rate = MIN(rate, ERROR_RATE_MAX);
-    setting_store_text(value, slice_from_double(&(Digits){0}, rate));
+    setting_store_text(value, slice_from_double(&(Digits){}, rate));
     counter_set(&value->number, (int64_t)load_u64(&rate));
     return true;
 }
@@ -48,7 +51,7 @@ SETTING(default_expansion, .name = "bf-expansion-factor", .kind = SETTING_INTEGE
         .min = 0, .max = EXPANSION_MAX,
         .summary = "How many times larger each new layer of a Bloom filter is; 0 adds none.");
 
-static BloomSpec default_spec(void) {
+static BloomSpec default_spec() {
     BloomSpec spec = {.capacity = (uint64_t)setting_number(&default_capacity),
                       .expansion = (uint32_t)setting_number(&default_expansion),
                       .scales = true};
@@ -80,7 +83,7 @@ static bool create_filter(Call *call, Key *key, BloomSpec spec) {
         return refuse(call, "ERR Insufficient memory to create filter");
     journal_creation(call, key, &bloom);
     key_update(call, key, bloom_value(bloom));
-    key_changed(call, key, NOTIFY_MODULE, NULL);
+    key_changed(call, key, NOTIFY_MODULE, nullptr);
     return true;
 }
 
@@ -168,7 +171,7 @@ static Replied insert(Call *call, const Insertion *insertion) {
     }
     if (added_end) {
         journal_items(call, key, insertion->first_item, added_end);
-        key_changed(call, key, NOTIFY_MODULE, NULL);
+        key_changed(call, key, NOTIFY_MODULE, nullptr);
     }
     if (!insertion->gives_array) return REPLIED;
     return reply_array_at(call, mark, at - insertion->first_item);
@@ -292,7 +295,9 @@ COMMAND(bf_info, .name = "bf.info", .arity = -2, .flags = BF_READS | CMD_FAST, .
         .summary = "Gives a Bloom filter's capacity, size, layers, items and expansion.");
 
 static Replied cmd_bf_info(Call *call) {
-    enum { FILTER_OVERHEAD = 32, LAYER_OVERHEAD = 64 }; // As RedisBloom counts them.
+    // As RedisBloom counts them.
+    constexpr int FILTER_OVERHEAD = 32;
+    constexpr int LAYER_OVERHEAD = 64;
     Bloom *bloom;
     if (call->arg_count > 3) return reply_wrong_arity(call);
     if (!key_existing_bloom(call, arg_key(call, 1), &bloom)) return REPLIED;
@@ -408,6 +413,6 @@ static Replied cmd_bf_loadchunk(Call *call) {
     bool loaded = iterator == 1 && !key_exists(key) ? load_header(call, key, arg(call, 3))
                                                     : load_bytes(call, key, iterator, arg(call, 3));
     if (!loaded) return REPLIED;
-    key_changed(call, key, NOTIFY_MODULE, NULL);
+    key_changed(call, key, NOTIFY_MODULE, nullptr);
     return reply_ok(call);
 }

@@ -19,7 +19,7 @@ void busy_end(Call *call, Obstacle obstacle) {
 typedef struct Unfinished {
     int64_t now_ms;
     Effects effects;
-    __typeof__(((Executor *)NULL)->ready) ready;
+    typeof(((Executor *)nullptr)->ready) ready;
     KeyRefs planned_keys;
     Round round;
 } Unfinished;

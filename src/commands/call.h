@@ -7,7 +7,7 @@
 #include "commands/session.h"
 
 struct Call {
-    const Command *command; // NULL for work in the background.
+    const Command *command; // Null for work in the background.
     const Slice *args;      // The name comes first.
     size_t arg_count;
     const KeyRef *keys, *keys_end; // Those that arg_key has not passed yet.

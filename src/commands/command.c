@@ -14,19 +14,21 @@ REGISTRY_DECLARE(ondol_commands, Command);
 const char *const command_flag_names[] = {
     "write", "readonly", "denyoom", "module", "admin", "pubsub", "noscript", "blocking", "loading",
     "stale", "skip_monitor", "skip_slowlog", "asking", "fast", "no_auth", "no_mandatory_keys",
-    "no_async_loading", "no_multi", "allow_busy", NULL};
+    "no_async_loading", "no_multi", "allow_busy", nullptr};
 
 const char *const acl_category_names[] = {
     "keyspace", "read", "write", "set", "sortedset", "list", "hash", "string", "bitmap",
     "hyperloglog", "geo", "stream", "pubsub", "admin", "fast", "slow", "blocking", "dangerous",
-    "connection", "transaction", "scripting", "bloom", "json", NULL};
+    "connection", "transaction", "scripting", "bloom", "json", nullptr};
 
 const char *const key_flag_names[] = {
     "RO", "RW", "OW", "RM", "access", "update", "insert", "delete", "not_key", "incomplete",
-    "variable_flags", NULL};
+    "variable_flags", nullptr};
 // clang-format on
 
-enum { SLOT_BITS = 11, SLOTS = 1 << SLOT_BITS, NAME_MAX_SIZE = 64 };
+constexpr int SLOT_BITS = 11;
+constexpr int SLOTS = 1 << SLOT_BITS;
+constexpr int NAME_MAX_SIZE = 64;
 
 // Open addressing over the first eight bytes of a name, which for most names are all of it.
 typedef struct Slot {
@@ -70,19 +72,19 @@ ALWAYS_INLINE Slot *find_slot(const CommandTable *table, Slice name) {
 
 static NOINLINE const Command *find_subcommand(const Command *parent, Slice name) {
     char lower[NAME_MAX_SIZE];
-    if (name.size > sizeof lower) return NULL;
+    if (name.size > sizeof lower) return nullptr;
     for (size_t i = 0; i < name.size; i++) lower[i] = ascii_lower(name.data[i]);
     return name_map_get(&parent->subcommands, (Slice){lower, name.size});
 }
 
 static NOINLINE const Command *find_renamed(const CommandTable *table, Slice name) {
     const char *own_name = rename_own_name(name);
-    return own_name ? find_slot(table, slice_of(own_name))->command : NULL;
+    return own_name ? find_slot(table, slice_of(own_name))->command : nullptr;
 }
 
 const Command *command_lookup(const CommandTable *table, const Slice *args, size_t count) {
     const Command *command = find_slot(table, args[0])->command;
-    if (UNLIKELY(!command) && !(command = find_renamed(table, args[0]))) return NULL;
+    if (UNLIKELY(!command) && !(command = find_renamed(table, args[0]))) return nullptr;
     if (LIKELY(table_is_empty(&command->subcommands) || count == 1)) return command;
     return find_subcommand(command, args[1]);
 }
@@ -92,7 +94,7 @@ const Command *command_named(const CommandTable *table, Slice full_name) {
     if (!bar) return command_lookup(table, &full_name, 1);
     size_t size = (size_t)(bar - full_name.data);
     const Command *parent = find_slot(table, slice_prefix(full_name, size))->command;
-    return parent ? find_subcommand(parent, slice_from(full_name, size + 1)) : NULL;
+    return parent ? find_subcommand(parent, slice_from(full_name, size + 1)) : nullptr;
 }
 
 static uint32_t implied_categories(const Command *row) {
@@ -106,7 +108,7 @@ static uint32_t implied_categories(const Command *row) {
 }
 
 static Command complete_row(Command row) {
-    Buffer name = {0};
+    Buffer name = {};
     if (row.parent) buffer_printf(&name, "%s|", row.parent);
     size_t own_start = name.size;
     for (const char *c = row.name ? row.name : row.symbol; *c; c++)
@@ -125,7 +127,7 @@ static int compare_names(const void *a, const void *b) {
     return slice_compare(((const Command *)a)->full_name, ((const Command *)b)->full_name);
 }
 
-CommandTable *command_table_new(void) {
+CommandTable *command_table_new() {
     CommandTable *table = mem_zalloc(sizeof *table);
     REGISTRY_EACH (ondol_commands, row) vector_push(&table->rows, complete_row(**row));
     ASSERT(table->rows.count > 0 && table->rows.count < MIN((size_t)SLOTS, COMMANDS_MAX));
@@ -144,7 +146,7 @@ CommandTable *command_table_new(void) {
 
 void command_table_free(CommandTable *table) {
     VECTOR_EACH (&table->rows, row) {
-        table_free(&row->subcommands, NULL);
+        table_free(&row->subcommands, nullptr);
         mem_free((char *)row->full_name.data);
     }
     vector_free(&table->rows);

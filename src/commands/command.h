@@ -103,7 +103,7 @@ enum {
     KEY_OVERWRITES = KEY_OW | KEY_UPDATE,
 };
 
-// The names of the bits above, lowest first, each list ending in NULL.
+// The names of the bits above, lowest first, each list ending in null.
 extern const char *const command_flag_names[], *const acl_category_names[], *const key_flag_names[];
 
 // Where some of a command's keys are among its arguments. Written with the macros below.
@@ -139,7 +139,8 @@ typedef struct KeyRef {
 
 typedef VECTOR(KeyRef) KeyRefs;
 
-enum { KEY_SPECS_MAX = 3, COMMANDS_MAX = 1024 };
+constexpr int KEY_SPECS_MAX = 3;
+constexpr int COMMANDS_MAX = 1024;
 
 // Which of a command's arguments are channels that a user needs permission for.
 typedef enum { CHANNELS_NONE, CHANNELS_FIRST, CHANNELS_ALL, CHANNELS_PATTERNS } Channels;
@@ -171,7 +172,7 @@ typedef struct Command {
 
     // Set by the macros.
     const char *group, *symbol;
-    Replied (*run)(Call *call); // NULL for a container that does nothing without a subcommand.
+    Replied (*run)(Call *call); // Null for a container that does nothing without a subcommand.
 
     // Set in the table's own copy of the row.
     uint32_t id;     // From 0 to the table's count.
@@ -229,11 +230,11 @@ void command_find_keys(const Command *command, const Slice *args, size_t count, 
 // All the rows, sorted by name. Never changes once made, so any thread may read it.
 typedef struct CommandTable CommandTable;
 
-CommandTable *command_table_new(void);
+CommandTable *command_table_new();
 void command_table_free(CommandTable *table);
 size_t command_table_count(const CommandTable *table); // Subcommands included.
 const Command *command_table_at(const CommandTable *table, size_t id);
 
-// The command that a request names, in any case; its subcommand if it has a known one. Else NULL.
+// The command that a request names, in any case; its subcommand if it has a known one. Else null.
 const Command *command_lookup(const CommandTable *table, const Slice *args, size_t count);
 const Command *command_named(const CommandTable *table, Slice full_name);

@@ -7,7 +7,7 @@
 
 #define COMMAND_GROUP "server"
 
-enum { ANY_TIME = CMD_LOADING | CMD_STALE };
+constexpr int ANY_TIME = CMD_LOADING | CMD_STALE;
 
 #define ANY_ORDER "nondeterministic_output_order"
 
@@ -86,7 +86,7 @@ typedef struct LegacyRange {
 } LegacyRange;
 
 static LegacyRange legacy_range(const Command *command) {
-    LegacyRange range = {0};
+    LegacyRange range = {};
     for (const KeySpec *spec = command->keys; spec < command->keys + spec_count(command); spec++) {
         bool is_range = spec->step && !spec->keyword && !spec->counted;
         bool fits = is_range && (!range.step || spec->first == range.last + 1);
@@ -133,16 +133,17 @@ static void reply_info(Call *call, const Command *command) {
 
 static bool is_among(Slice name, const char *const *names) {
     while (*names && !slice_is(name, *names)) names++;
-    return *names != NULL;
+    return *names != nullptr;
 }
 
 // A name says what kind of value it stands for.
 static const char *type_of(const Argument *argument, const Command *command) {
     static const char *const keys[] = {"key",     "key1",      "key2", "newkey",
                                        "source",  "sourcekey", "src",  "destination",
-                                       "destkey", "dst",       NULL};
-    static const char *const integers[] = {
-        "count", "numkeys", "numfields", "numids", "seconds", "milliseconds", "index", "db", NULL};
+                                       "destkey", "dst",       nullptr};
+    static const char *const integers[] = {"count",  "numkeys", "numfields",
+                                           "numids", "seconds", "milliseconds",
+                                           "index",  "db",      nullptr};
     if (argument->kind == ARGUMENT_TOKEN) return "pure-token";
     if (argument->kind == ARGUMENT_CHOICE) return "oneof";
     if (argument->kind == ARGUMENT_BLOCK) return "block";
@@ -155,7 +156,7 @@ static const char *type_of(const Argument *argument, const Command *command) {
 // The first key in the syntax goes with the first key specification, and so on while they last.
 static void reply_arguments(Call *call, const Command *command, const Arguments *arguments,
                             size_t *keys_seen) {
-    static const char *const flag_names[] = {"optional", "multiple", "multiple_token", NULL};
+    static const char *const flag_names[] = {"optional", "multiple", "multiple_token", nullptr};
     reply_text(call, "arguments"), reply_array(call, arguments->count);
     VECTOR_EACH (arguments, argument) {
         const char *type = type_of(argument, command);
@@ -179,7 +180,7 @@ static void reply_arguments(Call *call, const Command *command, const Arguments 
 static void reply_docs(Call *call, const Command *command) {
     bool has_subcommands = !table_is_empty(&command->subcommands);
     reply_bulk(call, command->full_name);
-    Arguments arguments = {0};
+    Arguments arguments = {};
     bool has_arguments = command->syntax && syntax_parse(command->syntax, &arguments);
     reply_map(call,
               2 + !!command->since + 2 * !!command->replaced_by + has_arguments + has_subcommands);
@@ -190,7 +191,7 @@ static void reply_docs(Call *call, const Command *command) {
         reply_text(call, "doc_flags"), reply_set(call, 1), reply_status(call, "deprecated");
         reply_text(call, "replaced_by"), reply_text(call, command->replaced_by);
     }
-    if (has_arguments) reply_arguments(call, command, &arguments, &(size_t){0});
+    if (has_arguments) reply_arguments(call, command, &arguments, &(size_t){});
     arguments_free(&arguments);
     if (!has_subcommands) return;
     reply_text(call, "subcommands");
@@ -224,7 +225,9 @@ static Replied cmd_command(Call *call) {
 SUBCOMMAND(command, count, .arity = 2, .flags = ANY_TIME, .acl = ACL_CONNECTION, .since = "2.8.13",
            .summary = "Counts the commands.");
 
-static Replied cmd_command_count(Call *call) { return reply_int(call, each_command(call, NULL)); }
+static Replied cmd_command_count(Call *call) {
+    return reply_int(call, each_command(call, nullptr));
+}
 
 SUBCOMMAND(command, info, .arity = -2, .flags = ANY_TIME, .acl = ACL_CONNECTION, .tips = ANY_ORDER,
            .since = "2.8.13", .syntax = "[command-name ...]",
@@ -251,7 +254,7 @@ static Replied cmd_command_docs(Call *call) {
     for (size_t i = 2; i < call->arg_count; i++) {
         const Command *command = command_named(table_of(call), arg(call, i));
         if (command) reply_docs(call, command);
-        count += command != NULL;
+        count += command != nullptr;
     }
     return reply_map_at(call, mark, count);
 }
@@ -296,7 +299,7 @@ static Replied reply_keys(Call *call, bool with_flags) {
     if (!command_accepts(command, count))
         return reply_error(call, "ERR Invalid number of arguments specified for command");
 
-    KeyRefs keys = {0};
+    KeyRefs keys = {};
     command_find_keys(command, args, count, &keys);
     if (keys.count == 0 && !(command->flags & CMD_NO_MANDATORY_KEYS))
         reply_error(call, "ERR Invalid arguments specified for command");

@@ -31,15 +31,15 @@ static bool parse_percentile(Slice word, double *percent) {
 }
 
 static bool parse_percentiles(Slice text, SettingValue *value, Buffer *error) {
-    Slices words = {0};
-    Buffer unquoted = {0};
+    Slices words = {};
+    Buffer unquoted = {};
     bool is_valid = words_split(text, &words, &unquoted);
-    Buffer plain = {0};
+    Buffer plain = {};
     VECTOR_EACH (&words, word) {
         double percent = 0;
         is_valid &= parse_percentile(*word, &percent);
         if (plain.size > 0) buffer_append_byte(&plain, ' ');
-        buffer_append(&plain, slice_from_double(&(Digits){0}, percent));
+        buffer_append(&plain, slice_from_double(&(Digits){}, percent));
     }
     vector_free(&words);
     buffer_free(&unquoted);
@@ -110,7 +110,7 @@ void command_stats_add_logged(const Call *call, int64_t duration_ns) {
 void command_stats_clear(Executor *executor) {
     for (size_t id = 0; id < command_table_count(executor->engine->commands); id++) {
         mem_free(executor->command_stats[id].timing);
-        executor->command_stats[id] = (CommandStats){0};
+        executor->command_stats[id] = (CommandStats){};
     }
 }
 
@@ -126,7 +126,7 @@ static bool add_up(const Engine *engine, const Command *command, Sum *sum) {
         CommandStats *stats = &(*each)->command_stats[command->id];
         // A blocked command may fail on another executor than the one that counted its call.
         if (!stats->calls && !stats->rejected && !stats->failed) continue;
-        if (!is_used) *sum = (Sum){0};
+        if (!is_used) *sum = (Sum){};
         is_used = true;
         estimate_untimed(stats);
         const Timing *own = stats->timing;
@@ -176,8 +176,8 @@ static void write_percentiles(const Histogram *histogram, const Slices *words, B
 
 INFO_FIELDS(latencystats, INFO_LATENCYSTATS) {
     const Engine *engine = executor->engine;
-    Slices words = {0};
-    Buffer unquoted = {0};
+    Slices words = {};
+    Buffer unquoted = {};
     words_split(slice_of(setting_text(&percentiles)), &words, &unquoted);
     bool is_shown = words.count > 0 && setting_is_on(&keeps_histograms);
     for (size_t id = 0; is_shown && id < command_table_count(engine->commands); id++) {

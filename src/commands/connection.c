@@ -136,7 +136,7 @@ static Replied cmd_hello(Call *call) {
     return describe_server(call);
 }
 
-enum { ABOUT_ITSELF = CMD_NOSCRIPT | CMD_LOADING | CMD_STALE };
+constexpr int ABOUT_ITSELF = CMD_NOSCRIPT | CMD_LOADING | CMD_STALE;
 
 #define ON_ALL_NODES "request_policy:all_nodes response_policy:all_succeeded"
 

@@ -2,6 +2,8 @@
 
 #include "commands/handler.h"
 
+#include <stdckdint.h>
+
 DeadlineKind deadline_kind_named(Slice word) {
     if (slice_is(word, "ex")) return DEADLINE_EX;
     if (slice_is(word, "px")) return DEADLINE_PX;
@@ -27,7 +29,7 @@ static bool parse_deadline(Call *call, DeadlineOption option, int64_t min, int64
     *deadline_ms = NEVER;
     if (option.time_index == 0) return true;
     if (!arg_int64(call, option.time_index, &time)) return false;
-    if (time < min || __builtin_mul_overflow(time, deadline_unit_ms(option.kind), &time) ||
+    if (time < min || ckd_mul(&time, time, deadline_unit_ms(option.kind)) ||
         (deadline_is_relative(option.kind) && !add_int64(&time, call->now_ms)))
         return refusef(call, "ERR invalid expire time in '%.*s' command",
                        SLICE_PRINT(call->command->full_name));

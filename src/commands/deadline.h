@@ -46,8 +46,8 @@ bool deadline_take_option(const Call *call, size_t *index, DeadlineKind timeless
 
 // These give Unix milliseconds, or NEVER for an option without a time.
 // The first takes only a positive time; the second any, as EXPIRE does.
-MUST_USE bool arg_deadline(Call *call, DeadlineOption option, int64_t *deadline_ms);
-MUST_USE bool arg_any_deadline(Call *call, DeadlineOption option, int64_t *deadline_ms);
+[[nodiscard]] bool arg_deadline(Call *call, DeadlineOption option, int64_t *deadline_ms);
+[[nodiscard]] bool arg_any_deadline(Call *call, DeadlineOption option, int64_t *deadline_ms);
 
 // These are whole changes to a key that exists, notified and journalled.
 void key_expire_at(Call *call, Key *key, int64_t deadline_ms); // Deletes it if that is past.

@@ -104,7 +104,7 @@ static Replied cmd_restore(Call *call) {
     arrival_notify(call, key_receive(call, key, value, deadline_ms), "restore");
     restore_usage(call, key, &options);
     if (deadline_ms != NEVER && !options.is_absolute)
-        JOURNAL(call, SLICE("RESTORE"), key->name, slice_from_int64(&(Digits){0}, deadline_ms),
+        JOURNAL(call, SLICE("RESTORE"), key->name, slice_from_int64(&(Digits){}, deadline_ms),
                 arg(call, 3), SLICE("REPLACE"), SLICE("ABSTTL"));
     return reply_ok(call);
 }

@@ -13,7 +13,7 @@
 
 typedef struct EffectSink {
     void *context;
-    // NULL while nothing is journalled.
+    // Null while nothing is journalled.
     void (*append)(void *context, uint32_t first_db, uint32_t last_db, Slice bytes);
 } EffectSink;
 

@@ -6,7 +6,8 @@
 #include "containers/name_map.h"
 
 // Scripts can make up error codes.
-enum { ERROR_CODES_MAX = 128, ERROR_CODE_BYTES_MAX = 32 };
+constexpr int ERROR_CODES_MAX = 128;
+constexpr int ERROR_CODE_BYTES_MAX = 32;
 
 static void count_error(Table *counts, Slice code, int64_t times) {
     int64_t *count = name_map_get(counts, code);
@@ -32,7 +33,7 @@ void error_stats_add(Executor *executor, Slice text) {
 void error_stats_clear(Executor *executor) { table_free(&executor->error_counts, free_count); }
 
 INFO_FIELDS(errorstats, INFO_ERRORSTATS) {
-    Table sums = {0};
+    Table sums = {};
     Entry entry;
     VECTOR_EACH (&executor->engine->executors, each) {
         for (TableWalk walk = table_walk(&(*each)->error_counts); table_next(&walk, &entry);)

@@ -5,7 +5,7 @@
 #include "store/reaper.h"
 #include "store/victim.h"
 
-enum { KEYS_AT_ONCE = 32 };
+constexpr int KEYS_AT_ONCE = 32;
 
 // While one of these lasts, the data must stay as it is.
 enum {
@@ -35,7 +35,7 @@ static Eviction evict_one(Executor *executor, Victim *victim) {
     executor_tick(executor);
 
     Session session = {.db = victim->db};
-    Call call = call_make(executor, &session, NULL, NULL, 0);
+    Call call = call_make(executor, &session, nullptr, nullptr, 0);
     call.flags = CMD_NO_TOUCH;
     Eviction result = evict_key(&call, key_open(&call, victim->db, buffer_slice(&victim->name)));
     keys_close(&call);
@@ -44,7 +44,7 @@ static Eviction evict_one(Executor *executor, Victim *victim) {
 
 Eviction eviction_run(Executor *executor, int64_t bytes) {
     Eviction result = EVICTION_DONE;
-    Victim victim = {0};
+    Victim victim = {};
     executor_tick(executor);
     int64_t goal = heap_thread_balance_bytes() - bytes;
     for (int i = 0; i < KEYS_AT_ONCE && result == EVICTION_DONE; i++) {

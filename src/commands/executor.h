@@ -57,7 +57,7 @@ typedef struct Outbox {
 
 typedef struct Executor {
     // Other threads write the mailbox, so it shares its cache line only with what is rarely used.
-    _Alignas(CACHE_LINE) Mailbox mailbox;
+    alignas(CACHE_LINE) Mailbox mailbox;
     Buffer subkeys; // Noted for the next notification; see notify.h.
 
     Engine *engine;
@@ -109,17 +109,17 @@ void executor_end_unit(Executor *executor);
 void executor_leave(Executor *executor);
 
 static inline bool executor_is_journalled(const Executor *executor) {
-    return executor->engine->journal.append != NULL;
+    return executor->engine->journal.append != nullptr;
 }
 
-// NULL unless the key was prefetched in this round and nothing has moved since.
+// Null unless the key was prefetched in this round and nothing has moved since.
 static inline const Guess *executor_guess(const Executor *executor, uint32_t db,
                                           const KeyRef *key) {
     const Guesses *guesses = &executor->guesses;
     const Guess *guess = &guesses->items[key->guess];
     bool good = guesses->moves == executor->access->moves && guesses->db == db &&
                 key->guess < guesses->count && guess->hash == key->hash;
-    return good ? guess : NULL;
+    return good ? guess : nullptr;
 }
 
 // Gives a key's successors as long as it takes to write that key for their blocks to arrive.

@@ -7,7 +7,7 @@
 #include "commands/pause.h"
 
 // Between looks at the clock, and so at most for one hold of a lock.
-enum { BUCKETS_AT_ONCE = 16 };
+constexpr int BUCKETS_AT_ONCE = 16;
 
 // Blocked commands that asked to be retried share the first range's timer.
 static int64_t next_retry_ms(const Executor *executor, uint32_t range) {
@@ -34,7 +34,7 @@ int64_t expiry_next_ms(const Executor *executor, uint32_t range) {
 // Opening a key is what expires it, here as for any command.
 static void expire_keys(Executor *executor, const DueKeys *due) {
     Session session = {.db = due->db};
-    Call call = call_make(executor, &session, NULL, NULL, 0);
+    Call call = call_make(executor, &session, nullptr, nullptr, 0);
     call.flags = CMD_NO_TOUCH;
     const char *name = due->names.data;
     VECTOR_EACH (&due->sizes, size) {

@@ -26,7 +26,7 @@ Replied reply_geo_point(Call *call, GeoPoint point) {
 }
 
 Replied reply_geo_distance(Call *call, double distance) {
-    return reply_bulk(call, geo_distance_text(&(Digits){0}, distance));
+    return reply_bulk(call, geo_distance_text(&(Digits){}, distance));
 }
 
 static bool arg_geo_score(Call *call, size_t index, double *score) {
@@ -42,7 +42,7 @@ COMMAND(geoadd, .arity = -5, .flags = CMD_WRITE | CMD_DENYOOM, .acl = ACL_GEO,
         .summary = "Adds members with positions to a sorted set, or moves them.");
 
 static Replied cmd_geoadd(Call *call) {
-    ZAddOptions options = {0};
+    ZAddOptions options = {};
     size_t first = 2;
     for (;; first++) {
         if (arg_is(call, first, "nx")) options.only_new = true;

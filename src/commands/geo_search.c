@@ -119,7 +119,7 @@ static bool parse_options(Call *call, size_t at, Search *search) {
         return refusef(call,
                        "ERR %s is not compatible with WITHDIST, WITHHASH and WITHCOORD options",
                        search->is_radius_command ? "STORE option in GEORADIUS" : "GEOSEARCHSTORE");
-    const char *lacking = NULL;
+    const char *lacking = nullptr;
     if (!search->by_radius && !search->by_box) lacking = "BYRADIUS and BYBOX";
     if (!search->from_member && !search->from_point) lacking = "FROMMEMBER or FROMLONLAT";
     if (lacking && !search->is_radius_command)
@@ -166,7 +166,7 @@ static Replied store_hits(Call *call, const Search *search, const GeoHits *hits)
 
 static Replied run(Call *call, size_t first_option, Search *search) {
     if (!parse_options(call, first_option, search)) return REPLIED;
-    GeoHits hits = {0};
+    GeoHits hits = {};
     find_hits(search, &hits);
     if (search->destination) store_hits(call, search, &hits);
     else reply_hits(call, search, &hits);
@@ -189,7 +189,7 @@ COMMAND(geosearch, .arity = -7, .flags = CMD_READONLY, .acl = ACL_GEO,
         .summary = "Lists the members inside a circle or a box.");
 
 static Replied cmd_geosearch(Call *call) {
-    Search search = {0};
+    Search search = {};
     return arg_zset(call, 1, &search.zset) ? run(call, 2, &search) : REPLIED;
 }
 

@@ -3,8 +3,8 @@
 #include "commands/zset_shared.h"
 #include "types/geo.h"
 
-MUST_USE bool arg_geo_point(Call *call, size_t index, GeoPoint *point); // Takes two arguments.
-MUST_USE bool arg_geo_unit(Call *call, size_t index, double *unit_m);
+[[nodiscard]] bool arg_geo_point(Call *call, size_t index, GeoPoint *point); // Takes two arguments.
+[[nodiscard]] bool arg_geo_unit(Call *call, size_t index, double *unit_m);
 
 Replied reply_geo_point(Call *call, GeoPoint point);
 Replied reply_geo_distance(Call *call, double distance);

@@ -101,13 +101,13 @@ COMMAND(hincrbyfloat, .arity = 4, .flags = CMD_WRITE | CMD_DENYOOM | CMD_FAST, .
         .summary = "Adds a decimal number to a field; a missing field is 0.");
 
 static Replied cmd_hincrbyfloat(Call *call) {
-    Decimal delta, sum = {0};
+    Decimal delta, sum = {};
     if (!slice_to_decimal(arg(call, 3), &delta)) return reply_error(call, ERR_NOT_FLOAT);
     if (!decimal_is_finite(delta)) return reply_error(call, "ERR value is NaN or Infinity");
     FieldUpdate update;
     if (!start_update(call, &update)) return REPLIED;
     const Entry *old = &update.slot.field;
-    if (update.slot.exists && !slice_to_decimal(value_bytes(old->value, &(Digits){0}), &sum))
+    if (update.slot.exists && !slice_to_decimal(value_bytes(old->value, &(Digits){}), &sum))
         return reply_error(call, "ERR hash value is not a float");
     sum = decimal_add(sum, delta);
     if (!decimal_is_finite(sum))
@@ -201,7 +201,7 @@ static Replied cmd_hstrlen(Call *call) {
     Entry field;
     if (!arg_hash(call, &hash)) return REPLIED;
     if (!get_field(call, &hash, 2, &field)) return reply_int(call, 0);
-    return reply_int(call, value_bytes(field.value, &(Digits){0}).size);
+    return reply_int(call, value_bytes(field.value, &(Digits){}).size);
 }
 
 // ---- Reading the whole hash
@@ -224,7 +224,8 @@ static size_t count_unexpired(const Hash *hash, int64_t now_ms) {
     return count;
 }
 
-enum { NAMES = 1 << 0, VALUES = 1 << 1 };
+constexpr int NAMES = 1 << 0;
+constexpr int VALUES = 1 << 1;
 
 static Replied reply_every_field(Call *call, unsigned parts) {
     Hash hash;
@@ -308,7 +309,7 @@ static Replied cmd_hrandfield(Call *call) {
     if (call->arg_count > (picker.with_values ? 4 : 3)) return reply_error(call, ERR_SYNTAX);
     if (picker.with_values && (count < -INT64_MAX / 2 || count > INT64_MAX / 2))
         return reply_error(call, "ERR value is out of range");
-    Hash copy = {0};
+    Hash copy = {};
     if (!arg_unexpired_hash(call, &picker.hash, &copy)) return REPLIED;
     reply_picks(call, &picker, has_count, count);
     hash_free(&copy);
@@ -325,7 +326,7 @@ static size_t scan_bucket(Call *call, Scan *scan, const Hash *hash, uint32_t *cu
         if (hash_field_is_expired(&field, hash_now_ms(call)) || !scan_matches(scan, field.key))
             continue;
         scan_add(call, scan, field.key);
-        if (!scan->no_values) scan_add(call, scan, value_bytes(field.value, &(Digits){0}));
+        if (!scan->no_values) scan_add(call, scan, value_bytes(field.value, &(Digits){}));
     }
     return met;
 }

@@ -2,7 +2,7 @@
 
 #include "commands/handler.h"
 
-enum { EXPIRED_AT_ONCE = 256 };
+constexpr int EXPIRED_AT_ONCE = 256;
 
 static bool has_due_fields(const Call *call, const Key *key) {
     Hash hash = hash_of(key->value);
@@ -64,7 +64,7 @@ static void copy_unexpired(const Call *call, Hash hash, Hash *copy) {
     Entry field;
     for (TableWalk walk = table_walk(&hash.table); table_next(&walk, &field);)
         if (!hash_field_is_expired(&field, call->now_ms))
-            hash_set(copy, field.key, value_bytes(field.value, &(Digits){0}), NEVER);
+            hash_set(copy, field.key, value_bytes(field.value, &(Digits){}), NEVER);
 }
 
 bool arg_unexpired_hash(Call *call, Hash *hash, Hash *copy) {
@@ -79,6 +79,6 @@ bool arg_unexpired_hash(Call *call, Hash *hash, Hash *copy) {
 
 Hash *hash_for_writing(Call *call, Key *key, Fields fields) {
     if (has_due_fields(call, key)) expire_named(call, key, fields);
-    if (!key_exists(key)) key_update(call, key, hash_value((Hash){0}));
+    if (!key_exists(key)) key_update(call, key, hash_value((Hash){}));
     return handle_of(key);
 }

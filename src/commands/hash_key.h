@@ -20,13 +20,13 @@ static inline int64_t hash_now_ms(const Call *call) {
 }
 
 // Opens the first argument, which must name a hash or nothing.
-MUST_USE bool arg_hash_key(Call *call, Key **key);
+[[nodiscard]] bool arg_hash_key(Call *call, Key **key);
 
 // For reading: the same, giving the hash, which is empty if the key is missing.
-MUST_USE bool arg_hash(Call *call, Hash *hash);
+[[nodiscard]] bool arg_hash(Call *call, Hash *hash);
 
 // However many fields have to go first. Where none may, it fills `copy`, which the caller frees.
-MUST_USE bool arg_unexpired_hash(Call *call, Hash *hash, Hash *copy);
+[[nodiscard]] bool arg_unexpired_hash(Call *call, Hash *hash, Hash *copy);
 
 // For writing: the hash of a key from arg_hash_key, in which none of `fields` is expired.
 Hash *hash_for_writing(Call *call, Key *key, Fields fields);

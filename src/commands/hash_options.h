@@ -7,7 +7,7 @@
 typedef enum { IF_ANYTHING, IF_NO_DEADLINE, IF_DEADLINE, IF_LATER, IF_EARLIER } DeadlineCondition;
 typedef enum { ANY_FIELDS, ONLY_NEW_FIELDS, ONLY_OLD_FIELDS } FieldCondition;
 
-// The keyword of each DeadlineCondition; NULL for IF_ANYTHING.
+// The keyword of each DeadlineCondition; null for IF_ANYTHING.
 extern const char *const deadline_condition_words[];
 
 typedef struct FieldOptions {
@@ -20,7 +20,7 @@ typedef struct FieldOptions {
     bool always_deletes; // For HGETDEL.
 } FieldOptions;
 
-MUST_USE bool args_only_fields(Call *call, Fields *fields); // "key FIELDS numfields field ..."
-MUST_USE bool args_of_hexpire(Call *call, DeadlineKind kind, FieldOptions *options);
-MUST_USE bool args_of_hgetex(Call *call, FieldOptions *options);
-MUST_USE bool args_of_hsetex(Call *call, FieldOptions *options);
+[[nodiscard]] bool args_only_fields(Call *call, Fields *fields); // "key FIELDS numfields field ..."
+[[nodiscard]] bool args_of_hexpire(Call *call, DeadlineKind kind, FieldOptions *options);
+[[nodiscard]] bool args_of_hgetex(Call *call, FieldOptions *options);
+[[nodiscard]] bool args_of_hsetex(Call *call, FieldOptions *options);

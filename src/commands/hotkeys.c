@@ -26,7 +26,7 @@ typedef struct Moment {
 } Moment;
 
 typedef struct Shard {
-    _Alignas(CACHE_LINE) Lock lock;
+    alignas(CACHE_LINE) Lock lock;
     TopNames top;
 } Shard;
 
@@ -38,11 +38,11 @@ struct Hotkeys {
     Moment start, end;
 };
 
-Hotkeys *hotkeys_new(void) { return mem_zalloc_aligned(sizeof(Hotkeys)); }
+Hotkeys *hotkeys_new() { return mem_zalloc_aligned(sizeof(Hotkeys)); }
 
 static void clear(Hotkeys *hotkeys) {
     for (size_t i = 0; i < SHARDS; i++) top_names_free(&hotkeys->shards[i].top);
-    hotkeys->options = (Options){0};
+    hotkeys->options = (Options){};
     hotkeys->all_ns = hotkeys->all_bytes = hotkeys->sampled_bytes = 0;
 }
 
@@ -76,7 +76,7 @@ static Hotkeys *hotkeys_now(const Executor *executor) {
 }
 
 static size_t header_bytes(size_t number) {
-    return slice_from_int64(&(Digits){0}, (int64_t)number).size + 3;
+    return slice_from_int64(&(Digits){}, (int64_t)number).size + 3;
 }
 
 static size_t request_bytes(const Call *call) {
@@ -88,7 +88,7 @@ static size_t request_bytes(const Call *call) {
 
 // A command's keys get equal shares.
 static void charge_keys(Hotkeys *hotkeys, const Call *call, int64_t duration_ns, int64_t bytes) {
-    KeyRefs keys = {0};
+    KeyRefs keys = {};
     command_find_keys(call->command, call->args, call->arg_count, &keys);
     VECTOR_EACH (&keys, key) {
         if (key->flags & KEY_NOT_KEY) continue;
@@ -116,7 +116,7 @@ void hotkeys_note(const Call *call, int64_t duration_ns, size_t reply_bytes) {
         charge_keys(hotkeys, call, duration_ns, bytes);
 }
 
-enum { CONTROLS = CMD_ADMIN | CMD_NOSCRIPT | CMD_EXCLUSIVE };
+constexpr int CONTROLS = CMD_ADMIN | CMD_NOSCRIPT | CMD_EXCLUSIVE;
 
 CONTAINER(hotkeys, .since = "8.6.0", .summary = "Finds the keys that cost the most.");
 HELP_SUBCOMMAND(hotkeys, 0);
@@ -205,7 +205,7 @@ static Replied cmd_hotkeys_reset(Call *call) {
 }
 
 static void reply_hottest(Call *call, const Hotkeys *hotkeys, size_t metric, int64_t unit) {
-    TopNameList names = {0};
+    TopNameList names = {};
     for (size_t i = 0; i < SHARDS; i++) {
         VECTOR_EACH (&hotkeys->shards[i].top.all, name) {
             if ((*name)->weights[metric] > 0) vector_push(&names, *name);

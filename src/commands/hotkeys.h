@@ -7,7 +7,7 @@
 
 typedef struct Hotkeys Hotkeys;
 
-Hotkeys *hotkeys_new(void);
+Hotkeys *hotkeys_new();
 void hotkeys_free(Hotkeys *hotkeys);
 
 bool hotkeys_are_collected(const Hotkeys *hotkeys);

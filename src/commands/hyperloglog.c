@@ -12,7 +12,7 @@ SETTING(sparse_max, .name = "hll-sparse-max-bytes", .kind = SETTING_BYTES, .init
         .max = INT64_MAX,
         .summary = "The size past which a HyperLogLog takes its dense form, of 12 kB.");
 
-static size_t sparse_max_bytes(void) { return (size_t)setting_number(&sparse_max); }
+static size_t sparse_max_bytes() { return (size_t)setting_number(&sparse_max); }
 
 // A missing key is an empty sketch.
 static bool key_sketch(Call *call, Key *key, Slice *sketch) {
@@ -31,7 +31,7 @@ static Buffer *copy_to_scratch(Call *call, Slice sketch) {
 }
 
 static HllChange add_to_dense(Call *call, Key *key, Slice sketch) {
-    char *bytes = NULL;
+    char *bytes = nullptr;
     for (size_t i = 2; i < call->arg_count; i++) {
         HllMark mark = hll_mark(arg(call, i));
         if (hll_dense_has(sketch, mark)) continue;
@@ -97,7 +97,7 @@ static Replied count_one(Call *call) {
     if (!key_sketch(call, key, &sketch)) return REPLIED;
     if (hll_cached_estimate(sketch, &estimate)) return reply_int(call, estimate);
 
-    HllRegisters registers = {0};
+    HllRegisters registers = {};
     if (!hll_unite(&registers, sketch)) return reply_error(call, ERR_DAMAGED);
     estimate = hll_estimate(&registers);
     cache_estimate(call, key, estimate);
@@ -110,8 +110,8 @@ COMMAND(pfcount, .arity = -2, .flags = CMD_READONLY | CMD_MAY_REPLICATE, .acl = 
 
 static Replied cmd_pfcount(Call *call) {
     if (call->arg_count == 2) return count_one(call);
-    HllRegisters registers = {0};
-    if (!unite_all(call, &registers, &(bool){0})) return REPLIED;
+    HllRegisters registers = {};
+    if (!unite_all(call, &registers, &(bool){})) return REPLIED;
     return reply_int(call, hll_estimate(&registers));
 }
 
@@ -121,7 +121,7 @@ COMMAND(pfmerge, .arity = -2, .flags = CMD_WRITE | CMD_DENYOOM, .acl = ACL_HYPER
         .summary = "Adds the elements of some HyperLogLogs to another.");
 
 static Replied cmd_pfmerge(Call *call) {
-    HllRegisters registers = {0};
+    HllRegisters registers = {};
     bool any_dense;
     Slice sketch;
     Key *key = arg_key(call, 1);

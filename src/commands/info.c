@@ -13,7 +13,7 @@ static const char *const titles[INFO_SECTIONS] = {
 
 void info_int(Buffer *out, const char *name, int64_t value) {
     info_text(out, name, "");
-    buffer_insert(out, out->size - 2, slice_from_int64(&(Digits){0}, value));
+    buffer_insert(out, out->size - 2, slice_from_int64(&(Digits){}, value));
 }
 
 void info_real(Buffer *out, const char *name, double value) {

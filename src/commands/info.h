@@ -35,7 +35,7 @@ typedef struct InfoFields {
     static void info_fields_##id(Executor *executor, Buffer *out);                               \
     static const InfoFields info_row_##id = {.write = info_fields_##id, .section = __VA_ARGS__}; \
     REGISTRY_ADD(ondol_info, InfoFields, info_row_##id);                                         \
-    static void info_fields_##id(__attribute__((unused)) Executor *executor, Buffer *out)
+    static void info_fields_##id([[maybe_unused]] Executor *executor, Buffer *out)
 
 // What CONFIG RESETSTAT does for counts that are not in an executor's Stats, under the same rules.
 typedef struct InfoReset {
@@ -46,7 +46,7 @@ typedef struct InfoReset {
     static void info_reset_##id(Executor *executor);           \
     static const InfoReset reset_row_##id = {info_reset_##id}; \
     REGISTRY_ADD(ondol_resets, InfoReset, reset_row_##id);     \
-    static void info_reset_##id(__attribute__((unused)) Executor *executor)
+    static void info_reset_##id([[maybe_unused]] Executor *executor)
 
 void info_int(Buffer *out, const char *name, int64_t value);
 void info_real(Buffer *out, const char *name, double value);     // With two decimals.

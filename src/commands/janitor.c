@@ -66,7 +66,7 @@ static bool is_past(const Janitor *janitor, int64_t resident, int percent) {
 
 // Returns true if the janitor is needed at once.
 static bool gauge_resident(Janitor *janitor) {
-    static _Thread_local uint64_t gauged_at;
+    static thread_local uint64_t gauged_at;
     uint64_t traffic = heap_thread_traffic_bytes();
     if (traffic - gauged_at < (uint64_t)memory_margin_bytes() / GAUGES_PER_MARGIN) return false;
     gauged_at = traffic;
@@ -88,7 +88,7 @@ void janitor_request_compaction(Janitor *janitor) {
 }
 
 void janitor_assist(const Janitor *janitor) {
-    static _Thread_local uint32_t flushes;
+    static thread_local uint32_t flushes;
     if (LIKELY(flushes == janitor->flushes)) return;
     flushes = janitor->flushes;
     heap_flush_thread();
@@ -226,7 +226,7 @@ static void *run(void *argument) {
         bell_wait(&janitor->bell, is_quiet && !janitor->has_news ? MAX(sleep_ms, 0) : TICK_MS);
         janitor->is_asleep = false;
     }
-    return NULL;
+    return nullptr;
 }
 
 void janitor_start(Janitor *janitor) {
@@ -237,5 +237,5 @@ void janitor_start(Janitor *janitor) {
 void janitor_stop(Janitor *janitor) {
     janitor->stops = true;
     bell_ring(&janitor->bell);
-    pthread_join(janitor->thread, NULL);
+    pthread_join(janitor->thread, nullptr);
 }

@@ -117,7 +117,7 @@ static Replied run_json_arrpop(JsonRequest *request) {
     if (request->path.is_legacy && request->format != FORMAT_TEXT)
         return reply_error(call, "Legacy paths are supported only with FORMAT STRINGS");
     json_request_write(request, &action);
-    Slice index = slice_from_int64(&(Digits){0}, request->start);
+    Slice index = slice_from_int64(&(Digits){}, request->start);
     // The journal is read as RESP2, which refuses FORMAT.
     if (has_format && call->changed)
         JOURNAL(call, arg(call, 0), arg(call, 1),
@@ -133,7 +133,7 @@ static Range kept_range(const JsonRequest *request, const Json *array) {
     int64_t count = count_of(array);
     int64_t first = clamp(request->start, count, count),
             last = clamp(request->stop, count, count - 1);
-    return first > last || count == 0 ? (Range){0} : (Range){(size_t)first, (size_t)last + 1};
+    return first > last || count == 0 ? (Range){} : (Range){(size_t)first, (size_t)last + 1};
 }
 
 static bool reply_kept_count(JsonRequest *request, const Json *array) {

@@ -63,7 +63,7 @@ static bool read_get_options(JsonRequest *request, GetOptions *options) {
         Slice *setting = arg_is(call, i, "INDENT")    ? &options->layout.indent
                          : arg_is(call, i, "NEWLINE") ? &options->layout.newline
                          : arg_is(call, i, "SPACE")   ? &options->layout.space
-                                                      : NULL;
+                                                      : nullptr;
         if (setting || arg_is(call, i, "FORMAT")) {
             if (++i == call->arg_count) return reply_wrong_arity(call), false;
             if (setting) *setting = arg(call, i);
@@ -101,7 +101,7 @@ JSON_COMMAND(json_get, .name = "json.get", .arity = -2, JSON_READS, .since = "8.
              .summary = "Gives the values at one or more paths as JSON text.");
 
 static Replied run_json_get(JsonRequest *request) {
-    GetOptions options = {0};
+    GetOptions options = {};
     get(request, &options);
     vector_free(&options.paths);
     return REPLIED;
@@ -132,9 +132,9 @@ static Replied run_json_mget(JsonRequest *request) {
 }
 
 static const char *type_name(const Json *value) {
-    static const char *const names[] = {
-        [JSON_NULL] = "null",     [JSON_BOOL] = "boolean", [JSON_NUMBER] = "number",
-        [JSON_STRING] = "string", [JSON_ARRAY] = "array",  [JSON_OBJECT] = "object"};
+    static const char *const names[] = {[JSON_NULL] = "null",     [JSON_BOOL] = "boolean",
+                                        [JSON_NUMBER] = "number", [JSON_STRING] = "string",
+                                        [JSON_ARRAY] = "array",   [JSON_OBJECT] = "object"};
     JsonKind kind = json_kind(value);
     return kind == JSON_NUMBER && !json_number(value).is_real ? "integer" : names[kind];
 }

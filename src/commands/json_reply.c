@@ -3,7 +3,8 @@
 
 // A path may match a value many times, and an indent may be long. A reply may be this much larger
 // than the document's own text, in which an escape takes six bytes for one.
-enum { REPLY_EXTRA_MAX = 256 << 20, REPLY_PER_STORED_BYTE = 8 };
+constexpr int REPLY_EXTRA_MAX = 256 << 20;
+constexpr int REPLY_PER_STORED_BYTE = 8;
 
 static size_t reply_size_max(const JsonRequest *request) {
     if (!json_request_is_limited(request)) return SIZE_MAX;

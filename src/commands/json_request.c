@@ -3,7 +3,7 @@
 #include "types/json_parse.h"
 
 // How much one command may add to a document by copying its values to many matches.
-enum { COPIES_SIZE_MAX = 256 << 20 };
+constexpr int COPIES_SIZE_MAX = 256 << 20;
 
 void json_request_start(JsonRequest *request, Call *call) {
     *request = (JsonRequest){.call = call, .reply_start = reply_mark(call)};
@@ -31,7 +31,7 @@ void json_request_use(JsonRequest *request, JsonDocument *document) {
 
 bool json_request_key(JsonRequest *request, size_t index) {
     Key *key = request->key = arg_key(request->call, index);
-    request->document = NULL;
+    request->document = nullptr;
     if (!key_exists(key)) return true;
     if (key->value.type != TYPE_JSON)
         return json_refuse(request, "Existing key has wrong Redis type");
@@ -167,7 +167,7 @@ Replied json_request_write(JsonRequest *request, const JsonAction *action) {
     if (!request->path.is_legacy && !reply_each(request, action)) return REPLIED;
     json_request_keep(request, is_of_kind, action);
     if (request->path.is_legacy && !reply_last(request, action)) return REPLIED;
-    if (action->skips_empty) json_request_keep(request, is_not_empty, NULL);
+    if (action->skips_empty) json_request_keep(request, is_not_empty, nullptr);
     json_matches_sort(&request->matches, false);
     size_t levels = action->kind == JSON_ARRAY ? 1 : 0;
     if (request->value_count && !json_request_has_room(request, levels)) return REPLIED;

@@ -27,7 +27,7 @@ typedef struct JsonRequest {
     Call *call;
     size_t reply_start;
     Key *key;
-    JsonDocument *document; // NULL if the key is missing.
+    JsonDocument *document; // Null if the key is missing.
     JsonBudget budget;
     JsonPath path;
     JsonMatches matches;
@@ -53,27 +53,27 @@ Replied json_request_run(Call *call, JsonHandler *handler); // Between those two
 
 // The last of these is the first three in a row. A path beyond the arguments is the legacy root,
 // and a missing key has no matches.
-MUST_USE bool json_request_key(JsonRequest *request, size_t index);
-MUST_USE bool json_request_path(JsonRequest *request, Slice text);
-MUST_USE bool json_request_match(JsonRequest *request);
-MUST_USE bool json_request_find(JsonRequest *request, size_t path_index);
+[[nodiscard]] bool json_request_key(JsonRequest *request, size_t index);
+[[nodiscard]] bool json_request_path(JsonRequest *request, Slice text);
+[[nodiscard]] bool json_request_match(JsonRequest *request);
+[[nodiscard]] bool json_request_find(JsonRequest *request, size_t path_index);
 
 // The same for a command in which nothing may follow the path.
-MUST_USE bool json_request_find_last(JsonRequest *request, size_t path_index);
+[[nodiscard]] bool json_request_find_last(JsonRequest *request, size_t path_index);
 
 void json_request_use(JsonRequest *request, JsonDocument *document); // With a fresh budget.
 
 // Adds an argument to `values`. Some commands have "ERR " before the parser's error, and some not.
-MUST_USE bool json_request_value(JsonRequest *request, size_t index, const char *error_prefix);
-MUST_USE bool json_request_integer(JsonRequest *request, size_t index, int64_t *value);
-MUST_USE bool json_request_format(JsonRequest *request, size_t index, const char *text_name);
+[[nodiscard]] bool json_request_value(JsonRequest *request, size_t index, const char *error_prefix);
+[[nodiscard]] bool json_request_integer(JsonRequest *request, size_t index, int64_t *value);
+[[nodiscard]] bool json_request_format(JsonRequest *request, size_t index, const char *text_name);
 
 static inline const Json *json_request_first_value(const JsonRequest *request) {
     return json_in(&request->values, 0);
 }
 
 // Whether the values may be put `levels` below each match: not too deep, nor too many copies.
-MUST_USE bool json_request_has_room(JsonRequest *request, size_t levels);
+[[nodiscard]] bool json_request_has_room(JsonRequest *request, size_t levels);
 
 // Applies the change to the sorted matches, if there are any, and reports the key as changed.
 void json_request_edit(JsonRequest *request, JsonChange *change, const void *context);
@@ -86,7 +86,7 @@ static inline bool json_refuse(JsonRequest *request, const char *error) {
     return json_reply_error(request, error), false;
 }
 
-MUST_USE bool json_reply_is_within_limit(JsonRequest *request);
+[[nodiscard]] bool json_reply_is_within_limit(JsonRequest *request);
 bool json_reply_value(JsonRequest *request, const Json *value); // In `format`.
 
 // A printer to the executor's scratch, and its text as a reply.

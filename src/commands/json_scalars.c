@@ -1,5 +1,6 @@
 // The JSON commands for numbers, booleans and strings.
 #include <math.h>
+#include <stdckdint.h>
 
 #include "commands/json_request.h"
 
@@ -13,31 +14,31 @@ typedef struct Arithmetic {
 static bool raise_integer(int64_t base, int64_t exponent, int64_t *power) {
     if (exponent < 0) return false;
     for (*power = 1; exponent > 0; exponent /= 2) {
-        if (exponent % 2 && __builtin_mul_overflow(*power, base, power)) return false;
-        if (exponent > 1 && __builtin_mul_overflow(base, base, &base)) return false;
+        if (exponent % 2 && ckd_mul(power, *power, base)) return false;
+        if (exponent > 1 && ckd_mul(&base, base, base)) return false;
     }
     return true;
 }
 
-// Returns an error, or NULL.
+// Returns an error, or null.
 static const char *compute(const Arithmetic *arithmetic, JsonNumber number, JsonNumber *result) {
     int64_t a, b, integer = 0;
     if (json_number_int64(number, &a) && json_number_int64(arithmetic->operand, &b)) {
-        bool fits = arithmetic->operation == ADD        ? !__builtin_add_overflow(a, b, &integer)
-                    : arithmetic->operation == MULTIPLY ? !__builtin_mul_overflow(a, b, &integer)
+        bool fits = arithmetic->operation == ADD        ? !ckd_add(&integer, a, b)
+                    : arithmetic->operation == MULTIPLY ? !ckd_mul(&integer, a, b)
                                                         : raise_integer(a, b, &integer);
         *result = json_integer(integer);
-        return fits ? NULL : "ERR numeric overflow";
+        return fits ? nullptr : "ERR numeric overflow";
     }
     double x = json_number_double(number), y = json_number_double(arithmetic->operand);
     double real = arithmetic->operation == ADD        ? x + y
                   : arithmetic->operation == MULTIPLY ? x * y
                                                       : pow(x, y);
-    return json_real(real, JSON_FP64, result) ? NULL : "ERR result is not a number";
+    return json_real(real, JSON_FP64, result) ? nullptr : "ERR result is not a number";
 }
 
 static void put_computed(const Json *value, const void *arithmetic, Buffer *out) {
-    JsonNumber result = {0};
+    JsonNumber result = {};
     const char *error = compute(arithmetic, json_number(value), &result);
     ASSERT(!error);
     json_put_number(out, result);
@@ -68,7 +69,7 @@ static bool reply_results(JsonRequest *request) {
         return true;
     }
     if (request->path.is_legacy) {
-        const Json *last = NULL;
+        const Json *last = nullptr;
         JSON_EACH (&request->values, result)
             if (json_kind(result) == JSON_NUMBER) last = result;
         return last ? json_reply_value(request, last)
@@ -96,7 +97,7 @@ static Replied calculate(JsonRequest *request, Arithmetic arithmetic) {
     if (json_kind(operand) != JSON_NUMBER) return json_reply_error(request, "bad input number");
     arithmetic.operand = json_number(operand);
     if (!compute_all(request, &arithmetic) || !reply_results(request)) return REPLIED;
-    json_request_keep(request, is_number, NULL);
+    json_request_keep(request, is_number, nullptr);
     json_matches_sort(&request->matches, false);
     json_request_edit(request, put_computed, &arithmetic);
     return REPLIED;
@@ -129,8 +130,7 @@ static bool reply_toggled(JsonRequest *request, const Json *value) {
     return reply_int(request->call, !json_bool(value)), true;
 }
 
-static void toggle(const Json *value, const void *request, Buffer *out) {
-    (void)request;
+static void toggle(const Json *value, const void *, Buffer *out) {
     json_put_bool(out, !json_bool(value));
 }
 

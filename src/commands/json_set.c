@@ -53,8 +53,8 @@ static void add_member(const Json *object, const void *context, Buffer *out) {
 
 // A small document is overwritten where it is. A large one is the store's to dispose of.
 static void store_root(JsonRequest *request) {
-    enum { SMALL_DOCUMENT = 16 << 10 };
-    JsonDocument *old = request->document, fresh = {0};
+    constexpr int SMALL_DOCUMENT = 16 << 10;
+    JsonDocument *old = request->document, fresh = {};
     if (old && json_memory(old->root) <= SMALL_DOCUMENT) {
         json_free(old->root);
         json_document_store(old, json_request_first_value(request));
@@ -136,10 +136,10 @@ JSON_COMMAND(json_set, .name = "json.set", .arity = -4, JSON_WRITES(CMD_DENYOOM)
              .summary = "Stores a document, replaces the values at a path, or adds a member.");
 
 static Replied run_json_set(JsonRequest *request) {
-    SetOptions options = {0};
+    SetOptions options = {};
     if (!read_set_options(request->call, &options) || !read_triple(request, 1)) return REPLIED;
     if (options.rounds) {
-        Buffer rounded = {0};
+        Buffer rounded = {};
         bool is_in_range =
             json_put_rounded(&rounded, json_request_first_value(request), options.precision);
         replace_value(request, &rounded);
@@ -164,8 +164,8 @@ static Replied run_json_merge(JsonRequest *request) {
         json_request_edit(request, json_change_merge, patch);
         return reply_ok(request->call);
     }
-    Buffer merged = {0};
-    json_change_merge(NULL, patch, &merged);
+    Buffer merged = {};
+    json_change_merge(nullptr, patch, &merged);
     replace_value(request, &merged);
     return reply_stored(request, outcome);
 }
@@ -265,7 +265,7 @@ COMMAND(json_mset, .name = "json.mset", .arity = -4, .flags = CMD_WRITE | CMD_DE
 
 static Replied cmd_json_mset(Call *call) {
     if (call->arg_count % 3 != 1) return reply_wrong_arity(call);
-    Triples triples = {0};
+    Triples triples = {};
     bool passes = check_triples(call, &triples);
     VECTOR_EACH (&triples, triple) {
         JsonRequest *request = &triple->request;
@@ -288,7 +288,7 @@ static Replied run_json_del(JsonRequest *request) {
     json_matches_sort(&request->matches, true);
     if (request->matches.count == 0) return reply_int(call, 0);
     bool is_root = json_path_is_root(&request->path);
-    if (!is_root) json_edit(request->document, &request->matches, json_change_remove, NULL);
+    if (!is_root) json_edit(request->document, &request->matches, json_change_remove, nullptr);
     // RedisJSON keeps no document that a removal has left empty.
     if (is_root || json_count(request->document->root) == 0) key_delete(call, request->key);
     key_changed(call, request->key, NOTIFY_MODULE, "json.del");
@@ -300,14 +300,12 @@ COMMAND(json_forget, .name = "json.forget", .arity = -2, JSON_WRITES(0), .since 
 
 static Replied cmd_json_forget(Call *call) { return cmd_json_del(call); }
 
-static bool can_clear(const Json *value, const void *unused) {
-    (void)unused;
+static bool can_clear(const Json *value, const void *) {
     if (json_is_container(value)) return json_count(value) > 0;
     return json_kind(value) == JSON_NUMBER && json_number(value).digits != 0;
 }
 
-static void clear(const Json *value, const void *unused, Buffer *out) {
-    (void)unused;
+static void clear(const Json *value, const void *, Buffer *out) {
     if (json_is_container(value)) json_put_empty(out, json_kind(value));
     else json_put_number(out, json_integer(0));
     json_free(value);
@@ -321,8 +319,8 @@ JSON_COMMAND(
 static Replied run_json_clear(JsonRequest *request) {
     if (!json_request_find_last(request, 2)) return REPLIED;
     if (!request->document) return reply_error(request->call, ERR_JSON_NO_KEY);
-    json_request_keep(request, can_clear, NULL);
+    json_request_keep(request, can_clear, nullptr);
     json_matches_sort(&request->matches, true);
-    json_request_edit(request, clear, NULL);
+    json_request_edit(request, clear, nullptr);
     return reply_int(request->call, (int64_t)request->matches.count);
 }

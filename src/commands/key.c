@@ -15,7 +15,7 @@ static NOINLINE void signal_interests(const Call *call, const Key *key) {
     transaction_signal(executor, key);
     blocking_signal(executor, key);
     // An expiry that a read comes upon is no write of the reader's.
-    tracking_signal(executor, key, call->changed ? call->session : NULL);
+    tracking_signal(executor, key, call->changed ? call->session : nullptr);
 }
 
 static void signal_change(Call *call, const Key *key) {
@@ -86,7 +86,7 @@ static Key *open_hashed(Call *call, uint32_t db, Slice name, uint64_t hash, cons
 }
 
 NOINLINE Key *key_open(Call *call, uint32_t db, Slice name) {
-    return open_hashed(call, db, name, keyhash(name), NULL);
+    return open_hashed(call, db, name, keyhash(name), nullptr);
 }
 
 // Handlers mostly open their keys in order, and then what planning found is used again.
@@ -112,12 +112,12 @@ bool key_allows(Call *call, const Key *key, TypeId type) {
 }
 
 bool key_object(Call *call, Key *key, TypeId type, void **handle) {
-    *handle = key_exists(key) ? &key->value.root : NULL;
+    *handle = key_exists(key) ? &key->value.root : nullptr;
     return key_allows(call, key, type);
 }
 
 bool key_object_or_create(Call *call, Key *key, TypeId type, void **handle) {
-    if (!key_exists(key)) key_update(call, key, value_object(type, NULL));
+    if (!key_exists(key)) key_update(call, key, value_object(type, nullptr));
     return key_object(call, key, type, handle);
 }
 

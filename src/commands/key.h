@@ -23,21 +23,21 @@ Key *arg_key_to_read(Call *call, size_t index);
 Key *key_open(Call *call, uint32_t db, Slice name);
 
 // True if the key is missing or has this type.
-MUST_USE bool key_allows(Call *call, const Key *key, TypeId type);
+[[nodiscard]] bool key_allows(Call *call, const Key *key, TypeId type);
 
-// Gives the handle of the key's object, to be cast to that type's one-word struct; NULL if the key
+// Gives the handle of the key's object, to be cast to that type's one-word struct; null if the key
 // is missing. Whatever the type does to its root is kept.
-MUST_USE bool key_object(Call *call, Key *key, TypeId type, void **handle);
+[[nodiscard]] bool key_object(Call *call, Key *key, TypeId type, void **handle);
 
-// For a missing key this makes an object with a NULL root: an empty collection, or one for the
+// For a missing key this makes an object with a null root: an empty collection, or one for the
 // caller to fill in.
-MUST_USE bool key_object_or_create(Call *call, Key *key, TypeId type, void **handle);
+[[nodiscard]] bool key_object_or_create(Call *call, Key *key, TypeId type, void **handle);
 
 // The bytes of a string, which are empty if the key is missing.
-MUST_USE bool key_string(Call *call, Key *key, Slice *bytes);
+[[nodiscard]] bool key_string(Call *call, Key *key, Slice *bytes);
 
 // The same without expanding a compressed string, for whoever needs only its size or a part of it.
-MUST_USE bool key_bitmap(Call *call, Key *key, Bitmap *bitmap);
+[[nodiscard]] bool key_bitmap(Call *call, Key *key, Bitmap *bitmap);
 
 // Makes a string, or a missing key, at least `size` bytes long by adding zeros, and returns its
 // bytes for writing. They last until key_changed, and short ones use the executor's scratch.
@@ -53,7 +53,7 @@ Value key_take(Key *key); // Deletes the key, and gives its value to the caller.
 void key_set_deadline(Key *key, int64_t deadline_ms); // Of a key that exists; NEVER for none.
 
 // The one point that every write passes. It stores the handle, tells watchers and blocked clients,
-// has the command journalled, and notifies `event` unless that is NULL. A collection left empty is
+// has the command journalled, and notifies `event` unless that is null. A collection left empty is
 // deleted, and "del" is notified too.
 void key_changed(Call *call, Key *key, NotifyClass class, const char *event);
 

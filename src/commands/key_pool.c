@@ -16,7 +16,7 @@ OpenKey *key_pool_find(const KeyPool *pool, uint32_t db, Slice name, uint64_t ha
     }
     for (size_t i = 0; i < pool->count; i++)
         if (is_key(key_pool_at(pool, i), db, name, hash)) return key_pool_at(pool, i);
-    return NULL;
+    return nullptr;
 }
 
 static void chain(KeyPool *pool, OpenKey *open) {
@@ -51,12 +51,12 @@ OpenKey *key_pool_add(KeyPool *pool, uint32_t db, Slice name, uint64_t hash) {
 static NOINLINE void shrink(KeyPool *pool, size_t chunks_kept) {
     while (pool->chunks.count > chunks_kept) mem_free(pool->chunks.items[--pool->chunks.count]);
     mem_free(pool->chains);
-    pool->chains = NULL;
+    pool->chains = nullptr;
     pool->chain_count = 0;
 }
 
 void key_pool_clear(KeyPool *pool) {
-    enum { CHUNKS_KEPT = 32 };
+    constexpr int CHUNKS_KEPT = 32;
     if (UNLIKELY(pool->chains)) shrink(pool, CHUNKS_KEPT);
     while (UNLIKELY(pool->loans.count > 0)) mem_free(pool->loans.items[--pool->loans.count]);
     pool->count = 0;

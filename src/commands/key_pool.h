@@ -15,7 +15,7 @@ typedef struct OpenKey {
     struct OpenKey *next_in_chain;
 } OpenKey;
 
-enum { KEY_POOL_CHUNK = 32 };
+constexpr int KEY_POOL_CHUNK = 32;
 
 // A zeroed one is empty.
 typedef struct KeyPool {

@@ -64,7 +64,7 @@ static void transfer(Call *call, Key *from, const char *from_event, Key *to, con
     int64_t deadline_ms = from->deadline_ms;
     Value value = key_take(from);
     if (value.form == VALUE_PACKED) value.data = memcpy(packed, value.data, value.size);
-    key_changed(call, from, NOTIFY_GENERIC, NULL); // This ends the entry that held the bytes.
+    key_changed(call, from, NOTIFY_GENERIC, nullptr); // This ends the entry that held the bytes.
 
     Arrival arrival = key_receive(call, to, value, deadline_ms);
     key_notify(call, from, NOTIFY_GENERIC, from_event);

@@ -10,7 +10,10 @@
     .arity = 2, .flags = CMD_READONLY | CMD_FAST | CMD_NO_TOUCH, .acl = ACL_KEYSPACE, \
     .keys = {KEY_AT(1, KEY_READS)}, .syntax = "key"
 
-enum { IF_NONE = 1 << 0, IF_ANY = 1 << 1, IF_LATER = 1 << 2, IF_EARLIER = 1 << 3 };
+constexpr int IF_NONE = 1 << 0;
+constexpr int IF_ANY = 1 << 1;
+constexpr int IF_LATER = 1 << 2;
+constexpr int IF_EARLIER = 1 << 3;
 
 static bool parse_conditions(Call *call, unsigned *conditions) {
     *conditions = 0;

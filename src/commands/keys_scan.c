@@ -68,7 +68,7 @@ static void pick_entry(const Database *database, uint64_t key_count, Rng *rng, E
     const Table *table;
     do table = &database->tables[rng_below(rng, database->table_count)];
     while (table_is_empty(table) || rng_below(rng, full) >= table_count(table));
-    table_random(table, rng, &(Spot){0}, entry);
+    table_random(table, rng, &(Spot){}, entry);
 }
 
 static Replied reply_first_live_key(Call *call, const Database *database) {
@@ -84,7 +84,7 @@ COMMAND(randomkey, .arity = 1, .flags = CMD_READONLY | CMD_EXCLUSIVE, .acl = ACL
         .since = "1.0.0", .summary = "Gives a key chosen at random.");
 
 static Replied cmd_randomkey(Call *call) {
-    enum { EXPIRED_PICKS_MAX = 100 };
+    constexpr int EXPIRED_PICKS_MAX = 100;
     const Database *database = current_database(call);
     int64_t key_count = store_tally(call->executor->access, call->session->db).keys;
     if (key_count == 0) return reply_null(call);

@@ -11,7 +11,8 @@ SETTING(threshold_ms, .name = "latency-monitor-threshold", .kind = SETTING_INTEG
         .min = 0, .max = INT64_MAX,
         .summary = "The milliseconds from which LATENCY records an event; 0 records none.");
 
-enum { SPIKES_MAX = 160, GRAPH_WIDTH = 50 };
+constexpr int SPIKES_MAX = 160;
+constexpr int GRAPH_WIDTH = 50;
 
 static const struct {
     const char *name, *advice;
@@ -41,7 +42,7 @@ struct Latency {
     History histories[LATENCY_EVENTS];
 };
 
-Latency *latency_new(void) { return mem_zalloc(sizeof(Latency)); }
+Latency *latency_new() { return mem_zalloc(sizeof(Latency)); }
 
 void latency_free(Latency *latency) { mem_free(latency); }
 
@@ -75,10 +76,10 @@ static History history_of(const Call *call, LatencyEvent event) {
 static History history_named(const Call *call, Slice name) {
     for (LatencyEvent event = 0; event < LATENCY_EVENTS; event++)
         if (slice_is(name, events[event].name)) return history_of(call, event);
-    return (History){0};
+    return (History){};
 }
 
-enum { ANY_TIME = CMD_ADMIN | CMD_NOSCRIPT | CMD_LOADING | CMD_STALE };
+constexpr int ANY_TIME = CMD_ADMIN | CMD_NOSCRIPT | CMD_LOADING | CMD_STALE;
 
 #define REPORT_TIPS "nondeterministic_output request_policy:all_nodes response_policy:special"
 
@@ -183,7 +184,7 @@ static Replied cmd_latency_reset(Call *call) {
         if (!is_named) continue;
         lock_acquire(&latency->lock);
         count += latency->histories[event].count > 0;
-        latency->histories[event] = (History){0};
+        latency->histories[event] = (History){};
         lock_release(&latency->lock);
     }
     return reply_int(call, count);

@@ -13,7 +13,7 @@ typedef enum {
 
 typedef struct Latency Latency;
 
-Latency *latency_new(void);
+Latency *latency_new();
 void latency_free(Latency *latency);
 
 // Records an event that has just ended, if it took long enough.

@@ -6,4 +6,4 @@ SETTING(bulk_bytes, .name = "proto-max-bulk-len", .kind = SETTING_BYTES, .initia
         .min = 1 << 20, .max = INT64_MAX,
         .summary = "The longest argument, and the longest string.");
 
-int64_t limit_bulk_bytes(void) { return setting_number(&bulk_bytes); }
+int64_t limit_bulk_bytes() { return setting_number(&bulk_bytes); }

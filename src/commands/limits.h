@@ -3,4 +3,4 @@
 #include <stdint.h>
 
 // The most bytes in one argument, and so in one string: proto-max-bulk-len.
-int64_t limit_bulk_bytes(void);
+int64_t limit_bulk_bytes();

@@ -181,7 +181,7 @@ static Replied cmd_linsert(Call *call) {
 // A number whose sign chooses the end to count from.
 static bool arg_from_end(Call *call, size_t index, End *end, size_t *magnitude) {
     int64_t number;
-    if (!arg_int64_between(call, index, -INT64_MAX, INT64_MAX, NULL, &number)) return false;
+    if (!arg_int64_between(call, index, -INT64_MAX, INT64_MAX, nullptr, &number)) return false;
     *end = number < 0 ? END_BACK : END_FRONT;
     *magnitude = (size_t)(number < 0 ? -number : number);
     return true;

@@ -3,12 +3,12 @@
 #include "commands/handler.h"
 #include "types/list.h"
 
-// `*list` is NULL if the key is missing.
-MUST_USE static inline bool key_list(Call *call, Key *key, List **list) {
+// `*list` is null if the key is missing.
+[[nodiscard]] static inline bool key_list(Call *call, Key *key, List **list) {
     return key_object(call, key, TYPE_LIST, (void **)list);
 }
 
-MUST_USE static inline bool key_list_or_create(Call *call, Key *key, List **list) {
+[[nodiscard]] static inline bool key_list_or_create(Call *call, Key *key, List **list) {
     return key_object_or_create(call, key, TYPE_LIST, (void **)list);
 }
 

@@ -5,7 +5,8 @@
 
 #define COMMAND_GROUP "list"
 
-enum { KEY_POPPED = KEY_RW | KEY_ACCESS | KEY_DELETE, KEY_PUSHED = KEY_RW | KEY_INSERT };
+constexpr int KEY_POPPED = KEY_RW | KEY_ACCESS | KEY_DELETE;
+constexpr int KEY_PUSHED = KEY_RW | KEY_INSERT;
 
 static const char *pop_event(End end) { return end == END_FRONT ? "lpop" : "rpop"; }
 static Slice pop_command(End end) { return end == END_FRONT ? SLICE("LPOP") : SLICE("RPOP"); }
@@ -50,9 +51,9 @@ COMMAND(rpop, .arity = -2, .flags = CMD_WRITE | CMD_FAST, .acl = ACL_LIST,
 
 static Replied cmd_rpop(Call *call) { return pop(call, END_BACK); }
 
-// Opens the keys of `on` until one holds a list. `*list` is NULL if all are missing.
+// Opens the keys of `on` until one holds a list. `*list` is null if all are missing.
 static bool first_list(Call *call, const BlockOn *on, Key **key, List **list) {
-    *list = NULL;
+    *list = nullptr;
     for (size_t i = 0; i < on->key_count && !*list; i++) {
         *key = arg_key(call, on->first_key + i);
         if (!key_list(call, *key, list)) return false;

@@ -30,13 +30,13 @@ void mailbox_mute(Mailbox *mailbox) { mailbox->rung = true; }
 
 void mailbox_arm(Mailbox *mailbox) { mailbox->rung = false; }
 
-void mailbox_silence_bell(Mailbox *mailbox) { eventfd_read(mailbox->bell, &(eventfd_t){0}); }
+void mailbox_silence_bell(Mailbox *mailbox) { eventfd_read(mailbox->bell, &(eventfd_t){}); }
 
 Inbox *mailbox_next_unread(Mailbox *mailbox) {
     lock_acquire(&mailbox->lock);
     Link *first = mailbox->unread.next;
     lock_release(&mailbox->lock);
-    return first == &mailbox->unread ? NULL : CONTAINER_OF(first, Inbox, link);
+    return first == &mailbox->unread ? nullptr : CONTAINER_OF(first, Inbox, link);
 }
 
 bool mailbox_has_work(Mailbox *mailbox) {
@@ -49,7 +49,7 @@ void inbox_init(Inbox *inbox, Mailbox *mailbox) {
 }
 
 void inbox_destroy(Inbox *inbox) {
-    Buffer discarded = {0};
+    Buffer discarded = {};
     inbox_collect(inbox, &discarded);
     buffer_free(&discarded);
     buffer_free(&inbox->bytes);

@@ -37,7 +37,7 @@ void mailbox_arm(Mailbox *mailbox);
 void mailbox_silence_bell(Mailbox *mailbox);
 
 bool mailbox_has_work(Mailbox *mailbox);
-Inbox *mailbox_next_unread(Mailbox *mailbox); // NULL if there is none. It stays until collected.
+Inbox *mailbox_next_unread(Mailbox *mailbox); // Null if there is none. It stays until collected.
 
 void inbox_init(Inbox *inbox, Mailbox *mailbox);
 void inbox_destroy(Inbox *inbox);

@@ -1,7 +1,7 @@
 #include "commands/members.h"
 
 void members_prefetch(const Call *call, Value collection, size_t index, size_t step) {
-    enum { CACHED_COUNT_MAX = 1024 }; // A collection this small has few misses to overlap.
+    constexpr int CACHED_COUNT_MAX = 1024; // A collection this small has few misses to overlap.
     const ValueType *type = value_type(collection);
     if (type->count(collection) <= CACHED_COUNT_MAX) return;
     uint64_t hashes[MEMBERS_FETCHED_AT_ONCE];

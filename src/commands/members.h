@@ -3,7 +3,7 @@
 #include "commands/call.h"
 #include "types/type.h"
 
-enum { MEMBERS_FETCHED_AT_ONCE = 16 };
+constexpr int MEMBERS_FETCHED_AT_ONCE = 16;
 
 void members_prefetch(const Call *call, Value collection, size_t index, size_t step);
 

@@ -52,14 +52,14 @@ void memory_limit_start(Engine *engine) {
         counter_set(&limit.number, machine_usable_memory_bytes() / 100 * DEFAULT_PERCENT);
 }
 
-bool memory_is_limited(void) { return setting_number(&limit) != 0; }
+bool memory_is_limited() { return setting_number(&limit) != 0; }
 
-int64_t memory_limit_bytes(void) {
+int64_t memory_limit_bytes() {
     int64_t bytes = setting_number(&limit);
     return bytes ? MIN(bytes, NO_LIMIT) : NO_LIMIT;
 }
 
-int64_t memory_margin_bytes(void) {
+int64_t memory_margin_bytes() {
     int64_t bytes = memory_limit_bytes() / 100 * MARGIN_PERCENT;
     return MAX(bytes, MARGIN_MIN_BYTES);
 }

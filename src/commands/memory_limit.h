@@ -27,9 +27,9 @@ typedef struct MemoryLimit {
 // Called once, when the engine is ready and still empty. Settles the default limit.
 void memory_limit_start(Engine *engine);
 
-bool memory_is_limited(void);
-int64_t memory_limit_bytes(void);  // Vast if there is none.
-int64_t memory_margin_bytes(void); // How far resident memory may pass the limit.
+bool memory_is_limited();
+int64_t memory_limit_bytes();  // Vast if there is none.
+int64_t memory_margin_bytes(); // How far resident memory may pass the limit.
 
 // What is allocated now. Keeps the peak up to date.
 int64_t memory_used_bytes(Engine *engine);

@@ -5,7 +5,7 @@
 
 #define COMMAND_GROUP "server"
 
-enum { MODULE_VERSION = 80800 };
+constexpr int MODULE_VERSION = 80800;
 
 static const struct {
     const char *name;
@@ -46,7 +46,7 @@ SUBCOMMAND(module, list, .arity = 2, .flags = CMD_ADMIN | CMD_NOSCRIPT,
 
 static Replied cmd_module_list(Call *call) { return reply_modules(call); }
 
-enum { CHANGES_MODULES = CMD_ADMIN | CMD_NOSCRIPT | CMD_NO_ASYNC_LOADING };
+constexpr int CHANGES_MODULES = CMD_ADMIN | CMD_NOSCRIPT | CMD_NO_ASYNC_LOADING;
 
 static Replied refuse_change(Call *call) {
     return reply_error(call, "ERR Ondol loads and unloads no modules; bf and ReJSON are built in");

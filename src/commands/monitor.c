@@ -7,7 +7,7 @@
 
 #define COMMAND_GROUP "server"
 
-Monitors *monitors_new(void) { return mem_zalloc(sizeof(Monitors)); }
+Monitors *monitors_new() { return mem_zalloc(sizeof(Monitors)); }
 
 void monitors_free(Monitors *monitors) {
     vector_free(&monitors->sessions);
@@ -30,12 +30,12 @@ static bool is_shown(const Call *call) {
 
 void monitor_show(const Call *call) {
     if (!is_shown(call)) return;
-    Buffer line = {0};
+    Buffer line = {};
     int64_t now_us = clock_unix_us();
     buffer_printf(&line, "+%" PRId64 ".%06" PRId64 " [%u %s]", now_us / 1000000, now_us % 1000000,
                   call->session->db,
                   call->scripted ? "lua" : session_address(call->session, call->executor));
-    Slices copy = {0};
+    Slices copy = {};
     const Slice *args = command_redacted(call->command, call->args, call->arg_count, &copy);
     for (size_t i = 0; i < call->arg_count; i++) {
         buffer_append_byte(&line, ' ');

@@ -9,7 +9,7 @@ typedef struct Monitors {
     VECTOR(Session *) sessions;
 } Monitors;
 
-Monitors *monitors_new(void);
+Monitors *monitors_new();
 void monitors_free(Monitors *monitors);
 void monitors_withdraw(Monitors *monitors, Session *session);
 

@@ -11,4 +11,4 @@ typedef struct MultiPop {
 } MultiPop;
 
 // `front` and `back` are the command's words for the two ends. False after sending the error.
-MUST_USE bool multi_pop_parse(Call *call, const char *front, const char *back, MultiPop *pop);
+[[nodiscard]] bool multi_pop_parse(Call *call, const char *front, const char *back, MultiPop *pop);

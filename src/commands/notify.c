@@ -33,14 +33,14 @@ SETTING(wanted_events, .name = "notify-keyspace-events", .kind = SETTING_TEXT, .
         .parse = parse_classes,
         .summary = "Which changes to keys are published, as Redis's letters such as `KEA`.");
 
-bool notify_is_on(void) { return setting_number(&wanted_events) != 0; }
+bool notify_is_on() { return setting_number(&wanted_events) != 0; }
 
 // Publishes on "PREFIX@DB__:SUBJECT".
 static NOINLINE void publish(Executor *executor, Slice prefix, uint32_t db, Slice subject,
                              Slice message) {
-    Buffer channel = {0};
+    Buffer channel = {};
     buffer_append(&channel, prefix);
-    buffer_append(&channel, slice_from_int64(&(Digits){0}, db));
+    buffer_append(&channel, slice_from_int64(&(Digits){}, db));
     buffer_append(&channel, SLICE("__:"));
     buffer_append(&channel, subject);
     pubsub_publish(executor, TOPIC_CHANNEL, buffer_slice(&channel), message);
@@ -85,7 +85,7 @@ static Slice finish_with(Buffer *room, char separator, Slice last) {
 
 static void publish_subkeys(Executor *executor, int64_t wanted, Slice event, uint32_t db,
                             Slice key) {
-    Buffer list = {0}, room = {0};
+    Buffer list = {}, room = {};
     for (Slice noted = buffer_slice(&executor->subkeys), subkey; next_subkey(&noted, &subkey);) {
         if (list.size) buffer_append_byte(&list, ',');
         append_sized(&list, subkey);

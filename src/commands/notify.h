@@ -28,7 +28,7 @@ typedef enum {
     NOTIFY_SUBKEYSPACE_EVENT = 1 << 20,
 } NotifyClass;
 
-bool notify_is_on(void);
+bool notify_is_on();
 void notify_key_event(Executor *executor, NotifyClass class, const char *event, uint32_t db,
                       Slice key);
 

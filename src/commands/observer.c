@@ -10,10 +10,10 @@
 
 // A round of commands that are all quick stays well under this. With a lower threshold for the slow
 // log, the time of a round would no longer tell whether one of them had passed it.
-enum { SLOW_ROUND_NS = 1000000 };
+constexpr int SLOW_ROUND_NS = 1000000;
 
 // About as many bytes can be copied in the time that it takes to act on one argument.
-enum { BYTES_PER_ARGUMENT = 512 };
+constexpr int BYTES_PER_ARGUMENT = 512;
 
 static bool is_quick(uint32_t flags) { return flags & (CMD_FAST | CMD_LINEAR); }
 

@@ -15,7 +15,7 @@ struct Pauses {
     Counter next_end_ms;
 };
 
-Pauses *pauses_new(void) {
+Pauses *pauses_new() {
     Pauses *pauses = mem_zalloc(sizeof *pauses);
     counter_set(&pauses->next_end_ms, NEVER);
     return pauses;
@@ -44,7 +44,7 @@ void pause_begin(Engine *engine, PausePurpose purpose, PauseKind kind, int64_t u
 }
 
 void pause_end(Engine *engine, PausePurpose purpose) {
-    engine->pauses->by_purpose[purpose] = (Pause){0};
+    engine->pauses->by_purpose[purpose] = (Pause){};
     enforce(engine);
 }
 
@@ -61,7 +61,7 @@ void pause_end_due(Executor *executor) {
     executor_leave(executor);
 }
 
-enum { CONTROLS = CMD_ADMIN | CMD_NOSCRIPT | CMD_LOADING | CMD_STALE | CMD_EXCLUSIVE };
+constexpr int CONTROLS = CMD_ADMIN | CMD_NOSCRIPT | CMD_LOADING | CMD_STALE | CMD_EXCLUSIVE;
 
 SUBCOMMAND(client, pause, .arity = -3, .flags = CONTROLS, .acl = ACL_CONNECTION, .since = "3.0.0",
            .syntax = "timeout [WRITE|ALL]",

@@ -12,7 +12,7 @@ typedef enum { PAUSE_NOTHING, PAUSE_WRITES, PAUSE_ALL } PauseKind;
 
 typedef struct Pauses Pauses;
 
-Pauses *pauses_new(void);
+Pauses *pauses_new();
 void pauses_free(Pauses *pauses);
 
 // Until a Unix time, or NEVER. A pause in force gets neither shorter nor weaker by this.

@@ -4,7 +4,7 @@
 #include "commands/limits.h"
 
 bool arg_pick_count(Call *call, size_t index, int64_t *count) {
-    return arg_int64_between(call, index, -INT64_MAX, INT64_MAX, NULL, count);
+    return arg_int64_between(call, index, -INT64_MAX, INT64_MAX, nullptr, count);
 }
 
 Replied reply_repeating_picks(Call *call, size_t count, size_t width,

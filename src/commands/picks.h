@@ -3,9 +3,9 @@
 #pragma once
 #include "commands/call.h"
 
-enum { REPEATING_PICKS_MAX = 10 * 1000 * 1000 };
+constexpr int REPEATING_PICKS_MAX = 10 * 1000 * 1000;
 
-MUST_USE bool arg_pick_count(Call *call, size_t index, int64_t *count);
+[[nodiscard]] bool arg_pick_count(Call *call, size_t index, int64_t *count);
 
 // Replies an array of `count` picks, each of them the `width` values that `reply_pick` replies.
 // Refuses more than REPEATING_PICKS_MAX, and a reply longer than proto-max-bulk-len.

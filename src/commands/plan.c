@@ -19,7 +19,7 @@ FLATTEN void plan_make(Plan *plan, Executor *executor, const RequestBatch *batch
     for (size_t i = 0, count = plan->count = batch->count; i < count; i++) {
         const Slice *args = request_args(batch, i);
         size_t arg_count = batch->requests[i].arg_count, first_key = keys->count;
-        const Command *command = arg_count ? command_lookup(commands, args, arg_count) : NULL;
+        const Command *command = arg_count ? command_lookup(commands, args, arg_count) : nullptr;
         uint32_t flags = command ? command_flags_for(command, args, arg_count) : 0;
         if (LIKELY(command && command_accepts(command, arg_count)))
             plan_keys(keys, command, args, arg_count, store);

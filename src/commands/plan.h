@@ -4,7 +4,7 @@
 #include "resp/request.h"
 
 typedef struct Step {
-    const Command *command; // NULL if it is unknown.
+    const Command *command; // Null if it is unknown.
     const Slice *args;
     size_t arg_count;
     size_t first_key, end_key; // In the plan's keys.

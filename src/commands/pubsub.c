@@ -21,7 +21,7 @@ typedef struct Subscriptions {
     Table topics[TOPIC_KINDS]; // From name to Subscription.
 } Subscriptions;
 
-Pubsub *pubsub_new(void) { return mem_zalloc(sizeof(Pubsub)); }
+Pubsub *pubsub_new() { return mem_zalloc(sizeof(Pubsub)); }
 
 void pubsub_free(Pubsub *pubsub) { mem_free(pubsub); }
 
@@ -85,10 +85,10 @@ void pubsub_withdraw(Pubsub *pubsub, Session *session) {
         Entry entry;
         for (TableWalk walk = table_walk(topics); table_next(&walk, &entry);)
             leave_topic(pubsub, kind, entry.key, entry.value.root);
-        table_free(topics, NULL);
+        table_free(topics, nullptr);
     }
     mem_free(session->subscriptions);
-    session->subscriptions = NULL;
+    session->subscriptions = nullptr;
     session->flags &= ~SESSION_SUBSCRIBED;
 }
 
@@ -102,7 +102,7 @@ void pubsub_send(Outbox *outbox) {
             VECTOR_EACH (&outbox->starts, start) outbox->bytes.data[*start] = type;
         inbox_post(&session->inbox, buffer_slice(&outbox->bytes), false);
     }
-    outbox->topic = NULL;
+    outbox->topic = nullptr;
     buffer_clear(&outbox->bytes);
     outbox->starts.count = 0;
 }

@@ -10,7 +10,7 @@ typedef enum { TOPIC_CHANNEL, TOPIC_PATTERN, TOPIC_SHARD, TOPIC_KINDS } TopicKin
 
 typedef struct Pubsub Pubsub;
 
-Pubsub *pubsub_new(void);
+Pubsub *pubsub_new();
 void pubsub_free(Pubsub *pubsub);
 
 // Neither minds a repeat. The name must not be borrowed from one of the tables below.

@@ -45,12 +45,12 @@ static Replied unsubscribe(Call *call, TopicKind kind) {
     for (size_t i = 1; i < call->arg_count; i++) unsubscribe_one(call, kind, arg(call, i));
     if (call->arg_count > 1) return REPLIED;
 
-    Table names = table_copy(pubsub_session_topics(call->session, kind), NULL);
-    if (table_is_empty(&names)) return confirm(call, kind, NULL);
+    Table names = table_copy(pubsub_session_topics(call->session, kind), nullptr);
+    if (table_is_empty(&names)) return confirm(call, kind, nullptr);
     Entry entry;
     for (TableWalk walk = table_walk(&names); table_next(&walk, &entry);)
         unsubscribe_one(call, kind, entry.key);
-    table_free(&names, NULL);
+    table_free(&names, nullptr);
     return REPLIED;
 }
 

@@ -12,14 +12,14 @@ const char *rename_new_name(const char *own_name) {
     VECTOR_EACH (&renames, rename) {
         if (strcmp(rename->own_name, own_name) == 0) return rename->new_name;
     }
-    return NULL;
+    return nullptr;
 }
 
 const char *rename_own_name(Slice new_name) {
     VECTOR_EACH (&renames, rename) {
         if (new_name.size > 0 && slice_is(new_name, rename->new_name)) return rename->own_name;
     }
-    return NULL;
+    return nullptr;
 }
 
 static char *copy_in_lower_case(Slice text) {
@@ -31,7 +31,7 @@ static char *copy_in_lower_case(Slice text) {
 bool rename_declare(Slice name, Slice new_name, Buffer *error) {
     CommandTable *table = command_table_new();
     const Command *command = command_lookup(table, &name, 1);
-    const char *fault = NULL;
+    const char *fault = nullptr;
     if (!command) fault = "there is no such command";
     else if (command->flags & CMD_RENAMED) fault = "that command has been renamed already";
     else if (new_name.size > 0 && command_lookup(table, &new_name, 1))

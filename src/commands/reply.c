@@ -14,7 +14,7 @@ static Replied send_error(Call *call, Slice text) {
 Replied reply_error(Call *call, const char *text) { return send_error(call, slice_of(text)); }
 
 Replied reply_errorf(Call *call, const char *format, ...) {
-    Buffer text = {0};
+    Buffer text = {};
     va_list arguments;
     va_start(arguments, format);
     buffer_vprintf(&text, format, arguments);

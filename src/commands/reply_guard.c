@@ -3,7 +3,7 @@
 #include "commands/memory_limit.h"
 #include "commands/reply.h"
 
-static _Thread_local Session *watched;
+static thread_local Session *watched;
 
 // A command starts only while less than this is in the output, unless messages have just arrived.
 static size_t kept_size(const Session *session) {
@@ -21,7 +21,7 @@ static void before_growth(Buffer *buffer, size_t extra) {
     buffer->size = MIN(buffer->size, kept_size(session));
 }
 
-void reply_guard_install(void) { buffer_before_large_growth = before_growth; }
+void reply_guard_install() { buffer_before_large_growth = before_growth; }
 
 Session *reply_guard_watch(Session *session) {
     Session *before = watched;
@@ -37,7 +37,7 @@ NOINLINE void reply_guard_report(Call *call, size_t reply_start) {
         session->halted |= HALT_CLOSING;
         return;
     }
-    Buffer earlier = {0};
+    Buffer earlier = {};
     buffer_append(&earlier, (Slice){session->output.data, reply_start});
     buffer_free(&session->output);
     session->output = earlier;

@@ -8,9 +8,9 @@
 #pragma once
 #include "commands/call.h"
 
-void reply_guard_install(void); // Before other threads start.
+void reply_guard_install(); // Before other threads start.
 
-Session *reply_guard_watch(Session *session); // Or NULL for none. Returns the one before.
+Session *reply_guard_watch(Session *session); // Or null for none. Returns the one before.
 
 // After a command that has left SESSION_REPLY_LOST.
 void reply_guard_report(Call *call, size_t reply_start);

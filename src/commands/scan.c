@@ -2,7 +2,7 @@
 
 #include "commands/args.h"
 
-enum { DEFAULT_COUNT = 10 };
+constexpr int DEFAULT_COUNT = 10;
 
 // Unlike other numbers, a cursor may have spaces, a plus sign and zeros in front.
 static Slice without_padding(Slice text) {
@@ -47,7 +47,7 @@ Replied scan_reply(Call *call, const Scan *scan, uint64_t next_cursor) {
     Buffer header = {.data = room, .capacity = sizeof room};
     RespWriter out = {&header, call->out.resp3};
     resp_array(out, 2);
-    resp_bulk(out, slice_from_uint64(&(Digits){0}, next_cursor));
+    resp_bulk(out, slice_from_uint64(&(Digits){}, next_cursor));
     resp_array(out, scan->replied);
     buffer_insert(call->out.buffer, scan->mark, buffer_slice(&header));
     return REPLIED;

@@ -11,12 +11,14 @@
 #include "commands/reply.h"
 
 // The options that a command takes besides COUNT.
-enum { SCAN_MATCH = 1 << 0, SCAN_TYPE = 1 << 1, SCAN_NOVALUES = 1 << 2 };
+constexpr int SCAN_MATCH = 1 << 0;
+constexpr int SCAN_TYPE = 1 << 1;
+constexpr int SCAN_NOVALUES = 1 << 2;
 
 typedef struct Scan {
     uint64_t cursor;
     size_t count;        // At least 1, and as large as the client likes.
-    Slice pattern, type; // With NULL data if not given.
+    Slice pattern, type; // With null data if not given.
     bool no_values;
 
     size_t mark;    // Where the reply starts.
@@ -24,8 +26,8 @@ typedef struct Scan {
 } Scan;
 
 // Also gives the rest of `scan` its defaults, so it comes first.
-MUST_USE bool scan_parse_cursor(Call *call, size_t index, Scan *scan);
-MUST_USE bool scan_parse_options(Call *call, size_t first, unsigned allowed, Scan *scan);
+[[nodiscard]] bool scan_parse_cursor(Call *call, size_t index, Scan *scan);
+[[nodiscard]] bool scan_parse_options(Call *call, size_t first, unsigned allowed, Scan *scan);
 
 static inline bool scan_matches(const Scan *scan, Slice name) {
     return !scan->pattern.data || glob_match(scan->pattern, name);

@@ -28,7 +28,7 @@ void session_close(Session *session, Executor *executor) {
         session->is_known_to_tracking || session->flags & SESSION_MONITOR ||
         transaction_watch_count(session) > 0) {
         executor_enter_exclusive(executor);
-        session_abandon_wait(session, executor, NULL);
+        session_abandon_wait(session, executor, nullptr);
         session_withdraw(session, executor);
         tracking_forget(executor->engine, session);
         executor_leave(executor);
@@ -51,12 +51,12 @@ bool session_label_is_valid(Slice text) {
 
 void session_label(char **label, Slice text) {
     mem_free(*label);
-    *label = text.size ? mem_copy_text(text) : NULL;
+    *label = text.size ? mem_copy_text(text) : nullptr;
 }
 
 const char *session_address(Session *session, const Executor *executor) {
     if (!session->address) {
-        Buffer text = {0};
+        Buffer text = {};
         if (session->id) executor->engine->write_address(session, &text);
         session->address = mem_copy_text(buffer_slice(&text));
         buffer_free(&text);
@@ -82,14 +82,14 @@ void session_suspend(Session *session, Wait *wait, int64_t timeout_ms) {
 }
 
 void session_resume(Session *session, Slice reply) {
-    session->wait = NULL;
+    session->wait = nullptr;
     inbox_post(&session->inbox, session->flags & SESSION_REPLIES_OFF ? SLICE("") : reply, true);
 }
 
 bool session_abandon_wait(Session *session, Executor *executor, const char *error) {
     ASSERT(access_is_exclusive(executor->access));
     if (!session->wait) return false;
-    Buffer reply = {0};
+    Buffer reply = {};
     RespWriter out = {&reply, session->resp3};
     session->wait->abandon(session->wait, executor, out);
     if (error) {
@@ -104,6 +104,6 @@ bool session_abandon_wait(Session *session, Executor *executor, const char *erro
 
 void session_give_up(Session *session, Executor *executor) {
     executor_enter_exclusive(executor);
-    session_abandon_wait(session, executor, NULL);
+    session_abandon_wait(session, executor, nullptr);
     executor_leave(executor);
 }

@@ -33,7 +33,7 @@ enum {
 };
 
 // Commands pause while this much output is unsent, so a client that does not read costs little.
-enum { SESSION_OUTPUT_PAUSE = 256 << 10 };
+constexpr int SESSION_OUTPUT_PAUSE = 256 << 10;
 
 // What a suspended session is waiting for, as part of a larger struct. It ends in session_resume or
 // session_abandon_wait, whichever comes first under the exclusive gate.
@@ -49,12 +49,12 @@ typedef struct Session {
     bool is_logged_in;
     // Others set this too, holding the exclusive gate and the Clients' lock.
     bool is_known_to_tracking;
-    struct User *user; // NULL for the server's own sessions, which may do anything.
-    char *name, *library_name, *library_version; // NULL until they are set.
+    struct User *user; // Null for the server's own sessions, which may do anything.
+    char *name, *library_name, *library_version; // Null until they are set.
     const struct Command *last_command;
-    struct Transaction *transaction;     // NULL until the first MULTI or WATCH.
-    struct Subscriptions *subscriptions; // NULL while there are none.
-    struct Tracker *tracker;             // NULL while CLIENT TRACKING is off.
+    struct Transaction *transaction;     // Null until the first MULTI or WATCH.
+    struct Subscriptions *subscriptions; // Null while there are none.
+    struct Tracker *tracker;             // Null while CLIENT TRACKING is off.
     char *address;                       // See session_address.
     int64_t commands;                    // Requests that it has made.
     Wait *wait;
@@ -95,7 +95,7 @@ void session_collect_mail(Session *session);
 void session_suspend(Session *session, Wait *wait, int64_t timeout_ms);
 
 // These two need the exclusive gate, and may come from any thread. Abandoning gives the session
-// `error`, or with NULL the reply of a timeout; it returns false if there was no wait.
+// `error`, or with null the reply of a timeout; it returns false if there was no wait.
 void session_resume(Session *session, Slice reply);
 bool session_abandon_wait(Session *session, Executor *executor, const char *error);
 

@@ -119,7 +119,7 @@ static void reply_picked(void *call, Slice member) { reply_bulk(call, member); }
 
 static void reply_any(void *context) {
     const Picker *picker = context;
-    reply_bulk(picker->call, set_random(&picker->set, &picker->call->executor->rng, &(Digits){0}));
+    reply_bulk(picker->call, set_random(&picker->set, &picker->call->executor->rng, &(Digits){}));
 }
 
 COMMAND(srandmember, .arity = -2, .flags = CMD_READONLY, .acl = ACL_SET,
@@ -175,7 +175,7 @@ static Replied cmd_spop(Call *call) {
     if (has_count && (size_t)count >= set_count(set)) {
         reply_members(call, set);
         JOURNAL(call, SLICE("DEL"), key->name);
-        key_update(call, key, set_value((Set){0}));
+        key_update(call, key, set_value((Set){}));
     } else {
         if (has_count) reply_set(call, count);
         pop_members(call, set, count);

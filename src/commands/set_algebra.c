@@ -10,7 +10,7 @@ typedef VECTOR(Set) Sets;
 
 // On success the caller frees the vector; the sets stay their keys'.
 static bool args_sets(Call *call, size_t first, size_t count, Sets *sets) {
-    *sets = (Sets){0};
+    *sets = (Sets){};
     vector_reserve(sets, count);
     for (; sets->count < count; sets->count++) {
         if (arg_set(call, first + sets->count, &sets->items[sets->count])) continue;

@@ -5,18 +5,18 @@
 #include "types/set.h"
 
 // For reading. A missing key is an empty set.
-static inline MUST_USE bool arg_set(Call *call, size_t index, Set *set) {
+[[nodiscard]] static inline bool arg_set(Call *call, size_t index, Set *set) {
     Key *key = arg_key_to_read(call, index);
     *set = set_of(key->value);
     return key_allows(call, key, TYPE_SET);
 }
 
 // For writing; see key_object and key_object_or_create.
-static inline MUST_USE bool key_set(Call *call, Key *key, Set **set) {
+[[nodiscard]] static inline bool key_set(Call *call, Key *key, Set **set) {
     return key_object(call, key, TYPE_SET, (void **)set);
 }
 
-static inline MUST_USE bool key_set_or_create(Call *call, Key *key, Set **set) {
+[[nodiscard]] static inline bool key_set_or_create(Call *call, Key *key, Set **set) {
     return key_object_or_create(call, key, TYPE_SET, (void **)set);
 }
 

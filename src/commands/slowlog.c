@@ -37,7 +37,7 @@ struct Slowlog {
     int64_t logged, logged_total_ns, logged_max_ns; // For INFO.
 };
 
-Slowlog *slowlog_new(void) {
+Slowlog *slowlog_new() {
     Slowlog *log = mem_zalloc(sizeof *log);
     link_init(&log->entries);
     return log;
@@ -58,7 +58,7 @@ void slowlog_free(Slowlog *log) {
     mem_free(log);
 }
 
-int64_t slowlog_threshold_ns(void) {
+int64_t slowlog_threshold_ns() {
     int64_t us = setting_number(&threshold_us);
     return us < 0 || us > NEVER / 1000 ? NEVER : us * 1000;
 }
@@ -66,7 +66,7 @@ int64_t slowlog_threshold_ns(void) {
 static void write_args(RespWriter out, const Slice *args, size_t count) {
     size_t shown = MIN(count, (size_t)setting_number(&max_args));
     size_t bytes_max = (size_t)setting_number(&max_arg_bytes);
-    Buffer text = {0};
+    Buffer text = {};
     resp_array(out, shown);
     for (size_t i = 0; i < shown; i++) {
         text.size = 0;
@@ -86,7 +86,7 @@ static SlowEntry *entry_new(const Call *call, int64_t duration_ns) {
     SlowEntry *entry = mem_alloc(sizeof *entry);
     *entry = (SlowEntry){.at_seconds = call->now_ms / 1000, .duration_us = duration_ns / 1000};
     RespWriter out = {.buffer = &entry->details};
-    Slices copy = {0};
+    Slices copy = {};
     write_args(out, command_redacted(call->command, call->args, call->arg_count, &copy),
                call->arg_count);
     vector_free(&copy);
@@ -120,7 +120,7 @@ static Slowlog *lock_log(const Call *call) {
     return log;
 }
 
-enum { ANY_TIME = CMD_ADMIN | CMD_LOADING | CMD_STALE };
+constexpr int ANY_TIME = CMD_ADMIN | CMD_LOADING | CMD_STALE;
 
 CONTAINER(slowlog, .since = "2.2.12", .summary = "Reads the log of slow commands.");
 HELP_SUBCOMMAND(slowlog, 0);

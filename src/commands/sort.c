@@ -22,7 +22,7 @@ static const struct {
     [SORT_STORE] = {"store", 2},
 };
 
-enum { FIRST_OPTION = 2 };
+constexpr int FIRST_OPTION = 2;
 
 // False past the end, and for an option that is unknown or lacks its arguments.
 static bool option_at(const Slice *args, size_t count, size_t at, Option *option) {
@@ -209,7 +209,7 @@ static bool weigh(Sort *sort, size_t place) {
     bool found = look_up(sort, &sort->by, sorter_at(sorter, place), &weight);
     double number = 0;
     if (sort->alpha && sort->by.kind == PATTERN_ITSELF) sorter_weigh_itself(sorter, place);
-    else if (sort->alpha) sorter_weigh_text(sorter, place, found ? &weight : NULL);
+    else if (sort->alpha) sorter_weigh_text(sorter, place, found ? &weight : nullptr);
     else if (!found || slice_to_double(weight, &number)) sorter_weigh_number(sorter, place, number);
     else return refuse(sort->call, "ERR One or more scores can't be converted into double");
     return true;
@@ -257,7 +257,7 @@ static bool collect_result(Sort *sort, List *list) {
 // A result that used other keys may hang on the time, through a hash field's deadline, and on a
 // set's order, through equal weights. So it is journalled as it came out.
 static void journal_result(Call *call, const Key *key, const List *list) {
-    enum { ITEMS_PER_PUSH = 1024 };
+    constexpr int ITEMS_PER_PUSH = 1024;
     JOURNAL(call, SLICE("DEL"), key->name);
     DequeCursor cursor;
     deque_cursor_open(&cursor, &list->items, END_FRONT, 0);
@@ -292,7 +292,7 @@ static void store_result(Sort *sort, List list) {
 
 static Replied run_sort(Call *call) {
     Sort sort = {.call = call, .limit = -1, .by.kind = PATTERN_ITSELF};
-    List result = {0};
+    List result = {};
 
     // Every key but the destination is opened as a read opens it.
     uint32_t flags = call->flags;
@@ -310,7 +310,7 @@ static Replied run_sort(Call *call) {
     return REPLIED;
 }
 
-enum { ACL_SORT = ACL_SET | ACL_SORTEDSET | ACL_LIST | ACL_DANGEROUS };
+constexpr int ACL_SORT = ACL_SET | ACL_SORTEDSET | ACL_LIST | ACL_DANGEROUS;
 #define SORT_SYNTAX \
     "key [BY by-pattern] [LIMIT offset count] [GET get-pattern] ... [<ASC|DESC>] [ALPHA]"
 

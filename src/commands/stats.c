@@ -5,7 +5,7 @@
 #include "commands/pubsub.h"
 
 INFO_FIELDS(commands, INFO_STATS) {
-    Stats sum = {0};
+    Stats sum = {};
     double per_second = 0;
     VECTOR_EACH (&executor->engine->executors, each) {
         const Stats *stats = &(*each)->stats;

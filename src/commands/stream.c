@@ -3,7 +3,7 @@
 #include "commands/blocking.h"
 
 bool key_stream(Call *call, Key *key, Stream **stream) {
-    *stream = key_exists(key) ? key->value.root : NULL;
+    *stream = key_exists(key) ? key->value.root : nullptr;
     return key_allows(call, key, TYPE_STREAM);
 }
 
@@ -20,7 +20,8 @@ Stream *key_create_stream(Call *call, Key *key) {
 bool arg_group(Call *call, size_t key_index, OpenGroup *open) {
     open->key = arg_key(call, key_index);
     if (!key_stream(call, open->key, &open->stream)) return false;
-    open->group = open->stream ? stream_group_find(open->stream, arg(call, key_index + 1)) : NULL;
+    open->group =
+        open->stream ? stream_group_find(open->stream, arg(call, key_index + 1)) : nullptr;
     return true;
 }
 
@@ -82,7 +83,7 @@ bool arg_range_end(Call *call, size_t index, StreamId *id) {
 
 bool args_are_ids(Call *call, IdArgs ids) {
     for (size_t i = 0; i < ids.count; i++)
-        if (!arg_stream_id(call, ids.first + i, &(StreamId){0})) return false;
+        if (!arg_stream_id(call, ids.first + i, &(StreamId){})) return false;
     return true;
 }
 
@@ -108,7 +109,8 @@ Replied reply_stream_id(Call *call, StreamId id) {
 
 // Long replies spend their time here, so room is made once for the entry rather than for each word.
 Replied reply_stream_entry_with(Call *call, const StreamEntry *entry, size_t extra_count) {
-    enum { FRAME_MAX = RESP_HEADER_MAX + 2, FIELD_EXTRA_MAX = 2 * FRAME_MAX + sizeof(Digits) };
+    constexpr int FRAME_MAX = RESP_HEADER_MAX + 2;
+    constexpr int FIELD_EXTRA_MAX = 2 * FRAME_MAX + sizeof(Digits);
     StreamIdText id_text;
     Digits digits;
     size_t room =

@@ -10,24 +10,25 @@
 
 // Keys and groups.
 
-// `*stream` is NULL if the key is missing.
-MUST_USE bool key_stream(Call *call, Key *key, Stream **stream);
-MUST_USE bool key_existing_stream(Call *call, Key *key, Stream **stream); // Or ERR_NO_SUCH_KEY.
-Stream *key_create_stream(Call *call, Key *key);                          // For a missing key.
+// `*stream` is null if the key is missing.
+[[nodiscard]] bool key_stream(Call *call, Key *key, Stream **stream);
+[[nodiscard]] bool key_existing_stream(Call *call, Key *key,
+                                       Stream **stream); // Or ERR_NO_SUCH_KEY.
+Stream *key_create_stream(Call *call, Key *key);         // For a missing key.
 
 typedef struct OpenGroup {
     Key *key;
-    Stream *stream;     // NULL if the key is missing.
-    StreamGroup *group; // NULL if either is missing.
+    Stream *stream;     // Null if the key is missing.
+    StreamGroup *group; // Null if either is missing.
 } OpenGroup;
 
 // The key that an argument names, and the group that the next one names.
-MUST_USE bool arg_group(Call *call, size_t key_index, OpenGroup *open);
-MUST_USE bool arg_existing_group(Call *call, size_t key_index, OpenGroup *open); // Or NOGROUP.
+[[nodiscard]] bool arg_group(Call *call, size_t key_index, OpenGroup *open);
+[[nodiscard]] bool arg_existing_group(Call *call, size_t key_index, OpenGroup *open); // Or NOGROUP.
 Replied reply_no_group(Call *call, size_t key_index); // For a stream that exists.
 
 // In place of key_changed, after a change that leaves the entries as they are. As in Redis, that
-// does not disturb WATCH. `event` may be NULL.
+// does not disturb WATCH. `event` may be null.
 void stream_state_changed(Call *call, const Key *key, const char *event);
 
 // After such a change, if it may give a blocked XREADGROUP something to answer.
@@ -35,12 +36,12 @@ void stream_wake_readers(Call *call, const Key *key);
 
 // Arguments.
 
-MUST_USE bool arg_stream_id(Call *call, size_t index, StreamId *id);
-MUST_USE bool arg_stream_position(Call *call, size_t index, StreamId *id); // Also "-" and "+".
+[[nodiscard]] bool arg_stream_id(Call *call, size_t index, StreamId *id);
+[[nodiscard]] bool arg_stream_position(Call *call, size_t index, StreamId *id); // Also "-" and "+".
 
 // The ends of a range: a position, or an ID after "(" to leave that ID out.
-MUST_USE bool arg_range_start(Call *call, size_t index, StreamId *id);
-MUST_USE bool arg_range_end(Call *call, size_t index, StreamId *id);
+[[nodiscard]] bool arg_range_start(Call *call, size_t index, StreamId *id);
+[[nodiscard]] bool arg_range_end(Call *call, size_t index, StreamId *id);
 
 // Arguments that are all IDs. They are checked before the first is used, so an error changes
 // nothing.
@@ -48,7 +49,7 @@ typedef struct IdArgs {
     size_t first, count;
 } IdArgs;
 
-MUST_USE bool args_are_ids(Call *call, IdArgs ids);
+[[nodiscard]] bool args_are_ids(Call *call, IdArgs ids);
 StreamId id_args_at(const Call *call, IdArgs ids, size_t index); // Once they are checked.
 
 // Whether the argument is KEEPREF, DELREF or ACKED. Sends no error.

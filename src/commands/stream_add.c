@@ -102,8 +102,10 @@ static bool parse_new_id(Call *call, Slice text, Options *options) {
 }
 
 // A hundred runs, so that one command never has much to do.
-static size_t default_limit(void) {
-    enum { RUNS = 100, ENTRIES_IF_UNSET = 100, ENTRIES_MAX = 10000 };
+static size_t default_limit() {
+    constexpr int RUNS = 100;
+    constexpr int ENTRIES_IF_UNSET = 100;
+    constexpr int ENTRIES_MAX = 10000;
     size_t entries = stream_run_entries_setting();
     return RUNS * (entries ? MIN(entries, ENTRIES_MAX) : ENTRIES_IF_UNSET);
 }
@@ -208,7 +210,8 @@ static void journal_xadd(Call *call, const Options *options, Slice id, StreamFie
 static bool answer_duplicate(Call *call, Stream *stream, const Options *options) {
     if (options->id_choice != ID_AUTOMATIC) return false;
     const StreamRecord *record =
-        stream ? stream_dedup_find(stream, options->producer, options->token, call->now_ms) : NULL;
+        stream ? stream_dedup_find(stream, options->producer, options->token, call->now_ms)
+               : nullptr;
     // Redis journals a "*" only for a duplicate, so then it is one whatever our clock says.
     if (!record && !is_replay(call)) return false;
     if (stream) stream_dedup_need(stream)->duplicate_count++;
@@ -225,7 +228,7 @@ COMMAND(xadd, .arity = -5, .flags = CMD_WRITE | CMD_DENYOOM | CMD_FAST, .acl = A
         .summary = "Adds an entry to the end of a stream, and can trim its start.");
 
 static Replied cmd_xadd(Call *call) {
-    Options options = {0};
+    Options options = {};
     StreamFields fields;
     Stream *stream;
     StreamId id;
@@ -244,7 +247,7 @@ static Replied cmd_xadd(Call *call) {
     stream_append(stream, id, fields);
     if (stream->dedup) stream_dedup_expire(stream, call->now_ms);
     if (options.producer.size) stream_dedup_record(stream, options.producer, options.token, id);
-    StreamTrimmed trimmed = {0};
+    StreamTrimmed trimmed = {};
     if (options.has_threshold) trimmed = stream_trim(stream, &options.trim);
     key_changed(call, key, NOTIFY_STREAM, "xadd");
     if (trimmed.count) key_notify(call, key, NOTIFY_STREAM, "xtrim");
@@ -266,7 +269,7 @@ COMMAND(xtrim, .arity = -4, .flags = CMD_WRITE, .acl = ACL_STREAM,
         .summary = "Removes a stream's oldest entries, down to a length or up to an ID.");
 
 static Replied cmd_xtrim(Call *call) {
-    Options options = {0};
+    Options options = {};
     Stream *stream;
     for (size_t at = 2; at < call->arg_count; at++) {
         OptionResult result = parse_trim_option(call, &at, &options);

@@ -1,7 +1,8 @@
 // Taking over pending entries from other consumers.
 #include "commands/stream_handout.h"
 
-enum { CONSUMER_INDEX = 3, MIN_IDLE_INDEX = 4 };
+constexpr int CONSUMER_INDEX = 3;
+constexpr int MIN_IDLE_INDEX = 4;
 
 typedef struct Claim {
     int64_t min_idle_ms;
@@ -58,7 +59,7 @@ static bool parse_xclaim(Call *call, Claim *claim, IdArgs *ids) {
                         &claim->min_idle_ms))
         return false;
     size_t first = MIN_IDLE_INDEX + 1, at = first;
-    while (at < call->arg_count && slice_to_stream_id(arg(call, at), 0, &(StreamId){0})) at++;
+    while (at < call->arg_count && slice_to_stream_id(arg(call, at), 0, &(StreamId){})) at++;
     *ids = (IdArgs){first, at - first};
     for (; at < call->arg_count; at++)
         if (!parse_claim_option(call, &at, claim)) return false;
@@ -113,7 +114,7 @@ static Replied cmd_xclaim(Call *call) {
 typedef VECTOR(StreamId) StreamIds;
 
 // How many pending entries XAUTOCLAIM looks at for each that it may return.
-enum { LOOKS_PER_ENTRY = 10 };
+constexpr int LOOKS_PER_ENTRY = 10;
 
 static bool parse_xautoclaim(Call *call, Claim *claim, StreamId *start, int64_t *count) {
     *claim = (Claim){.time_ms = call->now_ms, .retry_count = -1};
@@ -168,7 +169,7 @@ static Replied cmd_xautoclaim(Call *call) {
     if (!arg_existing_group(call, 1, &open)) return REPLIED;
 
     Handout handout;
-    StreamIds claimed = {0}, dropped = {0};
+    StreamIds claimed = {}, dropped = {};
     handout_begin(&handout, call, open, arg(call, CONSUMER_INDEX));
     StreamId next = scan_pending(&handout, &claim, start, (size_t)limit, &claimed, &dropped);
     handout_end(&handout);

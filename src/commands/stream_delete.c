@@ -83,7 +83,7 @@ static Replied delete_each(Call *call, Deletion *deletion, Outcome (*act)(Deleti
     for (size_t i = 0; i < ids.count; i++) reply_int(call, act(deletion, id_args_at(call, ids, i)));
     if (deletion->from.stream->length < old_length)
         key_changed(call, deletion->from.key, NOTIFY_STREAM, "xdel");
-    else if (deletion->changed_groups) stream_state_changed(call, deletion->from.key, NULL);
+    else if (deletion->changed_groups) stream_state_changed(call, deletion->from.key, nullptr);
     return REPLIED;
 }
 
@@ -106,7 +106,7 @@ COMMAND(xackdel, .arity = -6, .flags = CMD_WRITE | CMD_FAST, .acl = ACL_STREAM,
         .summary = "Acknowledges pending entries and deletes them from the stream.");
 
 static Replied cmd_xackdel(Call *call) {
-    Deletion deletion = {0};
+    Deletion deletion = {};
     if (!arg_group(call, 1, &deletion.from) || !parse_deletion(call, 3, &deletion)) return REPLIED;
     if (!deletion.from.group) return reply_none_found(call, deletion.ids.count);
     return delete_each(call, &deletion, acknowledge_and_delete);

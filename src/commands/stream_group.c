@@ -5,7 +5,11 @@
 CONTAINER(xgroup, .since = "5.0.0", .summary = "Manages the consumer groups of a stream.");
 HELP_SUBCOMMAND(xgroup, ACL_STREAM);
 
-enum { KEY_INDEX = 2, GROUP_INDEX = 3, ID_INDEX = 4, CONSUMER_INDEX = 4, OPTIONS_INDEX = 5 };
+constexpr int KEY_INDEX = 2;
+constexpr int GROUP_INDEX = 3;
+constexpr int ID_INDEX = 4;
+constexpr int CONSUMER_INDEX = 4;
+constexpr int OPTIONS_INDEX = 5;
 
 static Replied reply_no_key(Call *call) {
     return reply_error(call, "ERR The XGROUP subcommand requires the key to exist. Note that for "
@@ -20,7 +24,7 @@ static bool open_group(Call *call, OpenGroup *open) {
     return open->group;
 }
 
-// `makes_stream` is NULL where MKSTREAM is no option.
+// `makes_stream` is null where MKSTREAM is no option.
 static bool parse_options(Call *call, int64_t *read_count, bool *makes_stream) {
     *read_count = STREAM_UNKNOWN;
     for (size_t i = OPTIONS_INDEX; i < call->arg_count; i++) {
@@ -43,7 +47,7 @@ SUBCOMMAND(xgroup, create, .arity = -5, .flags = CMD_WRITE | CMD_DENYOOM, .acl =
            .summary = "Makes a group that will read the entries after an ID.");
 
 static Replied cmd_xgroup_create(Call *call) {
-    enum { ARGS_MAX = OPTIONS_INDEX + 3 };
+    constexpr int ARGS_MAX = OPTIONS_INDEX + 3;
     int64_t read_count;
     bool makes_stream = false;
     OpenGroup open;
@@ -69,10 +73,10 @@ SUBCOMMAND(xgroup, setid, .arity = -5, .flags = CMD_WRITE, .acl = ACL_STREAM,
            .summary = "Moves a group, so that it next reads the entries after an ID.");
 
 static Replied cmd_xgroup_setid(Call *call) {
-    enum { ARGS_MAX = OPTIONS_INDEX + 2 };
+    constexpr int ARGS_MAX = OPTIONS_INDEX + 2;
     int64_t read_count;
     OpenGroup open;
-    if (!parse_options(call, &read_count, NULL) || !open_group(call, &open)) return REPLIED;
+    if (!parse_options(call, &read_count, nullptr) || !open_group(call, &open)) return REPLIED;
     if (call->arg_count > ARGS_MAX) return reply_subcommand_syntax(call);
     StreamId id = open.stream->last_id;
     if (!arg_is(call, ID_INDEX, "$") && !arg_stream_position(call, ID_INDEX, &id)) return REPLIED;
@@ -89,7 +93,7 @@ SUBCOMMAND(xgroup, destroy, .arity = 4, .flags = CMD_WRITE, .acl = ACL_STREAM,
            .syntax = "key group", .summary = "Removes a group with its pending entries.");
 
 static Replied cmd_xgroup_destroy(Call *call) {
-    enum { FREED_AT_ONCE_MAX = 1000 }; // Pending entries.
+    constexpr int FREED_AT_ONCE_MAX = 1000; // Pending entries.
     OpenGroup open;
     if (!arg_group(call, KEY_INDEX, &open)) return REPLIED;
     if (!open.stream) return reply_no_key(call);

@@ -23,8 +23,8 @@ static void journal_batch(Handout *handout) {
     Slice head[] = {SLICE("XCLAIM"), handout->from.key->name, handout->from.group->name,
                     handout->consumer->name, SLICE("0")};
     Slice tail[] = {
-        SLICE("TIME"),       slice_from_int64(&(Digits){0}, handout->batch_delivery.time_ms),
-        SLICE("RETRYCOUNT"), slice_from_int64(&(Digits){0}, handout->batch_delivery.count),
+        SLICE("TIME"),       slice_from_int64(&(Digits){}, handout->batch_delivery.time_ms),
+        SLICE("RETRYCOUNT"), slice_from_int64(&(Digits){}, handout->batch_delivery.count),
         SLICE("FORCE"),      SLICE("JUSTID")};
     call_journal_begin(call, COUNT_OF(head) + handout->batch_count + COUNT_OF(tail));
     for (size_t i = 0; i < COUNT_OF(head); i++) call_journal_arg(call, head[i]);
@@ -36,7 +36,7 @@ static void journal_batch(Handout *handout) {
 
 void handout_give(Handout *handout, StreamId id, StreamDelivery delivery) {
     stream_pending_set(handout->from.group, id, handout->consumer, delivery);
-    stream_state_changed(handout->call, handout->from.key, NULL);
+    stream_state_changed(handout->call, handout->from.key, nullptr);
     if (!call_is_journalled(handout->call)) return;
     bool fits = handout->batch_count && handout->batch_count < HANDOUT_BATCH_MAX &&
                 delivery.time_ms == handout->batch_delivery.time_ms &&
@@ -52,7 +52,7 @@ void handout_drop(Handout *handout, StreamPending *pending) {
     JOURNAL(handout->call, SLICE("XACK"), from.key->name, from.group->name,
             slice_from_stream_id(&id_text, pending->id));
     stream_pending_remove(from.group, pending);
-    stream_state_changed(handout->call, from.key, NULL);
+    stream_state_changed(handout->call, from.key, nullptr);
 }
 
 void handout_end(Handout *handout) {
@@ -64,5 +64,5 @@ void handout_end(Handout *handout) {
     JOURNAL(handout->call, SLICE("XGROUP"), SLICE("SETID"), handout->from.key->name, group->name,
             slice_from_stream_id(&id_text, group->last_id), SLICE("ENTRIESREAD"),
             slice_from_int64(&digits, group->read_count));
-    stream_state_changed(handout->call, handout->from.key, NULL);
+    stream_state_changed(handout->call, handout->from.key, nullptr);
 }

@@ -6,7 +6,7 @@
 #pragma once
 #include "commands/stream.h"
 
-enum { HANDOUT_BATCH_MAX = 128 };
+constexpr int HANDOUT_BATCH_MAX = 128;
 
 typedef struct Handout {
     Call *call;

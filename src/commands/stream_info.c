@@ -6,7 +6,7 @@
 CONTAINER(xinfo, .since = "5.0.0", .summary = "Describes streams, their groups and consumers.");
 HELP_SUBCOMMAND(xinfo, ACL_STREAM);
 
-enum { KEY_INDEX = 2 };
+constexpr int KEY_INDEX = 2;
 
 static void field_int(Call *call, const char *name, int64_t value) {
     reply_text(call, name);
@@ -33,7 +33,7 @@ static void field_name(Call *call, Slice name) {
     reply_bulk(call, name);
 }
 
-enum { POSITION_FIELDS = 3 };
+constexpr int POSITION_FIELDS = 3;
 
 static void position_fields(Call *call, const StreamGroup *group) {
     field_id(call, "last-delivered-id", group->last_id);
@@ -89,7 +89,7 @@ static Replied cmd_xinfo_groups(Call *call) {
     return REPLIED;
 }
 
-enum { STREAM_FIELDS = 13 };
+constexpr int STREAM_FIELDS = 13;
 
 static void stream_fields(Call *call, const Stream *stream) {
     StreamDedupCounts tracked = stream_dedup_count(stream, call->now_ms);
@@ -181,7 +181,7 @@ SUBCOMMAND(xinfo, stream, .arity = -3, .flags = CMD_READONLY, .acl = ACL_STREAM,
            .summary = "Describes a stream; FULL adds entries, groups and pending lists.");
 
 static Replied cmd_xinfo_stream(Call *call) {
-    enum { DEFAULT_COUNT = 10 };
+    constexpr int DEFAULT_COUNT = 10;
     Stream *stream;
     int64_t count = DEFAULT_COUNT;
     if (!key_existing_stream(call, arg_key(call, KEY_INDEX), &stream)) return REPLIED;

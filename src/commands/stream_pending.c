@@ -19,7 +19,7 @@ static Replied cmd_xack(Call *call) {
         stream_pending_remove(open.group, pending);
         count++;
     }
-    if (count) stream_state_changed(call, open.key, NULL);
+    if (count) stream_state_changed(call, open.key, nullptr);
     return reply_int(call, count);
 }
 
@@ -88,11 +88,11 @@ static Replied cmd_xnack(Call *call) {
         const StreamPending *pending = stream_pending_find(open.group, id);
         if (!pending && !(release.forces && stream_has(open.stream, id))) continue;
         int64_t count = count_after_release(&release, pending ? pending->delivery.count : 0);
-        stream_pending_set(open.group, id, NULL, (StreamDelivery){.count = count});
+        stream_pending_set(open.group, id, nullptr, (StreamDelivery){.count = count});
         released++;
     }
     if (released) {
-        stream_state_changed(call, open.key, NULL);
+        stream_state_changed(call, open.key, nullptr);
         stream_wake_readers(call, open.key);
     }
     return reply_int(call, released);
@@ -130,7 +130,8 @@ typedef struct PendingQuery {
 } PendingQuery;
 
 static bool parse_pending_query(Call *call, PendingQuery *query) {
-    enum { ARGS_MIN = 6, ARGS_MAX = 9 };
+    constexpr int ARGS_MIN = 6;
+    constexpr int ARGS_MAX = 9;
     size_t at = 3;
     if (call->arg_count < ARGS_MIN || call->arg_count > ARGS_MAX) return refuse(call, ERR_SYNTAX);
     query->min_idle_ms = 0;
@@ -168,7 +169,7 @@ COMMAND(xpending, .arity = -3, .flags = CMD_READONLY, .acl = ACL_STREAM,
         .summary = "Sums up a group's pending entries, or lists those in a range.");
 
 static Replied cmd_xpending(Call *call) {
-    PendingQuery query = {0};
+    PendingQuery query = {};
     OpenGroup open;
     bool wants_list = call->arg_count > 3;
     if (wants_list && !parse_pending_query(call, &query)) return REPLIED;

@@ -267,7 +267,7 @@ static size_t deliver_new(Handout *handout, const Read *read, size_t limit) {
 
 // When CLAIM can next take an entry from this stream, or NEVER.
 static int64_t claim_due_ms(const Read *read, OpenGroup from) {
-    const StreamPending *pending = read->claims ? stream_queue_claimable(from.group) : NULL;
+    const StreamPending *pending = read->claims ? stream_queue_claimable(from.group) : nullptr;
     if (!pending) return NEVER;
     int64_t due_ms = pending->delivery.time_ms;
     return !pending->owner || add_int64(&due_ms, read->min_idle_ms) ? due_ms : NEVER;
@@ -315,9 +315,9 @@ static Replied serve_group(Call *call, const Read *read, const Sources *sources)
 static Replied read_streams(Call *call, bool is_for_group) {
     Read read = {.is_for_group = is_for_group, .limit = SIZE_MAX};
     if (!parse_read(call, &read)) return REPLIED;
-    Sources sources = {0};
+    Sources sources = {};
     while (sources.count < read.key_count) {
-        Source source = {0};
+        Source source = {};
         bool is_open = is_for_group ? open_group_source(call, &read, sources.count, &source)
                                     : open_plain_source(call, &read, sources.count, &source);
         if (!is_open) break;

@@ -108,7 +108,7 @@ static Replied cmd_xcfgset(Call *call) {
         stream_dedup_clear(stream);
     stream->dedup_duration_s = duration.value;
     stream->dedup_max_count = count.value;
-    stream_state_changed(call, key, NULL);
+    stream_state_changed(call, key, nullptr);
     return reply_ok(call);
 }
 
@@ -137,6 +137,6 @@ static Replied cmd_xidmprecord(Call *call) {
                                      "stream ID");
     }
     stream_dedup_record(stream, producer, token, id);
-    stream_state_changed(call, key, NULL);
+    stream_state_changed(call, key, nullptr);
     return reply_ok(call);
 }

@@ -21,7 +21,7 @@ bool string_reply(Call *call, Key *key) {
     if (!key_exists(key)) {
         reply_null(call);
     } else if (UNLIKELY(key->value.type == TYPE_BITMAP)) {
-        Bitmap string = bitmap_of(key->value, NULL);
+        Bitmap string = bitmap_of(key->value, nullptr);
         reply_part(call, string, 0, string.size);
     } else {
         if (!key_string(call, key, &bytes)) return false;
@@ -71,7 +71,7 @@ COMMAND(getex, .arity = -2, .flags = CMD_WRITE | CMD_FAST, .acl = ACL_STRING,
         .summary = "Gives the value of a string, and sets or removes its deadline.");
 
 static Replied cmd_getex(Call *call) {
-    DeadlineOption option = {0};
+    DeadlineOption option = {};
     for (size_t i = 2; i < call->arg_count; i++)
         if (!deadline_take_option(call, &i, DEADLINE_PERSIST, &option))
             return reply_error(call, ERR_SYNTAX);
@@ -115,7 +115,7 @@ static Replied cmd_digest(Call *call) {
     Slice bytes;
     if (!key_exists(key)) return reply_null(call);
     if (!key_string(call, key, &bytes)) return REPLIED;
-    return reply_bulk(call, string_digest(&(Digits){0}, bytes));
+    return reply_bulk(call, string_digest(&(Digits){}, bytes));
 }
 
 void string_clamp_range(int64_t size, int64_t first_index, int64_t last_index, uint64_t *first,

@@ -26,7 +26,7 @@ static bool key_integer(Call *call, Key *key, int64_t *value) {
 
 static bool key_decimal(Call *call, Key *key, Decimal *value) {
     Slice bytes;
-    *value = (Decimal){0};
+    *value = (Decimal){};
     if (!key_string(call, key, &bytes)) return false;
     return !key_exists(key) || slice_to_decimal(bytes, value) || refuse(call, ERR_NOT_FLOAT);
 }
@@ -214,13 +214,13 @@ static Replied cmd_increx(Call *call) {
     Decimal after = decimal_add(before, increx.delta);
     bool too_low = decimal_compare(after, increx.low) < 0;
     if (too_low || decimal_compare(after, increx.high) > 0) {
-        if (!increx.saturate) return reply_numbers(call, increx.is_float, before, (Decimal){0});
+        if (!increx.saturate) return reply_numbers(call, increx.is_float, before, (Decimal){});
         after = too_low ? increx.low : increx.high;
     }
     Decimal applied = decimal_add(after, decimal_negate(before));
     if (increx.is_float && !decimal_is_finite(applied))
         return reply_error(call, "ERR applied increment would be Infinity");
-    if (!increx.is_float && !decimal_to_int64(applied, &(int64_t){0}))
+    if (!increx.is_float && !decimal_to_int64(applied, &(int64_t){}))
         return reply_error(call, "ERR applied increment would overflow");
 
     store_number(call, key, after, &increx);

@@ -11,7 +11,7 @@ typedef struct LcsOptions {
 } LcsOptions;
 
 static bool parse_options(Call *call, LcsOptions *options) {
-    *options = (LcsOptions){0};
+    *options = (LcsOptions){};
     for (size_t i = 3; i < call->arg_count; i++) {
         if (arg_is(call, i, "len")) options->only_length = true;
         else if (arg_is(call, i, "idx")) options->indexes = true;

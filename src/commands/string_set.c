@@ -38,7 +38,7 @@ static Condition condition_named(Slice word) {
 
 // GET and the comparisons are only for a command with `one_key`.
 static bool parse_options(Call *call, size_t first, bool one_key, SetOptions *options) {
-    *options = (SetOptions){0};
+    *options = (SetOptions){};
     for (size_t i = first; i < call->arg_count; i++) {
         if (deadline_take_option(call, &i, DEADLINE_KEEPTTL, &options->deadline)) continue;
         if (one_key && arg_is(call, i, "get")) {
@@ -68,7 +68,7 @@ static bool test_condition(Call *call, Key *key, Condition condition, Slice oper
     if (equal && condition >= IF_DIGEST_EQUAL) {
         if (operand.size != DIGEST_SIZE)
             return refuse(call, "ERR must be exactly 16 hexadecimal characters");
-        equal = slice_is(operand, string_digest(&(Digits){0}, bytes).data);
+        equal = slice_is(operand, string_digest(&(Digits){}, bytes).data);
     } else if (equal) {
         equal = slice_equal(bytes, operand);
     }

@@ -51,7 +51,7 @@ static void append_item(Arguments *items, Argument item) {
 static bool parse_sequence(const char **at, Arguments *items) {
     bool ok;
     do {
-        Argument item = {0};
+        Argument item = {};
         ok = parse_item(at, &item);
         append_item(items, item);
     } while (ok && peek(at) && !strchr("|]>", **at));
@@ -67,10 +67,10 @@ static Argument group(ArgumentKind kind, Arguments parts) {
 }
 
 static bool parse_choice(const char **at, Argument *choice) {
-    Arguments alternatives = {0};
+    Arguments alternatives = {};
     bool ok;
     do {
-        Arguments items = {0};
+        Arguments items = {};
         ok = parse_sequence(at, &items);
         vector_push(&alternatives, group(ARGUMENT_BLOCK, items));
     } while (ok && take(at, "|"));

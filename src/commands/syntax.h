@@ -14,7 +14,9 @@
 
 typedef enum { ARGUMENT_VALUE, ARGUMENT_TOKEN, ARGUMENT_CHOICE, ARGUMENT_BLOCK } ArgumentKind;
 
-enum { ARGUMENT_OPTIONAL = 1 << 0, ARGUMENT_REPEATS = 1 << 1, ARGUMENT_REPEATS_TOKEN = 1 << 2 };
+constexpr int ARGUMENT_OPTIONAL = 1 << 0;
+constexpr int ARGUMENT_REPEATS = 1 << 1;
+constexpr int ARGUMENT_REPEATS_TOKEN = 1 << 2;
 
 typedef VECTOR(struct Argument) Arguments;
 

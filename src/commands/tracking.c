@@ -27,7 +27,7 @@ struct Tracking {
     _Atomic int64_t keys, readings; // Over all partitions.
 };
 
-Tracking *tracking_new(void) { return mem_zalloc(sizeof(Tracking)); }
+Tracking *tracking_new() { return mem_zalloc(sizeof(Tracking)); }
 
 void tracking_free(Tracking *tracking) { mem_free(tracking); }
 
@@ -50,7 +50,7 @@ static void drop_all_readers(Engine *engine) {
         Partition *partition = &engine->store->partitions[i];
         if (!partition->interests) continue;
         vector_push(tables, partition->interests->readers);
-        partition->interests->readers = (Table){0};
+        partition->interests->readers = (Table){};
         interests_tidy(partition);
     }
     tracking->keys = tracking->readings = 0;
@@ -127,7 +127,7 @@ void tracking_stop(Engine *engine, Session *session) {
     if (session->tracker->prefixes.count > 0) remove_prefixes(engine, session);
     user_release(session->tracker->user);
     mem_free(session->tracker);
-    session->tracker = NULL;
+    session->tracker = nullptr;
     if (--engine->tracking->trackers == 0) drop_all_readers(engine);
 }
 
@@ -143,7 +143,7 @@ static void write_invalidation(RespWriter out, const Slice *name) {
 static void invalidate(const Tracking *tracking, Session *session, const Slice *name) {
     Tracker *tracker = session->tracker;
     Session *target = tracker->redirect_id ? find_session(tracking, tracker->redirect_id) : session;
-    Buffer message = {0};
+    Buffer message = {};
     if (!target) {
         tracker->redirect_is_broken = true;
         if (!session->resp3) return;
@@ -159,11 +159,11 @@ static void invalidate(const Tracking *tracking, Session *session, const Slice *
     buffer_free(&message);
 }
 
-// NULL if the session has gone, or no longer tracks in that way.
+// Null if the session has gone, or no longer tracks in that way.
 static Session *find_tracking(const Tracking *tracking, int64_t id, bool by_prefix) {
     Session *session = find_session(tracking, (uint64_t)id);
-    if (!session || !session->tracker) return NULL;
-    return (bool)(session->tracker->modes & TRACK_BROADCAST) == by_prefix ? session : NULL;
+    if (!session || !session->tracker) return nullptr;
+    return (bool)(session->tracker->modes & TRACK_BROADCAST) == by_prefix ? session : nullptr;
 }
 
 static bool may_read(const User *user, Slice name) {
@@ -217,14 +217,14 @@ void tracking_flush(Engine *engine) {
     Entry entry;
     for (TableWalk walk = table_walk(&engine->tracking->sessions); table_next(&walk, &entry);) {
         Session *session = entry.value.root;
-        if (session->tracker) invalidate(engine->tracking, session, NULL);
+        if (session->tracker) invalidate(engine->tracking, session, nullptr);
     }
     drop_all_readers(engine);
 }
 
 // A key that never changes would otherwise remember every connection that ever read it.
 static void prune_readers(Tracking *tracking, IntSet *ids) {
-    IntSet live = {0};
+    IntSet live = {};
     IntSetWalk walk;
     int_set_walk(&walk, ids, 0);
     for (int64_t id; int_set_next(&walk, &id);)
@@ -242,8 +242,8 @@ static bool is_over_limit(const Tracking *tracking) {
 static void evict_from(Executor *executor, Partition *partition) {
     if (!partition->interests || table_is_empty(&partition->interests->readers)) return;
     Entry victim;
-    table_random(&partition->interests->readers, &executor->rng, &(Spot){0}, &victim);
-    invalidate_readers(executor->engine->tracking, partition, victim.key, NULL);
+    table_random(&partition->interests->readers, &executor->rng, &(Spot){}, &victim);
+    invalidate_readers(executor->engine->tracking, partition, victim.key, nullptr);
 }
 
 // The caller holds locks, so it can only try for others. Its own partition has the key that has
@@ -285,7 +285,7 @@ static bool caches_reply(const Call *call) {
 
 // CLIENT CACHING covers a whole transaction or script, and outlasts other CLIENT commands.
 static void end_exception(const Call *call) {
-    const char *parent = call->command ? call->command->parent : NULL;
+    const char *parent = call->command ? call->command->parent : nullptr;
     bool goes_on = call->nested || call->session->flags & SESSION_IN_MULTI ||
                    (parent && strcmp(parent, "client") == 0);
     if (!goes_on) call->session->tracker->next_is_opted = false;
@@ -293,7 +293,7 @@ static void end_exception(const Call *call) {
 
 void tracking_note_call(const Call *call) {
     if (caches_reply(call)) {
-        KeyRefs keys = {0};
+        KeyRefs keys = {};
         command_find_keys(call->command, call->args, call->arg_count, &keys);
         VECTOR_EACH (&keys, key) add_reader(call->executor, call->session, call->args[key->index]);
         vector_free(&keys);

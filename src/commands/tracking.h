@@ -31,10 +31,10 @@ typedef struct Tracker {
 
 typedef struct Tracking Tracking;
 
-Tracking *tracking_new(void);
+Tracking *tracking_new();
 void tracking_free(Tracking *tracking); // Every session is closed.
 
-// Starts tracking, or changes its modes. `redirect` may be NULL, or any session that cannot close
+// Starts tracking, or changes its modes. `redirect` may be null, or any session that cannot close
 // meanwhile. The prefixes are added to those that the session has, and overlap none of them.
 void tracking_start(Engine *engine, Session *session, unsigned modes, Session *redirect,
                     const Slices *prefixes);
@@ -45,7 +45,7 @@ void tracking_forget(Engine *engine, Session *session); // It has stopped, and i
 void tracking_note_call(const Call *call);
 void tracking_note_refusal(const Call *call);
 
-// For a key that has changed, and whose partition has interests. `author` may be NULL.
+// For a key that has changed, and whose partition has interests. `author` may be null.
 void tracking_signal(Executor *executor, const Key *key, const Session *author);
 
 // Tells every tracking session to drop all that it has cached. Under the exclusive gate.

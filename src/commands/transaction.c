@@ -9,7 +9,8 @@
 
 #define COMMAND_GROUP "transactions"
 
-enum { CONTROL = CMD_NOSCRIPT | CMD_LOADING | CMD_STALE, QUICK = CMD_FAST | CMD_ALLOW_BUSY };
+constexpr int CONTROL = CMD_NOSCRIPT | CMD_LOADING | CMD_STALE;
+constexpr int QUICK = CMD_FAST | CMD_ALLOW_BUSY;
 
 typedef struct Watch {
     Interest interest;
@@ -50,7 +51,7 @@ static void unwatch_all(Transaction *transaction, Executor *executor) {
         mem_free(*watch);
     }
     vector_clear(&transaction->watches);
-    table_free(&transaction->watched_names, NULL);
+    table_free(&transaction->watched_names, nullptr);
     transaction->disturbed = false;
 }
 

@@ -24,7 +24,7 @@ typedef struct Transaction {
     _Atomic bool disturbed;
 } Transaction;
 
-void transaction_free(Transaction *transaction); // It has ended. NULL is allowed.
+void transaction_free(Transaction *transaction); // It has ended. Null is allowed.
 
 // Queues an admitted command, and replies.
 void transaction_queue(Call *call);

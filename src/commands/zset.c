@@ -34,7 +34,7 @@ COMMAND(zadd, .arity = -4, .flags = CMD_WRITE | CMD_DENYOOM | CMD_FAST, .acl = A
         .syntax = "key [<NX|XX>] [<GT|LT>] [CH] [INCR] <score member> ...",
         .summary = "Adds members to a sorted set, or changes their scores.");
 
-static Replied cmd_zadd(Call *call) { return add(call, (ZAddOptions){0}); }
+static Replied cmd_zadd(Call *call) { return add(call, (ZAddOptions){}); }
 
 COMMAND(zincrby, .arity = 4, .flags = CMD_WRITE | CMD_DENYOOM | CMD_FAST, .acl = ACL_SORTEDSET,
         .keys = {KEY_AT(1, KEY_MODIFIES)}, .member = 3, .since = "1.2.0",

@@ -35,7 +35,7 @@ static Replied pop_from_key(Call *call, bool highest) {
     Key *key = arg_key(call, 1);
     ZSet *zset;
     if (!key_zset(call, key, &zset)) return REPLIED;
-    ZSpan span = zset ? span_to_pop(zset, pop) : (ZSpan){0};
+    ZSpan span = zset ? span_to_pop(zset, pop) : (ZSpan){};
     reply_listing(call, pop.listing, span.count);
     return pop_span(call, key, zset, pop.listing, span);
 }
@@ -80,7 +80,7 @@ static Replied pop_many(Call *call) {
     return pop_from_first(call, asked.on, (Pop){asked.from_back, asked.count, LISTING_PAIRS});
 }
 
-enum { KEY_POPPED = KEY_RW | KEY_ACCESS | KEY_DELETE };
+constexpr int KEY_POPPED = KEY_RW | KEY_ACCESS | KEY_DELETE;
 
 COMMAND(zpopmin, .arity = -2, .flags = CMD_WRITE | CMD_FAST, .acl = ACL_SORTEDSET,
         .keys = {KEY_AT(1, KEY_POPPED)}, .since = "5.0.0", .syntax = "key [count]",

@@ -148,7 +148,7 @@ static Replied remove_range(Call *call, RangeKind kind, const char *event) {
     Key *key = arg_key(call, 1);
     ZSet *zset;
     if (!key_zset(call, key, &zset)) return REPLIED;
-    ZSpan span = zset ? span_of(zset, &range) : (ZSpan){0};
+    ZSpan span = zset ? span_of(zset, &range) : (ZSpan){};
     if (span.count > 0) {
         ScoredCursor cursor = zset_at(zset, span.first);
         zset_remove(zset, &cursor, span.count);

@@ -81,7 +81,7 @@ static void visit_member(void *context, const Scored *item) {
     zscan->visited++;
     if (!scan_matches(&zscan->scan, item->member)) return;
     scan_add(zscan->call, &zscan->scan, item->member);
-    scan_add(zscan->call, &zscan->scan, slice_from_double(&(Digits){0}, item->score));
+    scan_add(zscan->call, &zscan->scan, slice_from_double(&(Digits){}, item->score));
 }
 
 COMMAND(zscan, .arity = -3, .flags = CMD_READONLY, .acl = ACL_SORTEDSET,

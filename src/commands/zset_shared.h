@@ -4,15 +4,15 @@
 #include "types/zset.h"
 
 // For reading: the sorted set that an argument names, which is empty if the key is missing.
-MUST_USE static inline bool arg_zset(Call *call, size_t index, ZSet *zset) {
+[[nodiscard]] static inline bool arg_zset(Call *call, size_t index, ZSet *zset) {
     const Key *key = arg_key_to_read(call, index);
     if (!key_allows(call, key, TYPE_ZSET)) return false;
-    zset->root = key_exists(key) ? key->value.root : NULL;
+    zset->root = key_exists(key) ? key->value.root : nullptr;
     return true;
 }
 
-// For changing: NULL if the key is missing.
-MUST_USE static inline bool key_zset(Call *call, Key *key, ZSet **zset) {
+// For changing: null if the key is missing.
+[[nodiscard]] static inline bool key_zset(Call *call, Key *key, ZSet **zset) {
     return key_object(call, key, TYPE_ZSET, (void **)zset);
 }
 

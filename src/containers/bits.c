@@ -55,7 +55,7 @@ ALWAYS_INLINE uint64_t count_row(const U64x4 *row) {
 // The Harley-Seal method: each bit position has a small binary counter, spread over `ones`, `twos`
 // and `fours`, and only what overflows those is counted, one row for every eight.
 VECTORISED static uint64_t count_bytes(const char *bytes, size_t size) {
-    U64x4 ones = {0}, twos = {0}, fours = {0}, carries[2], eights;
+    U64x4 ones = {}, twos = {}, fours = {}, carries[2], eights;
     uint64_t count = 0;
     for (; size >= 8 * sizeof(U64x4); bytes += 8 * sizeof(U64x4), size -= 8 * sizeof(U64x4)) {
         add_four_rows(&carries[0], &twos, &ones, (const U64x4 *)bytes);
@@ -108,7 +108,7 @@ uint64_t bits_find(const char *bytes, bool bit, uint64_t first, uint64_t end) {
 
 VECTORISED static void combine_rows(BitsOperator operation, U64x4 *out, const U64x4 *left,
                                     const U64x4 *right) {
-    enum { ROWS = BITS_CHUNK_SIZE / sizeof(U64x4) };
+    constexpr int ROWS = BITS_CHUNK_SIZE / sizeof(U64x4);
     switch (operation) {
     case BITS_AND:
         for (size_t i = 0; i < ROWS; i++) out[i] = left[i] & right[i];

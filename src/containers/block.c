@@ -17,7 +17,7 @@ size_t block_memory(const Block *block) {
 }
 
 Block *block_new(const BlockItem *items, size_t count, uint8_t stamp_size) {
-    if (count == 0) return NULL;
+    if (count == 0) return nullptr;
     ASSERT(count <= BLOCK_COUNT_MAX);
     size_t total = 0;
     for (size_t i = 0; i < count; i++) total += items[i].size;
@@ -35,7 +35,7 @@ Block *block_new(const BlockItem *items, size_t count, uint8_t stamp_size) {
 
 Block *block_copy(const Block *block) {
     size_t size = block_memory(block);
-    return block ? memcpy(mem_alloc(size), block, size) : NULL;
+    return block ? memcpy(mem_alloc(size), block, size) : nullptr;
 }
 
 void block_free(Block *block) {
@@ -95,7 +95,7 @@ void block_remove(Block **block, size_t index) {
     ASSERT(index < count);
     if (count == 1) {
         block_free(old);
-        *block = NULL;
+        *block = nullptr;
         return;
     }
     // Three holes close: the tag, the size and the item.

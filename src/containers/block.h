@@ -5,17 +5,17 @@
 // There is no pointer, header or rounding per item, and one vector compare finds the candidates.
 //
 // Ownership:  Any change may move the block, so it takes the address of the one pointer to it.
-//             Bytes passed in must lie outside the block. NULL is the empty block.
+//             Bytes passed in must lie outside the block. Null is the empty block.
 // Invariants: 1. An item has 1 to BLOCK_ITEM_MAX bytes.
 //             2. The allocation is block_memory() bytes, which follows from the contents and
 //                lets a vector be loaded from any tag or size.
 #pragma once
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "containers/lanes.h"
 
-enum { BLOCK_ITEM_MAX = UINT8_MAX, BLOCK_COUNT_MAX = UINT16_MAX };
+constexpr int BLOCK_ITEM_MAX = UINT8_MAX;
+constexpr int BLOCK_COUNT_MAX = UINT16_MAX;
 
 typedef struct Block {
     uint16_t count;

@@ -8,13 +8,16 @@
 
 // A change moves half a leaf's bytes, so both limits keep that cheap. A leaf that is built or
 // joined gets no more than three quarters of either, and only a sparse one looks for a partner.
-enum { LEAF_MAX = 32, LEAF_BYTES_MAX = 2048 };
-enum { LEAF_ROOMY = LEAF_MAX * 3 / 4, LEAF_BYTES_ROOMY = LEAF_BYTES_MAX * 3 / 4 };
-enum { LEAF_SPARSE = LEAF_MAX / 3 };
+constexpr int LEAF_MAX = 32;
+constexpr int LEAF_BYTES_MAX = 2048;
+constexpr int LEAF_ROOMY = LEAF_MAX * 3 / 4;
+constexpr int LEAF_BYTES_ROOMY = LEAF_BYTES_MAX * 3 / 4;
+constexpr int LEAF_SPARSE = LEAF_MAX / 3;
 
 // Below this, the tags of twenty leaves are searched about as fast as an index, which would add
 // two thirds to the memory. The gap keeps a tree of steady size from building one again and again.
-enum { INDEX_ABOVE = 512, UNINDEX_BELOW = 256 };
+constexpr int INDEX_ABOVE = 512;
+constexpr int UNINDEX_BELOW = 256;
 
 struct BTree {
     Node *root;
@@ -28,10 +31,10 @@ static Leaf *next_leaf(const Leaf *leaf) { return leaf_neighbour(leaf, SIDE_RIGH
 
 static void fit_index_to_count(BTree *tree) {
     if (is_indexed(tree)) {
-        if (tree->count < UNINDEX_BELOW) table_free(&tree->index, NULL);
+        if (tree->count < UNINDEX_BELOW) table_free(&tree->index, nullptr);
     } else if (tree->count > INDEX_ABOVE) {
         for (const Leaf *leaf = first_leaf(tree); leaf; leaf = next_leaf(leaf))
-            btree_index_move_all(&tree->index, leaf->block, 0, leaf->block->count, NULL, leaf);
+            btree_index_move_all(&tree->index, leaf->block, 0, leaf->block->count, nullptr, leaf);
     }
 }
 
@@ -71,7 +74,7 @@ BTree *btree_copy(const BTree *tree) {
 
 void btree_free(BTree *tree) {
     node_free(tree->root);
-    table_free(&tree->index, NULL);
+    table_free(&tree->index, nullptr);
     mem_free(tree);
 }
 
@@ -164,7 +167,7 @@ void btree_insert(BTree *tree, const Scored *item, uint64_t hash) {
     scored_block_insert(&gap.leaf->block, gap.index, item, hash);
     leaf_changed(gap.leaf);
     tree->count++;
-    if (is_indexed(tree)) btree_index_move(&tree->index, hash, NULL, gap.leaf);
+    if (is_indexed(tree)) btree_index_move(&tree->index, hash, nullptr, gap.leaf);
     split_if_full(tree, gap.leaf, gap.index);
     fit_index_to_count(tree);
 }
@@ -188,7 +191,7 @@ static size_t remove_from_leaf(BTree *tree, ScoredCursor cursor, size_t wanted) 
     Leaf *leaf = cursor.leaf;
     size_t count = MIN(wanted, leaf->block->count - cursor.index);
     if (is_indexed(tree))
-        btree_index_move_all(&tree->index, leaf->block, cursor.index, count, leaf, NULL);
+        btree_index_move_all(&tree->index, leaf->block, cursor.index, count, leaf, nullptr);
     scored_block_remove(&leaf->block, cursor.index, count);
     leaf_changed(leaf);
     tree->count -= count;

@@ -3,7 +3,7 @@
 #include "base/check.h"
 #include "containers/directory.h"
 
-enum { ADDRESS_SIZE = ENTRY_WORD };
+constexpr int ADDRESS_SIZE = ENTRY_WORD;
 
 typedef struct Fingerprint {
     uint32_t bits;
@@ -42,7 +42,7 @@ static Slice list_of(const Table *index, const Fingerprint *print, Spot *spot) {
 
 bool btree_index_find(const Table *index, Slice member, uint64_t hash, ScoredCursor *cursor) {
     Fingerprint print = fingerprint_of(hash);
-    Slice list = list_of(index, &print, &(Spot){0});
+    Slice list = list_of(index, &print, &(Spot){});
     for (size_t offset = 0, position; offset < list.size; offset += ADDRESS_SIZE) {
         Leaf *leaf = leaf_listed(list, offset);
         prefetch_bytes(leaf->block, LEAF_USUAL_BYTES);
@@ -61,7 +61,7 @@ void btree_index_prefetch(const Table *index, uint64_t hash, PrefetchStage stage
         prefetch_bytes(table_blocks(index)[table_bucket_of(index, print.hash)], 3 * CACHE_LINE);
         return;
     }
-    Slice list = list_of(index, &print, &(Spot){0});
+    Slice list = list_of(index, &print, &(Spot){});
     if (list.size == 0) return;
     const Leaf *leaf = leaf_listed(list, 0);
     if (stage == PREFETCH_BLOCK) {
@@ -92,7 +92,7 @@ static void move(Table *index, const Fingerprint *print, const Leaf *from, const
         size += ADDRESS_SIZE;
     }
     Entry entry = {key_of(print), value_packed((Slice){list, size}), NEVER};
-    if (old.size == 0) table_insert(index, (TableShape){0}, print->hash, &entry, 0);
+    if (old.size == 0) table_insert(index, (TableShape){}, print->hash, &entry, 0);
     else if (size == 0) table_remove(index, &spot);
     else table_update(index, &spot, &entry);
 }
@@ -138,6 +138,7 @@ void btree_index_scan(const Table *index, uint32_t *cursor, ScoredVisitor *visit
 size_t btree_index_memory(const Table *index) {
     // An entry has a tag, a size, a header, a key and an address. A bucket has a pointer, a count
     // and what its size class adds.
-    enum { ENTRY_BYTES = 3 + sizeof(uint32_t) + ADDRESS_SIZE, BUCKET_BYTES = 24 };
+    constexpr int ENTRY_BYTES = 3 + sizeof(uint32_t) + ADDRESS_SIZE;
+    constexpr int BUCKET_BYTES = 24;
     return table_count(index) * ENTRY_BYTES + table_bucket_count(index) * BUCKET_BYTES;
 }

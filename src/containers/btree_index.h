@@ -10,7 +10,7 @@
 bool btree_index_find(const Table *index, Slice member, uint64_t hash, ScoredCursor *cursor);
 void btree_index_prefetch(const Table *index, uint64_t hash, PrefetchStage stage);
 
-// Records that a member went from one leaf to another. NULL stands for outside the tree.
+// Records that a member went from one leaf to another. Null stands for outside the tree.
 void btree_index_move(Table *index, uint64_t hash, const Leaf *from, const Leaf *to);
 
 // The same for `count` members of a block, with their cache misses overlapped.

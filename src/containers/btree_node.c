@@ -4,7 +4,8 @@
 #include "base/mem.h"
 
 // A sparse branch joins a sibling if the two leave room to grow.
-enum { BRANCH_SPARSE = BRANCH_MAX / 3, BRANCH_JOINED_MAX = BRANCH_MAX * 3 / 4 };
+constexpr int BRANCH_SPARSE = BRANCH_MAX / 3;
+constexpr int BRANCH_JOINED_MAX = BRANCH_MAX * 3 / 4;
 
 static Branch *as_branch(const Node *node) { return (Branch *)node; }
 static Leaf *as_leaf(const Node *node) { return (Leaf *)node; }
@@ -32,7 +33,7 @@ void node_free(Node *node) {
 }
 
 size_t node_memory(const Node *node) {
-    enum { SAMPLES = 4 };
+    constexpr int SAMPLES = 4;
     if (node->height == 0) return mem_size(node) + scored_block_memory(as_leaf(node)->block);
     const Branch *branch = as_branch(node);
     size_t members = 0, sampled_members = 0, sampled_bytes = 0;
@@ -116,10 +117,10 @@ static size_t slot_beside(const Node *node, Side side) {
     return side == SIDE_LEFT ? (size_t)node->slot - 1 : (size_t)node->slot + 1;
 }
 
-// NULL if the node is on that edge of its parent.
+// Null if the node is on that edge of its parent.
 static Node *sibling_of(const Node *node, Side side) {
     size_t slot = slot_beside(node, side);
-    return slot < node->parent->width ? node->parent->children[slot] : NULL;
+    return slot < node->parent->width ? node->parent->children[slot] : nullptr;
 }
 
 Leaf *leaf_neighbour(const Leaf *leaf, Side side) {
@@ -127,7 +128,7 @@ Leaf *leaf_neighbour(const Leaf *leaf, Side side) {
         const Node *sibling = sibling_of(node, side);
         if (sibling) return node_edge_leaf(sibling, side == SIDE_LEFT ? SIDE_RIGHT : SIDE_LEFT);
     }
-    return NULL;
+    return nullptr;
 }
 
 void leaf_prefetch_sibling(const Leaf *leaf, Side side) {
@@ -278,7 +279,7 @@ static void drop_needless_roots(Node **root) {
     while ((*root)->height > 0 && as_branch(*root)->width == 1) {
         Node *only = as_branch(*root)->children[0];
         mem_free(*root);
-        only->parent = NULL;
+        only->parent = nullptr;
         *root = only;
     }
 }
@@ -288,7 +289,7 @@ void node_detach(Node **root, Node *node) {
     if (parent) remove_child(parent, node->slot);
     mem_free(node);
     if (!parent) {
-        *root = NULL;
+        *root = nullptr;
     } else if (!parent->node.parent) {
         drop_needless_roots(root);
     } else if (parent->width == 0) {

@@ -8,7 +8,7 @@
 #pragma once
 #include "containers/scored_block.h"
 
-enum { BRANCH_MAX = 31 }; // Fills 1 KB.
+constexpr int BRANCH_MAX = 31; // Fills 1 KB.
 
 typedef struct Node {
     struct Branch *parent;
@@ -40,7 +40,7 @@ size_t node_memory(const Node *node); // Estimates from a few nodes at each heig
 void node_check(const Node *node);
 
 Leaf *node_edge_leaf(const Node *node, Side side);
-Leaf *leaf_neighbour(const Leaf *leaf, Side side); // NULL at the edge of the tree.
+Leaf *leaf_neighbour(const Leaf *leaf, Side side); // Null at the edge of the tree.
 
 void leaf_prefetch_sibling(const Leaf *leaf, Side side);
 
@@ -63,7 +63,7 @@ void node_attach(Node **root, Node *node, Side side, Node *sibling); // On that 
 void node_detach(Node **root, Node *node); // Frees the node alone, not its block or children.
 
 // A binary search is a chain of cache misses, unless all that it might read is asked for at once.
-enum { LEAF_USUAL_BYTES = 9 * CACHE_LINE };
+constexpr int LEAF_USUAL_BYTES = 9 * CACHE_LINE;
 
 ALWAYS_INLINE void prefetch_bytes(const void *start, size_t size) {
 #pragma GCC unroll 16

@@ -5,17 +5,17 @@
 #include "containers/deque_spine.h"
 
 // A deque of this many chunks is likely to fill its next one, which therefore starts at full size.
-enum { LONG_DEQUE_CHUNKS = 8 };
+constexpr int LONG_DEQUE_CHUNKS = 8;
 
-// NULL unless there are two chunks or more.
+// Null unless there are two chunks or more.
 static Spine *spine_of(const Deque *deque) {
-    return (uintptr_t)deque->root & 1 ? (Spine *)((char *)deque->root - 1) : NULL;
+    return (uintptr_t)deque->root & 1 ? (Spine *)((char *)deque->root - 1) : nullptr;
 }
 
 static Deque deque_of(Spine *spine) { return (Deque){(char *)spine + 1}; }
 
 size_t deque_chunk_count(const Deque *deque) {
-    return spine_of(deque) ? spine_of(deque)->length : deque->root != NULL;
+    return spine_of(deque) ? spine_of(deque)->length : deque->root != nullptr;
 }
 
 static Chunk *chunk_at(const Deque *deque, size_t slot) {
@@ -30,16 +30,16 @@ size_t deque_count(const Deque *deque) {
 void deque_free(Deque *deque) {
     for (size_t i = 0; i < deque_chunk_count(deque); i++) mem_free(chunk_at(deque, i));
     mem_free(spine_of(deque));
-    deque->root = NULL;
+    deque->root = nullptr;
 }
 
 Deque deque_copy(const Deque *deque) {
     if (spine_of(deque)) return deque_of(spine_copy(spine_of(deque)));
-    return (Deque){deque->root ? chunk_copy(deque->root) : NULL};
+    return (Deque){deque->root ? chunk_copy(deque->root) : nullptr};
 }
 
 size_t deque_memory(const Deque *deque) {
-    enum { SAMPLES = 256 };
+    constexpr int SAMPLES = 256;
     size_t length = deque_chunk_count(deque), samples = MIN(length, SAMPLES), bytes = 0;
     for (size_t i = 0; i < samples; i++) bytes += mem_size(chunk_at(deque, i * length / samples));
     return mem_size(spine_of(deque)) + (samples ? bytes * length / samples : 0);
@@ -70,7 +70,7 @@ static void edit_end(Deque *deque, Spine *spine, size_t from, size_t to, size_t 
     if (spine->length > 1) {
         *deque = deque_of(spine);
     } else {
-        deque->root = spine->length ? spine->slots[0].chunk : NULL;
+        deque->root = spine->length ? spine->slots[0].chunk : nullptr;
         mem_free(spine);
     }
 }
@@ -146,7 +146,7 @@ static NOINLINE void drop_chunks(Deque *deque, End end, size_t count, size_t dep
         }
         count -= (*chunk)->count;
         mem_free(*chunk);
-        *chunk = NULL;
+        *chunk = nullptr;
     }
 }
 
@@ -172,7 +172,7 @@ static void put(Deque *deque, size_t index, Slice text, bool replaces, size_t de
     Gap gap = chunk_seek(*chunk, index);
     if (replaces) {
         Gap next = gap;
-        chunk_step(chunk_bytes(*chunk), &next, END_BACK, &(Stored){0});
+        chunk_step(chunk_bytes(*chunk), &next, END_BACK, &(Stored){});
         chunk_erase(chunk, gap, next, 1);
     }
     if (chunk_fits(*chunk, &item)) {
@@ -267,7 +267,7 @@ void deque_cursor_open(DequeCursor *cursor, const Deque *deque, End end, size_t 
 
 void deque_cursor_close(DequeCursor *cursor) {
     if (UNLIKELY(cursor->expanded)) mem_free(cursor->expanded);
-    cursor->expanded = NULL;
+    cursor->expanded = nullptr;
 }
 
 bool deque_cursor_next_chunk(DequeCursor *cursor) {

@@ -12,7 +12,7 @@
 #define DEQUE_ITEM_MAX ((size_t)1 << 31)
 
 typedef struct Deque {
-    void *root; // NULL, the only Chunk, or one byte into a Spine.
+    void *root; // null, the only Chunk, or one byte into a Spine.
 } Deque;
 
 void deque_free(Deque *deque);

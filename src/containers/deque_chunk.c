@@ -192,7 +192,7 @@ void chunk_expand(Chunk **place) {
 }
 
 void chunk_check(const Chunk *chunk) {
-    Chunk *expanded = chunk->compressed ? chunk_copy_expanded(chunk) : NULL;
+    Chunk *expanded = chunk->compressed ? chunk_copy_expanded(chunk) : nullptr;
     if (expanded) chunk = expanded;
     ASSERT(chunk->start + chunk->size <= chunk->capacity);
     ASSERT(chunk->count == 1 || sizeof(Chunk) + chunk->capacity <= CHUNK_BYTES);

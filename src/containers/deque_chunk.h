@@ -14,7 +14,7 @@
 #pragma once
 #include "base/number.h"
 
-enum { CHUNK_BYTES = 4096 };
+constexpr int CHUNK_BYTES = 4096;
 
 typedef enum { END_FRONT, END_BACK } End;
 
@@ -117,5 +117,5 @@ ALWAYS_INLINE Slice stored_text(Stored item, Digits *digits) {
 ALWAYS_INLINE bool stored_equals(Stored stored, const Item *item) {
     if (stored.code != item->code) return false;
     if (stored.code < ITEM_LONG) return load_uint(stored.bytes, stored.width) == item->bits;
-    return slice_equal(stored_text(stored, NULL), item->text);
+    return slice_equal(stored_text(stored, nullptr), item->text);
 }

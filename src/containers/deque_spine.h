@@ -6,7 +6,7 @@
 //
 // Invariants: 1. No chunk is empty, and the two at the ends are not compressed.
 //             2. A slot's `first` is that of the slot before it plus that one's count.
-// An edit may break both for a range of slots, and leave NULL chunks there, until spine_mend.
+// An edit may break both for a range of slots, and leave null chunks there, until spine_mend.
 #pragma once
 #include "containers/deque_chunk.h"
 

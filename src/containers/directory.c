@@ -4,7 +4,7 @@
 #include "base/mem.h"
 
 // Blocks of up to this many entries are split and merged without an allocation for the list.
-enum { LISTED_ON_STACK = 64 };
+constexpr int LISTED_ON_STACK = 64;
 
 static Directory *reserve(Table *table, Directory *directory, size_t bucket_count) {
     size_t size = mem_class(directory_size(bucket_count));
@@ -44,7 +44,7 @@ static BlockItem *item_list(BlockItem on_stack[LISTED_ON_STACK], size_t count) {
 // Moves the entries whose hash has `bit` from one block to a new one.
 static void split_block(Block **from, Block **to, uint32_t bit) {
     Block *old = *from;
-    *to = NULL;
+    *to = nullptr;
     if (!old) return;
     BlockItem on_stack[LISTED_ON_STACK], *items = item_list(on_stack, 2 * (size_t)old->count);
     BlockItem *moved = items + old->count;
@@ -90,7 +90,8 @@ static void measure_longest(Directory *directory) {
 }
 
 void table_split_bucket(Table *table) {
-    enum { MEASURED_UP_TO = 256 }; // By then the one long block that a table starts as is gone.
+    constexpr int MEASURED_UP_TO =
+        256; // By then the one long block that a table starts as is gone.
     Directory *directory = table_need_directory(table);
     uint32_t added = directory->bucket_count;
     ASSERT(added < UINT32_MAX / 2);

@@ -1,6 +1,6 @@
 // The inside of a Table, shared by the files that implement table.h and by nothing else.
 //
-// A table's root is NULL, a Block, or a Directory with the lowest bit set. It gets a directory when
+// A table's root is null, a Block, or a Directory with the lowest bit set. It gets a directory when
 // it outgrows one block or first needs a due time.
 //
 // With n buckets and `mask` the smallest 2^k - 1 that reaches n - 1, a hash belongs to bucket
@@ -15,12 +15,12 @@ typedef struct Directory {
     uint32_t bucket_count, mask, capacity;
     uint32_t longest; // No block has more entries than this.
     size_t count;
-    MinTree *due; // A leaf for each of `capacity` buckets; NULL until there is a due time.
+    MinTree *due; // A leaf for each of `capacity` buckets; null until there is a due time.
     Block *blocks[];
 } Directory;
 
 static inline Directory *table_directory(const Table *table) {
-    return (uintptr_t)table->root & 1 ? (Directory *)((char *)table->root - 1) : NULL;
+    return (uintptr_t)table->root & 1 ? (Directory *)((char *)table->root - 1) : nullptr;
 }
 
 static inline void table_set_directory(Table *table, Directory *directory) {

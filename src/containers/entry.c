@@ -3,10 +3,11 @@
 #include "base/check.h"
 #include "base/mem.h"
 
-enum { HEAP_REFERENCE = 2 * ENTRY_WORD, DEADLINE_MAX = ENTRY_WORD + sizeof(int64_t) };
+constexpr int HEAP_REFERENCE = 2 * ENTRY_WORD;
+constexpr int DEADLINE_MAX = ENTRY_WORD + sizeof(int64_t);
 
-_Static_assert(1 + HEAP_REFERENCE + DEADLINE_MAX + VALUE_PACKED_MAX <= ENTRY_MAX,
-               "an entry fits once its key is on the heap");
+static_assert(1 + HEAP_REFERENCE + DEADLINE_MAX + VALUE_PACKED_MAX <= ENTRY_MAX,
+              "an entry fits once its key is on the heap");
 
 static uint8_t *pack_word(uint8_t *out, uint64_t word) {
     ASSERT(word >> 8 * ENTRY_WORD == 0);
@@ -27,7 +28,7 @@ static uint8_t *pack_key(uint8_t *out, const Entry *entry, const uint8_t *previo
         *out = (uint8_t)key.size;
         return bytes_copy(out + 1, key.data, key.size);
     }
-    char *heap_key = previous ? entry_heap_key(previous) : NULL;
+    char *heap_key = previous ? entry_heap_key(previous) : nullptr;
     size_t value_max = entry->value.form == VALUE_PACKED ? entry->value.size : HEAP_REFERENCE;
     if (!heap_key && 2 + key.size + DEADLINE_MAX + value_max <= ENTRY_MAX) {
         out[0] = ENTRY_KEY_SIZED;

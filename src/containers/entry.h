@@ -10,7 +10,7 @@
 #include "base/clock.h"
 #include "containers/value.h"
 
-enum { ENTRY_MAX = 253 }; // A block adds up to two bytes and keeps the sum in one.
+constexpr int ENTRY_MAX = 253; // A block adds up to two bytes and keeps the sum in one.
 
 typedef struct Entry {
     Slice key;
@@ -31,7 +31,7 @@ enum {
 #define ENTRY_FAR_DEADLINE (((uint64_t)1 << 8 * ENTRY_WORD) - 1)
 
 // Packs `entry` into `out` and returns the size. A key that does not fit is copied to the heap,
-// and then belongs to the packed entry. `previous` is NULL, or the packed entry with the same key
+// and then belongs to the packed entry. `previous` is null, or the packed entry with the same key
 // that this one replaces; its heap key is taken over.
 size_t entry_pack(uint8_t out[ENTRY_MAX], const Entry *entry, const uint8_t *previous);
 
@@ -39,9 +39,9 @@ ALWAYS_INLINE char *entry_load_pointer(const uint8_t *word) {
     return (char *)(uintptr_t)load_uint(word, ENTRY_WORD);
 }
 
-// The allocation that holds a packed entry's key, or NULL if the key is inside the entry.
+// The allocation that holds a packed entry's key, or null if the key is inside the entry.
 ALWAYS_INLINE char *entry_heap_key(const uint8_t *packed) {
-    return (*packed & ENTRY_KEY_MASK) == ENTRY_KEY_HEAP ? entry_load_pointer(packed + 1) : NULL;
+    return (*packed & ENTRY_KEY_MASK) == ENTRY_KEY_HEAP ? entry_load_pointer(packed + 1) : nullptr;
 }
 
 // Gives a bytewise copy of a packed entry a heap key of its own, if it has one.

@@ -12,7 +12,7 @@ typedef enum { INTENT_READ, INTENT_WRITE, INTENT_REMOVE } Intent;
 typedef struct Guess {
     const Table *table;
     uint64_t hash;
-    Spot spot; // The first entry with the hash's tag. With `packed` NULL, the key is absent.
+    Spot spot; // The first entry with the hash's tag. With `packed` null, the key is absent.
     Intent intent;
     uint32_t copied_size; // Of `block`, if it is about to be copied; else 0.
     const char *block;

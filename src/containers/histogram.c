@@ -4,7 +4,7 @@
 
 #include "base/macros.h"
 
-enum { STEPS = 1 << HISTOGRAM_STEP_BITS };
+constexpr int STEPS = 1 << HISTOGRAM_STEP_BITS;
 
 // Like a floating-point number: an exponent, and the bits that follow the leading one.
 static size_t bucket_of(int64_t value) {

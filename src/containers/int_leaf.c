@@ -3,8 +3,10 @@
 #include "base/bytes.h"
 #include "base/mem.h"
 
-enum { CAPACITY_MAX = INT_LEAF_MEMORY_MAX - sizeof(IntLeaf), WORD_BITS = 64, WORD_BYTES = 8 };
-_Static_assert(INT_LEAF_ALWAYS_FITS * sizeof(int64_t) <= CAPACITY_MAX, "offsets of full width");
+constexpr int CAPACITY_MAX = INT_LEAF_MEMORY_MAX - sizeof(IntLeaf);
+constexpr int WORD_BITS = 64;
+constexpr int WORD_BYTES = 8;
+static_assert(INT_LEAF_ALWAYS_FITS * sizeof(int64_t) <= CAPACITY_MAX, "offsets of full width");
 
 // Unsigned, because two members may be up to 2^64 - 1 apart.
 static uint64_t distance(int64_t low, int64_t high) { return (uint64_t)high - (uint64_t)low; }
@@ -259,7 +261,7 @@ bool int_leaf_remove(IntLeaf **leaf, int64_t value) {
     size_t count = (*leaf)->count;
     if (count == 0) {
         mem_free(*leaf);
-        *leaf = NULL;
+        *leaf = nullptr;
     } else if (is_wasteful(*leaf)) {
         int64_t *members = unpack(*leaf);
         *leaf = int_leaf_new(members, count);

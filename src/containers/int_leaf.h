@@ -5,11 +5,12 @@
 // Invariants: 1. A leaf has at least one member, and none is less than its base.
 //             2. It takes at most INT_LEAF_MEMORY_MAX bytes, which bounds the cost of any change.
 #pragma once
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-enum { INT_LEAF_MEMORY_MAX = 1024, INT_LEAF_ALWAYS_FITS = 126 }; // That many members of any size.
+// That many members of any size.
+constexpr int INT_LEAF_MEMORY_MAX = 1024;
+constexpr int INT_LEAF_ALWAYS_FITS = 126;
 
 typedef struct IntLeaf {
     uint8_t is_branch; // Always zero; see int_set.c.
@@ -44,5 +45,5 @@ typedef struct IntLeafSplit {
 // True if the value is new. Fills in `split` only if the leaf had to split.
 bool int_leaf_add(IntLeaf **leaf, int64_t value, IntLeafSplit *split);
 
-// True if the value was there. The last removal frees the leaf and leaves NULL.
+// True if the value was there. The last removal frees the leaf and leaves null.
 bool int_leaf_remove(IntLeaf **leaf, int64_t value);

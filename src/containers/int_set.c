@@ -8,7 +8,7 @@
 #include "base/mem.h"
 #include "containers/int_leaf.h"
 
-enum { FANOUT = 64 };
+constexpr int FANOUT = 64;
 
 typedef struct Child {
     int64_t low;  // Values from here to the next child's `low` belong to it. Unused in the first.
@@ -56,7 +56,7 @@ static size_t child_index(const Branch *branch, int64_t value) {
 // ---- Whole sets
 
 IntSet int_set_from_sorted(const int64_t *members, size_t count) {
-    if (count == 0) return (IntSet){0};
+    if (count == 0) return (IntSet){};
     // Every leaf but the last holds at least INT_LEAF_ALWAYS_FITS members.
     Child *level = mem_alloc((count / INT_LEAF_ALWAYS_FITS + 1) * sizeof *level);
     size_t width = 0;
@@ -85,7 +85,9 @@ static void *node_copy(const void *node) {
     return copy;
 }
 
-IntSet int_set_copy(const IntSet *set) { return (IntSet){set->root ? node_copy(set->root) : NULL}; }
+IntSet int_set_copy(const IntSet *set) {
+    return (IntSet){set->root ? node_copy(set->root) : nullptr};
+}
 
 static void node_free(void *node) {
     Branch *branch = node;
@@ -96,7 +98,7 @@ static void node_free(void *node) {
 
 void int_set_free(IntSet *set) {
     if (set->root) node_free(set->root);
-    set->root = NULL;
+    set->root = nullptr;
 }
 
 static size_t node_memory(const void *node) {
@@ -217,7 +219,7 @@ void int_set_walk(IntSetWalk *walk, const IntSet *set, int64_t from) {
 }
 
 bool int_set_refill(IntSetWalk *walk) {
-    enum { BATCH = COUNT_OF(walk->batch) };
+    constexpr int BATCH = COUNT_OF(walk->batch);
     if (walk->is_last_batch) return false;
     walk->next = 0;
     walk->count = int_set_read(&walk->set, walk->from, walk->batch, BATCH);
@@ -252,14 +254,14 @@ static Branch *branch_drop(Branch *branch, size_t index) {
 // If the node has to split, its upper part goes to `split`.
 static bool node_add(void **node, int64_t value, Child *split) {
     if (!is_branch(*node)) {
-        IntLeafSplit upper = {0};
+        IntLeafSplit upper = {};
         bool is_new = int_leaf_add((IntLeaf **)node, value, &upper);
         *split = child_of(upper.leaf, upper.low);
         return is_new;
     }
     Branch *branch = *node;
     size_t index = child_index(branch, value);
-    Child *child = &branch->children[index], sibling = {0};
+    Child *child = &branch->children[index], sibling = {};
     if (!node_add(&child->node, value, &sibling)) return false;
     child->count = node_count(child->node);
     branch->count++;
@@ -278,7 +280,7 @@ bool int_set_add(IntSet *set, int64_t value) {
         set->root = int_leaf_new(&value, 1);
         return true;
     }
-    Child sibling = {0};
+    Child sibling = {};
     if (!node_add(&set->root, value, &sibling)) return false;
     if (sibling.node)
         set->root = branch_new((Child[]){child_of(set->root, INT64_MIN), sibling}, 2).node;
@@ -299,7 +301,7 @@ static Branch *merge_if_small(Branch *branch, size_t left) {
     return branch_drop(branch, left + 1);
 }
 
-// A node that loses its last member is freed and leaves NULL.
+// A node that loses its last member is freed and leaves null.
 static bool node_remove(void **node, int64_t value) {
     if (!is_branch(*node)) return int_leaf_remove((IntLeaf **)node, value);
     Branch *branch = *node;
@@ -309,7 +311,7 @@ static bool node_remove(void **node, int64_t value) {
     child->count--;
     if (--branch->count == 0) {
         mem_free(branch);
-        *node = NULL;
+        *node = nullptr;
     } else if (!child->node) {
         *node = branch_drop(branch, index);
     } else if (branch->width > 1) {

@@ -8,10 +8,9 @@
 // An IntSet is one word, and a zeroed one is empty. A small one is a single allocation.
 //
 // Threads:    No locking inside. Functions that take a const IntSet may run side by side.
-// Invariants: 1. An empty set holds no memory: its root is NULL.
+// Invariants: 1. An empty set holds no memory: its root is null.
 //             2. The root is aligned to 16 bytes, so an owner may keep flags in its low bits.
 #pragma once
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -3,7 +3,7 @@
 
 // Lists the result in order and packs it once.
 IntSet int_set_union(const IntSet *a, const IntSet *b) {
-    VECTOR(int64_t) members = {0};
+    VECTOR(int64_t) members = {};
     vector_reserve(&members, int_set_count(a) + int_set_count(b));
     IntSetWalk left_walk, right_walk;
     int_set_walk(&left_walk, a, INT64_MIN);

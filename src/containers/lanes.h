@@ -6,7 +6,7 @@
 
 #include "base/macros.h"
 
-enum { LANES = 16 };
+enum { LANES = 16 }; // GCC takes no constexpr in an attribute.
 
 typedef uint8_t Lanes __attribute__((vector_size(LANES), aligned(1), may_alias));
 

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/mem.h"
 
-enum { FANOUT = 8 };
+constexpr int FANOUT = 8;
 
 static size_t parent(size_t node) { return (node - 1) / FANOUT; }
 

@@ -9,7 +9,7 @@ typedef struct MinTree {
     int64_t nodes[]; // The root first; node i has children 8i + 1 to 8i + 8.
 } MinTree;
 
-// A tree of `leaf_count` leaves with the times of `from`, which may be NULL, and NEVER after them.
+// A tree of `leaf_count` leaves with the times of `from`, which may be null, and NEVER after them.
 MinTree *min_tree_new(const MinTree *from, size_t leaf_count);
 void min_tree_free(MinTree *tree);
 

@@ -3,6 +3,6 @@
 #pragma once
 #include "containers/table.h"
 
-void *name_map_get(const Table *map, Slice name);         // NULL if absent.
-void name_map_put(Table *map, Slice name, void *pointer); // Adds or replaces; not NULL.
-void *name_map_remove(Table *map, Slice name);            // What was there, or NULL.
+void *name_map_get(const Table *map, Slice name);         // Null if absent.
+void name_map_put(Table *map, Slice name, void *pointer); // Adds or replaces; not null.
+void *name_map_remove(Table *map, Slice name);            // What was there, or null.

@@ -19,12 +19,12 @@ Block *scored_block_new(const Scored *items, size_t count) {
     uint8_t bytes[SCORED_BLOCK_MAX * ENTRY_MAX], *end = bytes;
     BlockItem packed[SCORED_BLOCK_MAX];
     for (size_t i = 0; i < count; end += packed[i++].size)
-        packed[i] = pack(end, &items[i], keyhash_tag(keyhash(items[i].member)), NULL);
-    return count ? block_new(packed, count, 0) : NULL;
+        packed[i] = pack(end, &items[i], keyhash_tag(keyhash(items[i].member)), nullptr);
+    return count ? block_new(packed, count, 0) : nullptr;
 }
 
 Block *scored_block_copy(const Block *block) {
-    if (!block) return NULL;
+    if (!block) return nullptr;
     Block *copy = block_copy(block);
     uint8_t *packed = block_item(copy, 0);
     for (size_t i = 0; i < copy->count; packed += block_sizes(copy)[i++]) entry_unshare_key(packed);
@@ -92,7 +92,7 @@ static void insert_packed(Block **block, size_t index, BlockItem item) {
 
 void scored_block_insert(Block **block, size_t index, const Scored *item, uint64_t hash) {
     uint8_t bytes[ENTRY_MAX];
-    insert_packed(block, index, pack(bytes, item, keyhash_tag(hash), NULL));
+    insert_packed(block, index, pack(bytes, item, keyhash_tag(hash), nullptr));
 }
 
 void scored_block_remove(Block **block, size_t first, size_t count) {

@@ -12,18 +12,18 @@
 #include "containers/entry.h"
 #include "containers/scored.h"
 
-enum { SCORED_BLOCK_MAX = 128 };
+constexpr int SCORED_BLOCK_MAX = 128;
 
 // The gap before item `index` of a block, or after the last.
 typedef struct ScoredCursor {
     const Block *block;
     const uint8_t *packed;
     size_t index;
-    struct Leaf *leaf; // The B+tree leaf that holds the block, or NULL.
+    struct Leaf *leaf; // The B+tree leaf that holds the block, or null.
 } ScoredCursor;
 
 static inline ScoredCursor scored_block_at(const Block *block, size_t index, struct Leaf *leaf) {
-    return (ScoredCursor){block, block ? block_item(block, index) : NULL, index, leaf};
+    return (ScoredCursor){block, block ? block_item(block, index) : nullptr, index, leaf};
 }
 
 // The item after the cursor, which must be in its block.
@@ -53,7 +53,7 @@ ALWAYS_INLINE bool scored_block_previous(ScoredCursor *cursor, Scored *item) {
 }
 
 static inline Scored scored_block_get(const Block *block, size_t index) {
-    return scored_cursor_read(&(ScoredCursor){block, block_item(block, index), index, NULL});
+    return scored_cursor_read(&(ScoredCursor){block, block_item(block, index), index, nullptr});
 }
 
 Block *scored_block_new(const Scored *items, size_t count); // They are in order.

@@ -6,10 +6,11 @@
 #include "containers/directory.h"
 
 // Mean entries per bucket. The gap keeps a table of steady size from splitting and merging.
-enum { SPLIT_ABOVE = 9, MERGE_BELOW = 5 };
+constexpr int SPLIT_ABOVE = 9;
+constexpr int MERGE_BELOW = 5;
 
-enum { STAMP_SIZE = sizeof(uint16_t) };
-_Static_assert(ENTRY_MAX + STAMP_SIZE <= BLOCK_ITEM_MAX, "a stamped entry fits a block");
+constexpr int STAMP_SIZE = sizeof(uint16_t);
+static_assert(ENTRY_MAX + STAMP_SIZE <= BLOCK_ITEM_MAX, "a stamped entry fits a block");
 
 size_t table_count(const Table *table) {
     const Directory *directory = table_directory(table);
@@ -70,7 +71,7 @@ void table_prefetch(const Table *table, uint64_t hash, PrefetchStage stage) {
 static void lower_due(Table *table, uint32_t bucket, int64_t when_ms) {
     if (when_ms == NEVER) return;
     Directory *directory = table_need_directory(table);
-    if (!directory->due) directory->due = min_tree_new(NULL, directory->capacity);
+    if (!directory->due) directory->due = min_tree_new(nullptr, directory->capacity);
     min_tree_lower(directory->due, bucket, when_ms);
 }
 
@@ -86,7 +87,7 @@ int64_t table_due_ms(const Table *table) {
 NOINLINE void table_insert(Table *table, TableShape shape, uint64_t hash, const Entry *entry,
                            uint16_t stamp) {
     uint8_t packed[BLOCK_ITEM_MAX], stamp_size = shape.stamped ? STAMP_SIZE : 0;
-    size_t size = entry_pack(packed, entry, NULL);
+    size_t size = entry_pack(packed, entry, nullptr);
     store_u16(packed + size, stamp);
     BlockItem item = {packed, (uint8_t)(size + stamp_size), keyhash_tag(hash)};
 
@@ -138,7 +139,7 @@ NOINLINE void table_remove(Table *table, const Spot *spot) {
     size_t count = --directory->count;
     if (count == 0) {
         directory_free(directory);
-        table->root = NULL;
+        table->root = nullptr;
     } else if (directory->bucket_count > 1 && count < MERGE_BELOW * table_bucket_count(table)) {
         table_merge_bucket(table);
     }

@@ -9,7 +9,7 @@
 // Threads:    No locking inside. Functions that take a const Table may run side by side.
 // Invariants: 1. Each key appears once; `hash` is always keyhash(key).
 //             2. Until a table outgrows its shape's `ordered_max`, it keeps insertion order.
-//             3. An empty table holds no memory: its root is NULL.
+//             3. An empty table holds no memory: its root is null.
 //             4. No deadline or reminder in a bucket is earlier than that bucket's due time.
 #pragma once
 #include "base/keyhash.h"
@@ -34,7 +34,7 @@ typedef struct Spot {
     uint64_t size : 16; // Without the stamp.
 } Spot;
 
-void table_free(Table *table, void (*free_value)(Value)); // `free_value` may be NULL.
+void table_free(Table *table, void (*free_value)(Value)); // `free_value` may be null.
 Table table_copy(const Table *table, Value (*copy_value)(Value));
 size_t table_memory(const Table *table, size_t (*value_memory)(Value)); // Estimated if large.
 void table_check(const Table *table); // Asserts the invariants; O(n).

@@ -17,7 +17,8 @@ TableWalk table_walk_bucket(const Table *table, size_t bucket) {
 }
 
 static bool enter_next_block(TableWalk *walk) {
-    enum { BLOCKS_AHEAD = 4, LINES_AHEAD = 4 };
+    constexpr int BLOCKS_AHEAD = 4;
+    constexpr int LINES_AHEAD = 4;
     Block *const *blocks = table_blocks(walk->table);
     do {
         if (walk->next_bucket == walk->end_bucket) return false;
@@ -93,7 +94,7 @@ void table_free(Table *table, void (*free_value)(Value)) {
     for (size_t bucket = 0; bucket < table_bucket_count(table); bucket++)
         block_free(table_blocks(table)[bucket]);
     directory_free(table_directory(table));
-    table->root = NULL;
+    table->root = nullptr;
 }
 
 Table table_copy(const Table *table, Value (*copy_value)(Value)) {
@@ -121,7 +122,7 @@ Table table_copy(const Table *table, Value (*copy_value)(Value)) {
 
 // Of many buckets, evenly spaced ones stand for the rest.
 size_t table_memory(const Table *table, size_t (*value_memory)(Value)) {
-    enum { BUCKETS_SAMPLED = 1024 };
+    constexpr int BUCKETS_SAMPLED = 1024;
     size_t bucket_count = table_bucket_count(table), stride = bucket_count / BUCKETS_SAMPLED + 1;
     size_t bytes = 0, met = 0;
     for (size_t bucket = 0; bucket < bucket_count; bucket += stride) {

@@ -7,7 +7,7 @@
 void top_names_free(TopNames *top) {
     VECTOR_EACH (&top->all, each) mem_free(*each);
     vector_free(&top->all);
-    table_free(&top->by_name, NULL);
+    table_free(&top->by_name, nullptr);
 }
 
 static int compare_weights(const void *a, const void *b, void *measure) {

@@ -8,7 +8,7 @@
 #include "base/number.h"
 #include "base/slice.h"
 
-enum { VALUE_PACKED_MAX = 160 };
+constexpr int VALUE_PACKED_MAX = 160;
 
 typedef enum {
     VALUE_PACKED,  // Up to VALUE_PACKED_MAX borrowed bytes, which a table copies into its block.
@@ -30,7 +30,7 @@ typedef struct Value {
     uint64_t type : 8;  // Zero for strings.
 } Value;
 
-static inline Value value_none(void) { return (Value){.form = VALUE_NONE}; }
+static inline Value value_none() { return (Value){.form = VALUE_NONE}; }
 
 static inline Value value_integer(int64_t integer) {
     return (Value){.form = VALUE_INTEGER, .integer = integer};

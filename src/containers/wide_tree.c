@@ -3,7 +3,7 @@
 #include "base/check.h"
 #include "base/mem.h"
 
-enum { NODE_ITEMS_MAX = 42 }; // A full node takes 1 KB.
+constexpr int NODE_ITEMS_MAX = 42; // A full node takes 1 KB.
 
 typedef struct WideItem {
     Wide key;
@@ -16,7 +16,7 @@ typedef struct WideNode {
     WideItem items[];
 } WideNode;
 
-// Gives a node, or NULL for a new one, room for at least `capacity` items.
+// Gives a node, or null for a new one, room for at least `capacity` items.
 static WideNode *node_resize(WideNode *node, size_t capacity) {
     size_t size = mem_class(sizeof(WideNode) + MIN(capacity, NODE_ITEMS_MAX) * sizeof(WideItem));
     node = mem_realloc(node, size);
@@ -25,7 +25,7 @@ static WideNode *node_resize(WideNode *node, size_t capacity) {
 }
 
 static WideNode *node_new(uint16_t height, size_t capacity) {
-    WideNode *node = node_resize(NULL, capacity);
+    WideNode *node = node_resize(nullptr, capacity);
     node->count = 0;
     node->height = height;
     return node;
@@ -90,7 +90,7 @@ static WideNode *node_split(WideNode *node, size_t index, WideItem item, bool is
     return right;
 }
 
-// Puts the item below `*place`. Returns the node that was split off to make room, or NULL.
+// Puts the item below `*place`. Returns the node that was split off to make room, or null.
 static WideNode *put_below(WideTree *tree, WideNode **place, WideItem item, bool is_rightmost) {
     WideNode *node = *place;
     size_t index = node_rank(node, item.key);
@@ -99,17 +99,17 @@ static WideNode *put_below(WideTree *tree, WideNode **place, WideItem item, bool
         WideNode *child = node->items[index - 1].pointer;
         WideNode *split = put_below(tree, &child, item, is_rightmost && index == node->count);
         node->items[index - 1] = item_for(child);
-        if (!split) return NULL;
+        if (!split) return nullptr;
         item = item_for(split);
     } else if (index && node->items[index - 1].key == item.key) {
         node->items[index - 1] = item;
-        return NULL;
+        return nullptr;
     } else {
         tree->count++;
     }
     if (node->count == NODE_ITEMS_MAX) return node_split(node, index, item, is_rightmost);
     *place = node_insert(node, index, item);
-    return NULL;
+    return nullptr;
 }
 
 void wide_tree_put(WideTree *tree, Wide key, void *pointer) {
@@ -163,12 +163,12 @@ void wide_tree_remove(WideTree *tree, Wide key) {
         mem_free(tree->root);
         tree->root = child;
     }
-    if (!tree->count) wide_tree_free(tree, NULL);
+    if (!tree->count) wide_tree_free(tree, nullptr);
 }
 
 void wide_tree_free(WideTree *tree, void (*free_pointer)(void *)) {
     if (tree->root) node_free(tree->root, free_pointer);
-    *tree = (WideTree){0};
+    *tree = (WideTree){};
 }
 
 static const WideItem *floor_item(const WideTree *tree, Wide key) {
@@ -178,37 +178,37 @@ static const WideItem *floor_item(const WideTree *tree, Wide key) {
         if (!node->height) return &node->items[rank - 1];
         node = node->items[rank - 1].pointer;
     }
-    return NULL;
+    return nullptr;
 }
 
 void *wide_tree_get(const WideTree *tree, Wide key) {
     const WideItem *item = floor_item(tree, key);
-    return item && item->key == key ? item->pointer : NULL;
+    return item && item->key == key ? item->pointer : nullptr;
 }
 
 void *wide_tree_floor(const WideTree *tree, Wide key) {
     const WideItem *item = floor_item(tree, key);
-    return item ? item->pointer : NULL;
+    return item ? item->pointer : nullptr;
 }
 
 static void *ceiling_below(const WideNode *node, Wide key) {
     size_t rank = node_rank(node, key);
     if (!node->height) {
         if (rank && node->items[rank - 1].key == key) rank--;
-        return rank < node->count ? node->items[rank].pointer : NULL;
+        return rank < node->count ? node->items[rank].pointer : nullptr;
     }
-    void *found = rank ? ceiling_below(node->items[rank - 1].pointer, key) : NULL;
+    void *found = rank ? ceiling_below(node->items[rank - 1].pointer, key) : nullptr;
     return found || rank == node->count ? found : ceiling_below(node->items[rank].pointer, key);
 }
 
 void *wide_tree_ceiling(const WideTree *tree, Wide key) {
-    return tree->root ? ceiling_below(tree->root, key) : NULL;
+    return tree->root ? ceiling_below(tree->root, key) : nullptr;
 }
 
 void *wide_tree_first(const WideTree *tree) {
     const WideNode *node = tree->root;
     while (node && node->height) node = node->items[0].pointer;
-    return node ? node->items[0].pointer : NULL;
+    return node ? node->items[0].pointer : nullptr;
 }
 
 Wide wide_tree_first_key(const WideTree *tree) { return tree->root->items[0].key; }

@@ -59,7 +59,7 @@ static void put(Backlog *backlog, Slice bytes) {
 }
 
 static void put_select(Backlog *backlog, uint32_t db) {
-    Buffer request = {0};
+    Buffer request = {};
     Digits digits;
     resp_request(&request, (Slice[]){SLICE("SELECT"), slice_from_int64(&digits, db)}, 2);
     put(backlog, buffer_slice(&request));
@@ -232,7 +232,7 @@ static bool spill(Backlog *backlog, Slice chunk, int64_t offset) {
 
 // Gives the disk back what no reader needs.
 static void shrink_spill(Backlog *backlog, int64_t needed, bool is_useless) {
-    enum { STEP_BYTES = 16 << 20 };
+    constexpr int STEP_BYTES = 16 << 20;
     int fd = backlog->spill_fd;
     if (fd < 0 || (!is_useless && needed - backlog->spill_start < STEP_BYTES)) return;
     pthread_mutex_lock(&backlog->retaining);
@@ -260,7 +260,7 @@ static bool trim_one(Backlog *backlog) {
     bool is_spilled = is_needed && spill(backlog, chunk, start);
 
     lock_both(backlog);
-    char *oldest = NULL;
+    char *oldest = nullptr;
     // A reader may have come for it meanwhile.
     if (is_spilled || lose_readers_before(backlog, is_needed ? after : INT64_MIN) >= after)
         oldest = take_oldest_chunk(backlog);
@@ -273,7 +273,7 @@ static void *keep_trimming(void *argument) {
     Backlog *backlog = argument;
     while (!backlog->stopping)
         if (!trim_one(backlog)) bell_wait(&backlog->bell, TRIM_INTERVAL_MS);
-    return NULL;
+    return nullptr;
 }
 
 // ---- The whole
@@ -287,7 +287,7 @@ static void start_thread(Backlog *backlog) {
 static void stop_and_empty(Backlog *backlog, int64_t offset, uint32_t db) {
     backlog->stopping = true;
     bell_ring(&backlog->bell);
-    pthread_join(backlog->thread, NULL);
+    pthread_join(backlog->thread, nullptr);
     lock_both(backlog);
     lose_readers_before(backlog, INT64_MAX);
     for (size_t i = backlog->first_chunk; i < backlog->chunks.count; i++)
@@ -302,7 +302,7 @@ static void stop_and_empty(Backlog *backlog, int64_t offset, uint32_t db) {
 
 Backlog *backlog_new(BacklogLimits limits) {
     Backlog *backlog = mem_zalloc(sizeof *backlog);
-    pthread_mutex_init(&backlog->retaining, NULL);
+    pthread_mutex_init(&backlog->retaining, nullptr);
     backlog->limits = limits;
     backlog->spill_fd = -1;
     backlog->must_select = true;

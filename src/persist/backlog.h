@@ -52,8 +52,8 @@ void backlog_append_relayed(Backlog *backlog, Slice requests, uint32_t last_db);
 // Has the next effect come after a SELECT, for replicas that do not know the stream's database.
 void backlog_select_again(Backlog *backlog);
 
-MUST_USE bool backlog_attach(Backlog *backlog, BacklogReader *reader, int64_t offset);
+[[nodiscard]] bool backlog_attach(Backlog *backlog, BacklogReader *reader, int64_t offset);
 void backlog_detach(Backlog *backlog, BacklogReader *reader);
 
 // Appends to `out` up to `size` of the reader's next bytes. False if the reader is lost.
-MUST_USE bool backlog_read(Backlog *backlog, BacklogReader *reader, Buffer *out, size_t size);
+[[nodiscard]] bool backlog_read(Backlog *backlog, BacklogReader *reader, Buffer *out, size_t size);

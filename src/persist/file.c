@@ -62,7 +62,7 @@ bool file_is_missing(const char *path) {
 
 FileInfo file_info(const char *path) {
     struct stat status;
-    if (stat(path, &status) != 0) return (FileInfo){0};
+    if (stat(path, &status) != 0) return (FileInfo){};
     return (FileInfo){.size = (uint64_t)status.st_size,
                       .modified_us =
                           status.st_mtim.tv_sec * 1000000 + status.st_mtim.tv_nsec / 1000,
@@ -70,7 +70,7 @@ FileInfo file_info(const char *path) {
 }
 
 bool file_read(const char *path, Buffer *out, Buffer *error) {
-    enum { STEP = 16 << 10 };
+    constexpr int STEP = 16 << 10;
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0) return file_fail(error, "open", path);
     ssize_t size;
@@ -146,7 +146,7 @@ static bool map_open_file(int fd, MappedFile *file) {
     }
     size_t size = (size_t)status.st_size;
     if (size == 0) return true;
-    void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+    void *data = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, fd, 0);
     if (data == MAP_FAILED) return false;
     madvise(data, size, MADV_SEQUENTIAL);
     file->bytes = (Slice){data, size};
@@ -168,7 +168,7 @@ void file_unmap(MappedFile *file) {
 }
 
 void file_release(MappedFile *file, size_t offset) {
-    enum { STEP = 4 << 20 }; // A multiple of every page size.
+    constexpr int STEP = 4 << 20; // A multiple of every page size.
     offset -= offset % STEP;
     if (offset > file->released)
         madvise((char *)file->bytes.data + file->released, offset - file->released, MADV_DONTNEED);
@@ -197,7 +197,7 @@ bool draft_open(Draft *draft, const char *path, Buffer *error) {
 
 // The disk is set to work as the file grows, which leaves little for the sync at the end.
 bool draft_append(Draft *draft, Slice bytes, Buffer *error) {
-    enum { FLUSH_STEP = 4 << 20 };
+    constexpr int FLUSH_STEP = 4 << 20;
     if (!file_write_at(draft->fd, bytes, draft->size))
         return file_fail(error, "write", draft->path.text);
     draft->size += bytes.size;

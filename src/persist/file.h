@@ -33,17 +33,17 @@ typedef struct FileInfo {
 bool file_is_missing(const char *path);
 FileInfo file_info(const char *path); // Zeros if there is no such file.
 
-MUST_USE bool file_read(const char *path, Buffer *out, Buffer *error); // Appends all of it.
-MUST_USE bool file_write_at(int fd, Slice bytes, uint64_t offset);     // On failure, sets errno.
-MUST_USE bool file_sync_folder_of(const char *path, Buffer *error);
-MUST_USE bool file_rename(const char *from, const char *to, Buffer *error); // Durably.
-MUST_USE bool file_replace(const char *path, Slice bytes, Buffer *error);   // As a Draft.
+[[nodiscard]] bool file_read(const char *path, Buffer *out, Buffer *error); // Appends all of it.
+[[nodiscard]] bool file_write_at(int fd, Slice bytes, uint64_t offset); // On failure, sets errno.
+[[nodiscard]] bool file_sync_folder_of(const char *path, Buffer *error);
+[[nodiscard]] bool file_rename(const char *from, const char *to, Buffer *error); // Durably.
+[[nodiscard]] bool file_replace(const char *path, Slice bytes, Buffer *error);   // As a Draft.
 
 // Marks an open file or folder as in use, until it is closed. Fails only if it already is.
 bool file_lock(int fd, const char *path, Buffer *error);
 
 // Shortens a file that is not in use to `size`, after copying the rest to a new file.
-MUST_USE bool file_cut(const char *path, uint64_t size, Path *copy, Buffer *error);
+[[nodiscard]] bool file_cut(const char *path, uint64_t size, Path *copy, Buffer *error);
 
 // A file's bytes, for reading from start to end.
 typedef struct MappedFile {
@@ -51,7 +51,7 @@ typedef struct MappedFile {
     size_t released;
 } MappedFile;
 
-MUST_USE bool file_map(const char *path, MappedFile *file, Buffer *error);
+[[nodiscard]] bool file_map(const char *path, MappedFile *file, Buffer *error);
 void file_unmap(MappedFile *file);
 
 // Keeps what was read before `offset` from counting as the process's memory. It stays readable.
@@ -66,8 +66,8 @@ typedef struct Draft {
     uint64_t size, flushed;
 } Draft;
 
-MUST_USE bool draft_open(Draft *draft, const char *path, Buffer *error);
-MUST_USE bool draft_append(Draft *draft, Slice bytes, Buffer *error);
-MUST_USE bool draft_commit(Draft *draft, Buffer *error);
+[[nodiscard]] bool draft_open(Draft *draft, const char *path, Buffer *error);
+[[nodiscard]] bool draft_append(Draft *draft, Slice bytes, Buffer *error);
+[[nodiscard]] bool draft_commit(Draft *draft, Buffer *error);
 void draft_close(Draft *draft);      // Follows every draft_open that succeeded.
 void draft_remove(const char *path); // What a crash may have left.

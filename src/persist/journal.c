@@ -18,7 +18,9 @@ SETTING(sync_policy, .name = "appendfsync", .kind = SETTING_CHOICE,
         .choices = CHOICES("always", "everysec", "no"), .initial = "everysec",
         .summary = "When the log is forced to the disk: before each reply, each second, or never.");
 
-enum { SYNC_INTERVAL_MS = 1000, RETRY_INTERVAL_MS = 100, DB_UNKNOWN = -1 };
+constexpr int SYNC_INTERVAL_MS = 1000;
+constexpr int RETRY_INTERVAL_MS = 100;
+constexpr int DB_UNKNOWN = -1;
 
 // Each lock guards the group that it starts, and they are taken in this order.
 struct Journal {
@@ -40,7 +42,7 @@ struct Journal {
     _Atomic bool is_failing; // An error other than being short of room.
     _Atomic uint64_t written;
 
-    _Alignas(CACHE_LINE) Lock appending;
+    alignas(CACHE_LINE) Lock appending;
     Buffer pending;
     int64_t db;
     _Atomic uint64_t end;
@@ -91,7 +93,7 @@ static uint64_t take_pending(Journal *journal) {
 }
 
 static bool write_pending(Journal *journal) {
-    enum { BLOCK_KEPT_MAX = 2 << 20 };
+    constexpr int BLOCK_KEPT_MAX = 2 << 20;
     if (journal->file.fd < 0) return true;
     uint64_t end = take_pending(journal);
     Buffer *block = &journal->block;
@@ -176,13 +178,13 @@ static void *keep_syncing(void *argument) {
         pthread_mutex_unlock(&journal->writing);
         bell_wait(&journal->bell, journal->error ? RETRY_INTERVAL_MS : sync_at_ms - now_ms);
     }
-    return NULL;
+    return nullptr;
 }
 
 Journal *journal_new(JournalHooks hooks) {
     Journal *journal = mem_zalloc_aligned(sizeof *journal);
-    pthread_mutex_init(&journal->syncing, NULL);
-    pthread_mutex_init(&journal->writing, NULL);
+    pthread_mutex_init(&journal->syncing, nullptr);
+    pthread_mutex_init(&journal->writing, nullptr);
     bell_init(&journal->bell);
     journal->file = journal->previous_file = LOG_FILE_NONE;
     journal->hooks = hooks;
@@ -193,7 +195,7 @@ Journal *journal_new(JournalHooks hooks) {
 void journal_free(Journal *journal) {
     journal->stopping = true;
     bell_ring(&journal->bell);
-    pthread_join(journal->thread, NULL);
+    pthread_join(journal->thread, nullptr);
     ASSERT(journal->file.fd < 0);
     buffer_free(&journal->block);
     buffer_free(&journal->pending);

@@ -28,10 +28,10 @@ void journal_append(void *context, uint32_t first_db, uint32_t last_db, Slice ef
 
 // Makes all that has been appended as safe as `appendfsync` asks, so that replies may leave.
 // Threads that arrive together share one write and one sync.
-MUST_USE bool journal_commit(Journal *journal);
+[[nodiscard]] bool journal_commit(Journal *journal);
 
-MUST_USE bool journal_sync(Journal *journal); // Writes and syncs, whatever the setting.
-void journal_sync_soon(Journal *journal);     // The same, by the journal's own thread.
+[[nodiscard]] bool journal_sync(Journal *journal); // Writes and syncs, whatever the setting.
+void journal_sync_soon(Journal *journal);          // The same, by the journal's own thread.
 
 uint64_t journal_end(const Journal *journal);
 uint64_t journal_synced(const Journal *journal);
@@ -44,7 +44,7 @@ LogFile journal_file(Journal *journal); // For its sequence and size alone.
 
 // Goes on in the log's next file. False if the present one cannot be completed.
 // A journal_sync must follow before the file changes again.
-MUST_USE bool journal_continue_in(Journal *journal, LogFile file);
+[[nodiscard]] bool journal_continue_in(Journal *journal, LogFile file);
 
 // Leaves any present file for the first of a new log, or for none. That log's base must hold all
 // that has been appended, and nothing counts as synced before journal_confirm says that it does.

@@ -7,7 +7,8 @@
 
 #include "persist/log_format.h"
 
-enum { ROOM_MIN = 256 << 10, ROOM_STEP_MAX = 16 << 20 };
+constexpr int ROOM_MIN = 256 << 10;
+constexpr int ROOM_STEP_MAX = 16 << 20;
 
 bool log_file_open(LogFile *file, const char *path, uint64_t sequence, bool create, Buffer *error) {
     if (create) unlink(path);

@@ -13,8 +13,8 @@ typedef struct LogFile {
 #define LOG_FILE_NONE ((LogFile){.fd = -1})
 
 // Opens a file to add to it. One that is created replaces any other of its name.
-MUST_USE bool log_file_open(LogFile *file, const char *path, uint64_t sequence, bool create,
-                            Buffer *error);
+[[nodiscard]] bool log_file_open(LogFile *file, const char *path, uint64_t sequence, bool create,
+                                 Buffer *error);
 void log_file_close(LogFile *file);
 
 // These two return 0 or an errno.

@@ -107,7 +107,7 @@ bool rewrite_commit(Rewrite *rewrite, Buffer *error) {
     if (is_committed) folder->last_sequence = rewrite->increment.sequence;
 
     // History that stays listed does no harm, so this write may fail.
-    Buffer ignored = {0};
+    Buffer ignored = {};
     if (is_committed && manifest_delete_history(&manifest))
         (void)!manifest_write(&manifest, &ignored);
     buffer_free(&ignored);

@@ -17,8 +17,8 @@ typedef struct LogFolder {
 } LogFolder;
 
 // Takes up a log that has been replayed, to add to it. The manifest must have a part.
-MUST_USE bool log_folder_resume(LogFolder *folder, Manifest *manifest, LogFile *file,
-                                Buffer *error);
+[[nodiscard]] bool log_folder_resume(LogFolder *folder, Manifest *manifest, LogFile *file,
+                                     Buffer *error);
 
 typedef struct Rewrite {
     LogFolder *folder;
@@ -30,9 +30,9 @@ typedef struct Rewrite {
 
 // Creates the new increment. If the log `continues`, that is listed at once, behind the present
 // parts; otherwise they are no good, and it counts only with its base.
-MUST_USE bool rewrite_begin(Rewrite *rewrite, LogFolder *folder, bool continues, LogFile *increment,
-                            Buffer *error);
+[[nodiscard]] bool rewrite_begin(Rewrite *rewrite, LogFolder *folder, bool continues,
+                                 LogFile *increment, Buffer *error);
 
 // Once the base is at `base_path`. Parts that are not ours are set aside instead of deleted.
-MUST_USE bool rewrite_commit(Rewrite *rewrite, Buffer *error);
+[[nodiscard]] bool rewrite_commit(Rewrite *rewrite, Buffer *error);
 void rewrite_free(Rewrite *rewrite); // Follows every rewrite_begin.

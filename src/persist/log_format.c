@@ -6,7 +6,8 @@
 
 #define HEADER_PREFIX SLICE("#sum:")
 
-enum { SUM_DIGITS = 8, CHECK_DIGITS = 4 };
+constexpr int SUM_DIGITS = 8;
+constexpr int CHECK_DIGITS = 4;
 
 static uint32_t crc32_of(Slice bytes) {
     return crc32_gzip_refl(0, (const unsigned char *)bytes.data, bytes.size);
@@ -32,7 +33,8 @@ size_t log_header_format(char out[LOG_HEADER_MAX], Slice block) {
 }
 
 static bool header_parse(Slice line, uint64_t *block_size) {
-    enum { CHECK_SIZE = CHECK_DIGITS + 2, SUM_SIZE = 1 + SUM_DIGITS + 1 };
+    constexpr int CHECK_SIZE = CHECK_DIGITS + 2;
+    constexpr int SUM_SIZE = 1 + SUM_DIGITS + 1;
     if (line.size > LOG_HEADER_MAX || line.size <= HEADER_PREFIX.size + SUM_SIZE + CHECK_SIZE)
         return false;
     char expected[LOG_HEADER_MAX];
@@ -97,7 +99,7 @@ static bool read_annotation(LogReader *reader, Slice rest, Slice *commands) {
 static bool read_bare_commands(LogReader *reader, Slice rest, Slice *commands) {
     RequestBatch *batch = &reader->batch;
     if (rest.data[0] != '*' ||
-        !request_read_batch(batch, rest, LOG_REQUEST_LIMITS, &(RequestProgress){0}))
+        !request_read_batch(batch, rest, LOG_REQUEST_LIMITS, &(RequestProgress){}))
         return damaged(reader, "there is neither a command nor a checksum line");
     if (batch->count == 0) return torn(reader);
     size_t size = 0;

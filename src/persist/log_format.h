@@ -9,7 +9,7 @@
 #pragma once
 #include "resp/request.h"
 
-enum { LOG_HEADER_MAX = 48 };
+constexpr int LOG_HEADER_MAX = 48;
 
 size_t log_header_format(char out[LOG_HEADER_MAX], Slice block); // Returns the size.
 

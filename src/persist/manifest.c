@@ -16,7 +16,7 @@ static bool is_plain_name(Slice name) {
 
 // The words are names and values in turn. Redis adds names that mean nothing to us.
 static bool parse_part(const Slices *words, LogPart *part) {
-    *part = (LogPart){0};
+    *part = (LogPart){};
     for (size_t i = 0; i + 1 < words->count; i += 2) {
         Slice name = words->items[i], value = words->items[i + 1];
         if (slice_is(name, "file") && is_plain_name(value))
@@ -44,8 +44,8 @@ static bool add_part(Manifest *manifest, const LogPart *part) {
 }
 
 static bool parse_line(Manifest *manifest, Slice line) {
-    Slices words = {0};
-    Buffer unquoted = {0};
+    Slices words = {};
+    Buffer unquoted = {};
     LogPart part;
     bool is_valid = words_split(line, &words, &unquoted);
     if (slice_starts_with(line, SLICE(ID_PREFIX)))
@@ -97,7 +97,7 @@ static void write_name(Buffer *out, const char *name) {
 }
 
 bool manifest_write(const Manifest *manifest, Buffer *error) {
-    Buffer text = {0};
+    Buffer text = {};
     VECTOR_EACH (&manifest->parts, part) {
         buffer_append(&text, SLICE("file "));
         write_name(&text, part->name);
@@ -122,7 +122,7 @@ bool is_part_name(const char *path) {
 }
 
 Path manifest_path_of_part(const char *part_path) {
-    enum { DOTS_IN_SUFFIX = 3 }; // As in ".1.incr.aof".
+    constexpr int DOTS_IN_SUFFIX = 3; // As in ".1.incr.aof".
     int size = (int)strlen(part_path);
     for (int dots = 0; size > 0 && dots < DOTS_IN_SUFFIX;) dots += part_path[--size] == '.';
     return path_format("%.*s" MANIFEST_SUFFIX, size, part_path);
@@ -131,7 +131,7 @@ Path manifest_path_of_part(const char *part_path) {
 const LogPart *manifest_last(const Manifest *manifest, PartKind kind) {
     for (size_t i = manifest->parts.count; i > 0; i--)
         if (manifest->parts.items[i - 1].kind == kind) return &manifest->parts.items[i - 1];
-    return NULL;
+    return nullptr;
 }
 
 LogPart manifest_next_part(const Manifest *manifest, PartKind kind) {
@@ -146,7 +146,7 @@ LogPart manifest_next_part(const Manifest *manifest, PartKind kind) {
 
 static FileInfo part_info(const Manifest *manifest, const LogPart *part) {
     Path path = manifest_part_path(manifest, part);
-    return part->kind == PART_HISTORY ? (FileInfo){0} : file_info(path.text);
+    return part->kind == PART_HISTORY ? (FileInfo){} : file_info(path.text);
 }
 
 bool manifest_has_data_after(const Manifest *manifest, const LogPart *part) {
@@ -157,7 +157,7 @@ bool manifest_has_data_after(const Manifest *manifest, const LogPart *part) {
 }
 
 FileInfo manifest_info(const Manifest *manifest) {
-    FileInfo all = {0};
+    FileInfo all = {};
     VECTOR_EACH (&manifest->parts, part) {
         FileInfo info = part_info(manifest, part);
         all.size += info.size;

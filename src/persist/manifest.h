@@ -25,12 +25,12 @@ typedef struct Manifest {
     VECTOR(LogPart) parts; // In the order of replay.
 } Manifest;
 
-MUST_USE bool manifest_read(Manifest *manifest, const char *path, Buffer *error);
-MUST_USE bool manifest_write(const Manifest *manifest, Buffer *error);
+[[nodiscard]] bool manifest_read(Manifest *manifest, const char *path, Buffer *error);
+[[nodiscard]] bool manifest_write(const Manifest *manifest, Buffer *error);
 void manifest_free(Manifest *manifest);
 
 Path manifest_part_path(const Manifest *manifest, const LogPart *part);
-const LogPart *manifest_last(const Manifest *manifest, PartKind kind); // NULL if there is none.
+const LogPart *manifest_last(const Manifest *manifest, PartKind kind); // Null if there is none.
 
 // These go by Redis's way of naming parts.
 bool is_part_name(const char *path);

@@ -3,7 +3,7 @@
 #include "base/check.h"
 #include "base/real.h"
 
-enum { PACKED_END = 0xff };
+constexpr int PACKED_END = 0xff;
 
 // A listpack is its size (4 bytes), its count (2), the items and PACKED_END. An item is one of
 // these, its data, and then its own size again, for walking backwards.
@@ -32,8 +32,8 @@ enum {
     ZIPLIST_INT_8 = 0xfe,
 };
 
-enum { LONG_SIZE_MARK = 254 }; // In a ziplist or zipmap: the size is in the next four bytes.
-enum { INTSET_HEADER_SIZE = 8 };
+constexpr int LONG_SIZE_MARK = 254; // In a ziplist or zipmap: the size is in the next four bytes.
+constexpr int INTSET_HEADER_SIZE = 8;
 
 static bool damaged(PackedWalk *walk) {
     static const char *const names[] = {"a listpack", "a ziplist", "a zipmap", "an intset"};
@@ -100,7 +100,7 @@ static bool take_listpack_item(PackedWalk *walk, PackedItem *item) {
     size_t size = listpack_trailer_size(before - walk->rest.size);
     // Older releases of Redis start the trailer with a zero if all its bits are ones.
     if (walk->rest.size > 0 && walk->rest.data[0] == 0) size++;
-    return take(walk, size, &(Slice){0});
+    return take(walk, size, &(Slice){});
 }
 
 static bool take_ziplist_item(PackedWalk *walk, PackedItem *item) {
@@ -211,7 +211,7 @@ static void leave_room_for_header(Listpack *listpack) {
 
 // Adds `first`, the low `size` bytes of `bits`, and `text`.
 static void add_item(Listpack *listpack, uint64_t first, uint64_t bits, size_t size, Slice text) {
-    enum { OVERHEAD_MAX = 16 };
+    constexpr int OVERHEAD_MAX = 16;
     leave_room_for_header(listpack);
     char *out = buffer_reserve(&listpack->bytes, text.size + OVERHEAD_MAX);
     *out = (char)first;

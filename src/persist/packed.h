@@ -29,16 +29,17 @@ typedef struct PackedWalk {
 } PackedWalk;
 
 // Starts a walk over the next string of `reader`, or over `bytes`.
-MUST_USE bool rdb_read_packed(RdbReader *reader, PackedFormat format, PackedWalk *walk);
-MUST_USE bool packed_open(RdbReader *reader, PackedFormat format, Slice bytes, PackedWalk *walk);
+[[nodiscard]] bool rdb_read_packed(RdbReader *reader, PackedFormat format, PackedWalk *walk);
+[[nodiscard]] bool packed_open(RdbReader *reader, PackedFormat format, Slice bytes,
+                               PackedWalk *walk);
 
 // False at the end, and at damage, which also fails the reader.
 bool packed_next(PackedWalk *walk, PackedItem *item);
 
 // For an item that has to be there, and to be of that kind; otherwise they fail the reader.
-MUST_USE bool packed_expect(PackedWalk *walk, PackedItem *item);
-MUST_USE bool packed_expect_int64(PackedWalk *walk, int64_t *value);
-MUST_USE bool packed_expect_double(PackedWalk *walk, double *value); // Never NaN.
+[[nodiscard]] bool packed_expect(PackedWalk *walk, PackedItem *item);
+[[nodiscard]] bool packed_expect_int64(PackedWalk *walk, int64_t *value);
+[[nodiscard]] bool packed_expect_double(PackedWalk *walk, double *value); // Never NaN.
 
 // The text of an integer points into `item`.
 static inline Slice packed_text(PackedItem *item) {

@@ -2,7 +2,8 @@
 
 #include <isa-l/crc64.h>
 
-enum { VERSION_BITS = 10, LETTER_BITS = 6 };
+constexpr int VERSION_BITS = 10;
+constexpr int LETTER_BITS = 6;
 
 static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
 

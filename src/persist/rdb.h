@@ -88,7 +88,7 @@ typedef enum {
 uint64_t rdb_checksum(uint64_t checksum, Slice bytes);
 
 // A module type's id is its name of nine characters and the version of its encoding.
-enum { RDB_MODULE_NAME_SIZE = 9 };
+constexpr int RDB_MODULE_NAME_SIZE = 9;
 uint64_t rdb_module_id(const char *name, unsigned version);
 void rdb_module_name(uint64_t id, char name[RDB_MODULE_NAME_SIZE + 1]);
 unsigned rdb_module_version(uint64_t id);

@@ -6,7 +6,9 @@
 #include "types/bitmap.h"
 
 // LZF is a sequence of literals and of copies from earlier output, each led by a control byte.
-enum { LZF_COPY_MIN = 3, LZF_SHORT_COPY_MAX = 8, LZF_COPY_MAX = 264 };
+constexpr int LZF_COPY_MIN = 3;
+constexpr int LZF_SHORT_COPY_MAX = 8;
+constexpr int LZF_COPY_MAX = 264;
 
 static void append_literal(Buffer *lzf, char byte) {
     buffer_append_byte(lzf, 0);
@@ -36,7 +38,7 @@ static void append_zeros(Buffer *lzf, size_t count) {
 
 // Goes from the ones straight to LZF, so the string is never expanded.
 static void write_as_lzf(RdbWriter *writer, Bitmap bitmap) {
-    Buffer lzf = {0};
+    Buffer lzf = {};
     IntSetWalk walk;
     size_t done = 0;
     int_set_walk(&walk, &bitmap.ones, 0);
@@ -65,7 +67,7 @@ static void write_plainly(RdbWriter *writer, Bitmap bitmap) {
 }
 
 static void write_bitmap(RdbWriter *writer, Value value) {
-    Bitmap bitmap = bitmap_of(value, NULL);
+    Bitmap bitmap = bitmap_of(value, nullptr);
     rdb_write_type(writer, RDB_STRING);
     if (writer->compresses && bitmap.size <= UINT_MAX) write_as_lzf(writer, bitmap);
     else write_plainly(writer, bitmap);

@@ -3,10 +3,13 @@
 #include "types/bloom.h"
 
 // The versions of the encoding that added fields.
-enum { WITH_BIT_COUNT = 1, WITH_OPTIONS = 2, WITH_EXPANSION = 4, VERSION = WITH_EXPANSION };
+constexpr int WITH_BIT_COUNT = 1;
+constexpr int WITH_OPTIONS = 2;
+constexpr int WITH_EXPANSION = 4;
+constexpr int VERSION = WITH_EXPANSION;
 
 static bool read_layer(RdbReader *reader, unsigned version, Bloom *bloom) {
-    BloomLayer layer = {0};
+    BloomLayer layer = {};
     uint64_t hash_count, log2_bits = 0;
     Slice bytes;
     if (!rdb_read_module_integer(reader, &layer.capacity) ||

@@ -3,7 +3,9 @@
 #include "persist/file.h"
 #include "persist/rdb_value.h"
 
-enum { HEADER_SIZE = 9, CHECKSUM_SIZE = 8, FIRST_VERSION_WITH_CHECKSUM = 5 };
+constexpr int HEADER_SIZE = 9;
+constexpr int CHECKSUM_SIZE = 8;
+constexpr int FIRST_VERSION_WITH_CHECKSUM = 5;
 
 static bool has_signature(Slice bytes) {
     return slice_starts_with(bytes, SLICE("REDIS")) || slice_starts_with(bytes, SLICE("VALKEY"));
@@ -57,7 +59,7 @@ static bool is_checksum_right(RdbFile *file, size_t offset) {
 static bool read_end(RdbFile *file) {
     file->ended = true;
     if (file->reader.version < FIRST_VERSION_WITH_CHECKSUM) return true;
-    return rdb_read_raw(&file->reader, CHECKSUM_SIZE, &(Slice){0}) &&
+    return rdb_read_raw(&file->reader, CHECKSUM_SIZE, &(Slice){}) &&
            (is_checksum_right(file, rdb_file_offset(file) - CHECKSUM_SIZE) ||
             rdb_fail(&file->reader, "the checksum does not match"));
 }
@@ -95,7 +97,7 @@ static bool read_field(RdbFile *file, RdbRecord *record) {
 
 static bool skip_lengths(RdbReader *reader, int count) {
     while (count-- > 0)
-        if (!rdb_read_length(reader, &(uint64_t){0})) return false;
+        if (!rdb_read_length(reader, &(uint64_t){})) return false;
     return true;
 }
 
@@ -122,7 +124,7 @@ static bool read_modifier(RdbFile *file, uint8_t opcode, int64_t *deadline_ms) {
 }
 
 bool rdb_file_next(RdbFile *file, RdbRecord *record) {
-    enum { SUM_STEP = 64 << 10 }; // While the bytes are still in the cache.
+    constexpr int SUM_STEP = 64 << 10; // While the bytes are still in the cache.
     RdbReader *reader = &file->reader;
     record->entry.deadline_ms = NEVER;
     while (!file->ended && !rdb_failed(reader)) {
@@ -156,9 +158,9 @@ bool rdb_file_next_field(RdbFile *file, RdbRecord *record) {
 }
 
 bool rdb_file_may_hold_data(const char *path) {
-    enum { EMPTY_SIZE_MAX = 1024 };
+    constexpr int EMPTY_SIZE_MAX = 1024;
     MappedFile mapped;
-    Buffer error = {0};
+    Buffer error = {};
     bool may_hold = file_info(path).size > EMPTY_SIZE_MAX || !file_map(path, &mapped, &error);
     buffer_free(&error);
     if (may_hold) return true;

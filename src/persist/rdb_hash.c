@@ -16,7 +16,7 @@
 #define LATEST_DEADLINE_MS (((int64_t)1 << 48) - 1)
 
 static Hash *start_hash(Value *value) {
-    *value = hash_value((Hash){0});
+    *value = hash_value((Hash){});
     return (Hash *)&value->root;
 }
 
@@ -73,7 +73,7 @@ static bool read_packed(RdbReader *reader, RdbType type, Value *value) {
     PackedFormat format = PACKED_LISTPACK;
     if (type == RDB_HASH_ZIPMAP) format = PACKED_ZIPMAP;
     if (type == RDB_HASH_ZIPLIST) format = PACKED_ZIPLIST;
-    if (type == RDB_HASH_LISTPACK_DEADLINES && !rdb_read_time(reader, &(int64_t){0})) return false;
+    if (type == RDB_HASH_LISTPACK_DEADLINES && !rdb_read_time(reader, &(int64_t){})) return false;
     PackedWalk walk;
     if (!rdb_read_packed(reader, format, &walk)) return false;
     for (PackedItem name, text; packed_next(&walk, &name);) {

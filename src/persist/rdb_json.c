@@ -8,7 +8,10 @@
 
 #define MODULE_TYPE "ReJSON-RL"
 
-enum { VERSION_TREE = 0, VERSION_TEXT_AND_INDEX = 2, VERSION_TEXT = 3, VERSION_CBOR = 4 };
+constexpr int VERSION_TREE = 0;
+constexpr int VERSION_TEXT_AND_INDEX = 2;
+constexpr int VERSION_TEXT = 3;
+constexpr int VERSION_CBOR = 4;
 
 enum {
     TREE_NULL = 1,
@@ -137,9 +140,9 @@ static bool read_root(RdbReader *reader, unsigned version, JsonBuilder *builder)
 }
 
 static bool read_json(RdbReader *reader, unsigned version, Value *value) {
-    Buffer root = {0};
+    Buffer root = {};
     JsonBuilder builder;
-    JsonDocument document = {0};
+    JsonDocument document = {};
     json_builder_start(&builder, &root);
     if (read_root(reader, version, &builder)) {
         json_document_store(&document, json_in(&root, 0));
@@ -152,7 +155,7 @@ static bool read_json(RdbReader *reader, unsigned version, Value *value) {
 }
 
 static void write_json(RdbWriter *writer, Value value) {
-    Buffer text = {0};
+    Buffer text = {};
     json_print(&(JsonPrinter){.out = &text, .size_max = SIZE_MAX}, value.root);
     rdb_write_module_type(writer, MODULE_TYPE, VERSION_TEXT);
     rdb_write_module_string(writer, buffer_slice(&text));

@@ -4,13 +4,13 @@
 #include "persist/rdb_reader.h"
 #include "types/json_builder.h"
 
-MUST_USE bool rdb_json_open(RdbReader *reader, JsonBuilder *builder, JsonKind kind);
-MUST_USE bool rdb_json_name(RdbReader *reader, JsonBuilder *builder, Slice name);
-MUST_USE bool rdb_json_string(RdbReader *reader, JsonBuilder *builder, Slice text);
-MUST_USE bool rdb_json_real(RdbReader *reader, JsonBuilder *builder, double value);
+[[nodiscard]] bool rdb_json_open(RdbReader *reader, JsonBuilder *builder, JsonKind kind);
+[[nodiscard]] bool rdb_json_name(RdbReader *reader, JsonBuilder *builder, Slice name);
+[[nodiscard]] bool rdb_json_string(RdbReader *reader, JsonBuilder *builder, Slice text);
+[[nodiscard]] bool rdb_json_real(RdbReader *reader, JsonBuilder *builder, double value);
 bool rdb_json_number(JsonBuilder *builder, JsonNumber number);
 bool rdb_json_bool(JsonBuilder *builder, bool value);
 bool rdb_json_null(JsonBuilder *builder);
 
 // Reads one value in the CBOR of Redis 8.8. After a failure the builder is to be abandoned.
-MUST_USE bool rdb_read_json_cbor(RdbReader *cbor, JsonBuilder *builder);
+[[nodiscard]] bool rdb_read_json_cbor(RdbReader *cbor, JsonBuilder *builder);

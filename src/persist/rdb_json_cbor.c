@@ -5,8 +5,11 @@
 #include "persist/rdb_json.h"
 
 enum { UNSIGNED, NEGATIVE, BYTES, TEXT, ARRAY, MAP, TAG, SIMPLE };
-enum { SIMPLE_FALSE = 20, SIMPLE_TRUE = 21, SIMPLE_NULL = 22 };
-enum { ARGUMENT_FOLLOWS = 24, ARGUMENT_SIZES = 4 };
+constexpr int SIMPLE_FALSE = 20;
+constexpr int SIMPLE_TRUE = 21;
+constexpr int SIMPLE_NULL = 22;
+constexpr int ARGUMENT_FOLLOWS = 24;
+constexpr int ARGUMENT_SIZES = 4;
 
 // What starts an item: its major type and a number, which took `size` more bytes.
 typedef struct Head {
@@ -83,7 +86,7 @@ static bool add_element(RdbReader *cbor, JsonBuilder *builder, const TypedArray 
 }
 
 static bool read_typed_array(RdbReader *cbor, JsonBuilder *builder, uint64_t tag) {
-    const TypedArray *type = NULL;
+    const TypedArray *type = nullptr;
     for (size_t i = 0; i < COUNT_OF(typed_arrays); i++)
         if (typed_arrays[i].tag == tag) type = &typed_arrays[i];
     Slice bytes;

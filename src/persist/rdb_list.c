@@ -4,10 +4,13 @@
 #include "persist/rdb_value.h"
 #include "types/list.h"
 
-enum { NODE_PLAIN = 1, NODE_PACKED = 2 };
+constexpr int NODE_PLAIN = 1;
+constexpr int NODE_PACKED = 2;
 
 // Redis keeps the nodes that it loads, so they get the size that it would choose.
-enum { NODE_BYTES = 8192, NODE_HEADER_BYTES = 7, ITEM_HEADER_BYTES_MAX = 7 };
+constexpr int NODE_BYTES = 8192;
+constexpr int NODE_HEADER_BYTES = 7;
+constexpr int ITEM_HEADER_BYTES_MAX = 7;
 
 static bool add_item(RdbReader *reader, List *list, Slice item) {
     if (item.size > DEQUE_ITEM_MAX) return rdb_fail(reader, "a list has an item over 2 GB");
@@ -39,7 +42,7 @@ static bool read_node(RdbReader *reader, RdbType type, List *list) {
 }
 
 static bool read_list(RdbReader *reader, RdbType type, Value *value) {
-    List list = {0};
+    List list = {};
     uint64_t nodes = 1;
     bool intact = type == RDB_LIST_ZIPLIST || rdb_read_count(reader, &nodes);
     for (; intact && nodes > 0; nodes--) intact = read_node(reader, type, &list);
@@ -75,7 +78,7 @@ static void write_list(RdbWriter *writer, Value value) {
     rdb_write_type(writer, RDB_LIST_QUICKLIST_2);
     rdb_write_length(writer, count_nodes(&list));
 
-    Listpack node = {0};
+    Listpack node = {};
     size_t node_bytes = 0;
     DequeCursor cursor;
     deque_cursor_open(&cursor, &list.items, END_FRONT, 0);

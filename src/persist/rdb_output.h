@@ -14,10 +14,10 @@ typedef struct RdbOutput {
     bool failed;
 } RdbOutput;
 
-MUST_USE bool rdb_output_open(RdbOutput *output, const char *path, const RdbWriter *style,
-                              Buffer *error);
-MUST_USE bool rdb_output_finish(RdbOutput *output); // Leaves it a draft.
-MUST_USE bool rdb_output_commit(RdbOutput *output);
+[[nodiscard]] bool rdb_output_open(RdbOutput *output, const char *path, const RdbWriter *style,
+                                   Buffer *error);
+[[nodiscard]] bool rdb_output_finish(RdbOutput *output); // Leaves it a draft.
+[[nodiscard]] bool rdb_output_commit(RdbOutput *output);
 void rdb_output_close(RdbOutput *output); // Follows every rdb_output_open that succeeded.
 
 void rdb_write_field(RdbWriter *writer, const char *name, Slice text);

@@ -2,7 +2,8 @@
 
 #include "persist/rdb_value.h"
 
-enum { VERSION_SIZE = 2, CHECKSUM_SIZE = 8 };
+constexpr int VERSION_SIZE = 2;
+constexpr int CHECKSUM_SIZE = 8;
 
 void rdb_payload_seal(Buffer *out, size_t start, unsigned version) {
     store_u16(buffer_reserve(out, VERSION_SIZE), (uint16_t)version);

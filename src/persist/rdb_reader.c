@@ -85,7 +85,7 @@ static bool read_integer_string(RdbReader *reader, size_t size, Slice *string) {
 }
 
 static bool read_compressed_string(RdbReader *reader, Slice *string) {
-    enum { LZF_RATIO_MAX = 88 }; // Its longest reference stands for 264 bytes and takes three.
+    constexpr int LZF_RATIO_MAX = 88; // Its longest reference stands for 264 bytes and takes three.
     uint64_t compressed_size, size;
     Slice compressed;
     if (!rdb_read_length(reader, &compressed_size) || !rdb_read_length(reader, &size) ||

@@ -9,7 +9,7 @@
 #include "base/buffer.h"
 #include "persist/rdb.h"
 
-enum { RDB_STRINGS_KEPT = 4 };
+constexpr int RDB_STRINGS_KEPT = 4;
 
 typedef struct RdbReader {
     Slice rest;       // What is left of the input.
@@ -29,20 +29,21 @@ void rdb_reader_free(RdbReader *reader);
 bool rdb_fail(RdbReader *reader, const char *format, ...) PRINTF_LIKE(2, 3);
 static inline bool rdb_failed(const RdbReader *reader) { return reader->error.size > 0; }
 
-MUST_USE bool rdb_read_raw(RdbReader *reader, size_t size, Slice *bytes);
-MUST_USE bool rdb_read_byte(RdbReader *reader, uint8_t *byte);
-MUST_USE bool rdb_read_length(RdbReader *reader, uint64_t *length); // Any unsigned number.
+[[nodiscard]] bool rdb_read_raw(RdbReader *reader, size_t size, Slice *bytes);
+[[nodiscard]] bool rdb_read_byte(RdbReader *reader, uint8_t *byte);
+[[nodiscard]] bool rdb_read_length(RdbReader *reader, uint64_t *length); // Any unsigned number.
 
 // The number of elements that follow. It is at most the number of bytes left.
-MUST_USE bool rdb_read_count(RdbReader *reader, uint64_t *count);
+[[nodiscard]] bool rdb_read_count(RdbReader *reader, uint64_t *count);
 
-MUST_USE bool rdb_read_string(RdbReader *reader, Slice *string);      // In any of its forms.
-MUST_USE bool rdb_read_time(RdbReader *reader, int64_t *time_ms);     // 8 bytes, little-endian.
-MUST_USE bool rdb_read_double(RdbReader *reader, double *value);      // 8 bytes; may be NaN.
-MUST_USE bool rdb_read_text_double(RdbReader *reader, double *value); // RDB_ZSET_TEXT_SCORES's.
+[[nodiscard]] bool rdb_read_string(RdbReader *reader, Slice *string);  // In any of its forms.
+[[nodiscard]] bool rdb_read_time(RdbReader *reader, int64_t *time_ms); // 8 bytes, little-endian.
+[[nodiscard]] bool rdb_read_double(RdbReader *reader, double *value);  // 8 bytes; may be NaN.
+[[nodiscard]] bool rdb_read_text_double(RdbReader *reader,
+                                        double *value); // RDB_ZSET_TEXT_SCORES's.
 
 // The fields of a module's value. An integer may be either signed or unsigned in the input.
-MUST_USE bool rdb_read_module_integer(RdbReader *reader, uint64_t *value);
-MUST_USE bool rdb_read_module_double(RdbReader *reader, double *value);
-MUST_USE bool rdb_read_module_string(RdbReader *reader, Slice *string);
-MUST_USE bool rdb_skip_module_fields(RdbReader *reader); // Up to and including RDB_FIELD_END.
+[[nodiscard]] bool rdb_read_module_integer(RdbReader *reader, uint64_t *value);
+[[nodiscard]] bool rdb_read_module_double(RdbReader *reader, double *value);
+[[nodiscard]] bool rdb_read_module_string(RdbReader *reader, Slice *string);
+[[nodiscard]] bool rdb_skip_module_fields(RdbReader *reader); // Up to and including RDB_FIELD_END.

@@ -4,7 +4,7 @@
 #include "types/set.h"
 
 static Set *start_set(Value *value) {
-    *value = set_value((Set){0});
+    *value = set_value((Set){});
     return (Set *)&value->root;
 }
 
@@ -12,8 +12,7 @@ static bool fail_duplicate(RdbReader *reader) {
     return rdb_fail(reader, "a set has a member twice");
 }
 
-static bool read_plain(RdbReader *reader, RdbType type, Value *value) {
-    (void)type;
+static bool read_plain(RdbReader *reader, RdbType, Value *value) {
     Set *set = start_set(value);
     uint64_t count;
     if (!rdb_read_count(reader, &count)) return false;
@@ -39,11 +38,11 @@ static bool read_packed(RdbReader *reader, RdbType type, Value *value) {
 
 // Whoever loads a plain set sorts the integers at its start. Only a listpack keeps their order.
 static bool needs_listpack(const Set *set) {
-    enum { MEMBER_SIZE_MAX = 4096 };
+    constexpr int MEMBER_SIZE_MAX = 4096;
     SetWalk walk;
     Slice member;
     set_walk(&walk, set);
-    if (!set_is_list(set) || !set_next(&walk, &member) || !slice_to_int64(member, &(int64_t){0}))
+    if (!set_is_list(set) || !set_next(&walk, &member) || !slice_to_int64(member, &(int64_t){}))
         return false;
     while (set_next(&walk, &member))
         if (member.size > MEMBER_SIZE_MAX) return false;
@@ -56,7 +55,7 @@ static void write_set(RdbWriter *writer, Value value) {
     Slice member;
     set_walk(&walk, &set);
     if (needs_listpack(&set)) {
-        Listpack listpack = {0};
+        Listpack listpack = {};
         while (set_next(&walk, &member)) listpack_add(&listpack, member);
         rdb_write_type(writer, RDB_SET_LISTPACK);
         rdb_write_listpack(writer, &listpack);

@@ -82,7 +82,7 @@ static bool read_dedup(RdbReader *reader, Stream *stream) {
     stream->dedup_duration_s = (uint32_t)duration_s;
     stream->dedup_max_count = (uint32_t)max_count;
 
-    Buffer name = {0};
+    Buffer name = {};
     while (producer_count && read_producer(reader, stream, &name)) producer_count--;
     buffer_free(&name);
     if (!rdb_read_length(reader, &added_count) || !rdb_read_length(reader, &duplicate_count))
@@ -105,7 +105,7 @@ static void write_producer(RdbWriter *writer, const StreamProducer *producer) {
 }
 
 static void write_dedup(RdbWriter *writer, const Stream *stream) {
-    const StreamDedup *dedup = stream->dedup ? stream->dedup : &(StreamDedup){0};
+    const StreamDedup *dedup = stream->dedup ? stream->dedup : &(StreamDedup){};
     rdb_write_length(writer, stream->dedup_duration_s);
     rdb_write_length(writer, stream->dedup_max_count);
     rdb_write_length(writer, table_count(&dedup->producers));
@@ -122,7 +122,7 @@ static bool read_dedup_extra(RdbReader *extra, Value *value) {
 
 // Always written: the server that loads it may have other defaults.
 static void write_dedup_extra(RdbWriter *writer, const Stream *stream) {
-    RdbWriter extra = {0};
+    RdbWriter extra = {};
     write_dedup(&extra, stream);
     rdb_write_extra(writer, DEDUP_EXTRA, buffer_slice(&extra.out));
     rdb_writer_free(&extra);

@@ -8,11 +8,11 @@
 #include "types/stream.h"
 
 // An ID comes in two forms: two lengths, or 16 big-endian bytes.
-enum { RDB_RAW_ID_SIZE = 16 };
+constexpr int RDB_RAW_ID_SIZE = 16;
 
-MUST_USE bool rdb_read_stream_id(RdbReader *reader, StreamId *id);
+[[nodiscard]] bool rdb_read_stream_id(RdbReader *reader, StreamId *id);
 void rdb_write_stream_id(RdbWriter *writer, StreamId id);
-MUST_USE bool rdb_read_raw_stream_id(RdbReader *reader, StreamId *id);
+[[nodiscard]] bool rdb_read_raw_stream_id(RdbReader *reader, StreamId *id);
 void rdb_write_raw_stream_id(RdbWriter *writer, StreamId id);
 
 static inline StreamId stream_id_from_raw(Slice raw) {
@@ -20,8 +20,8 @@ static inline StreamId stream_id_from_raw(Slice raw) {
                      __builtin_bswap64(load_u64(raw.data + sizeof(uint64_t))));
 }
 
-MUST_USE bool rdb_read_stream_entries(RdbReader *reader, Stream *stream);
+[[nodiscard]] bool rdb_read_stream_entries(RdbReader *reader, Stream *stream);
 void rdb_write_stream_entries(RdbWriter *writer, const Stream *stream);
 
-MUST_USE bool rdb_read_stream_groups(RdbReader *reader, RdbType type, Stream *stream);
+[[nodiscard]] bool rdb_read_stream_groups(RdbReader *reader, RdbType type, Stream *stream);
 void rdb_write_stream_groups(RdbWriter *writer, const Stream *stream);

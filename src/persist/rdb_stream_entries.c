@@ -10,12 +10,14 @@
 #include "persist/packed.h"
 #include "persist/rdb_stream.h"
 
-enum { FLAG_DELETED = 1, FLAG_SHARED_NAMES = 2 };
-enum { ENTRY_HEAD_ITEMS = 3 };
+constexpr int FLAG_DELETED = 1;
+constexpr int FLAG_SHARED_NAMES = 2;
+constexpr int ENTRY_HEAD_ITEMS = 3;
 
 // Long names may be stored once for each entry. No node that Redis writes under settings in use
 // repeats them to more than this, and a small payload must not be able to fill the memory.
-enum { REPEATED_NAMES_FACTOR = 128, REPEATED_NAMES_FREE_BYTES = 1 << 20 };
+constexpr int REPEATED_NAMES_FACTOR = 128;
+constexpr int REPEATED_NAMES_FREE_BYTES = 1 << 20;
 
 typedef VECTOR(PackedItem) Items;
 
@@ -108,7 +110,7 @@ static bool read_node(RdbReader *reader, NodeReader *node) {
         return false;
     for (size_t i = 0; i < live_count + deleted_count && node->live_count <= live_count; i++)
         if (!read_entry(node)) return false;
-    if (node->live_count != live_count || packed_next(&node->walk, &(PackedItem){0}))
+    if (node->live_count != live_count || packed_next(&node->walk, &(PackedItem){}))
         return refuse(node, "a node with the wrong count");
     return !rdb_failed(reader);
 }
@@ -132,7 +134,7 @@ static void pack_entry(Listpack *listpack, StreamEntry *entry, StreamId base) {
     if (entry->has_own_names) listpack_add_int64(listpack, (int64_t)entry->field_count);
     for (size_t i = 0; i < entry->field_count; i++) {
         if (entry->has_own_names) listpack_add(listpack, stream_entry_next_name(entry));
-        listpack_add(listpack, stream_entry_next_value(entry, &(Digits){0}));
+        listpack_add(listpack, stream_entry_next_value(entry, &(Digits){}));
     }
     listpack_add_int64(listpack, (int64_t)(listpack->count - start));
 }
@@ -152,7 +154,7 @@ static void pack_run(Listpack *listpack, const StreamRun *run) {
 }
 
 void rdb_write_stream_entries(RdbWriter *writer, const Stream *stream) {
-    Listpack listpack = {0};
+    Listpack listpack = {};
     rdb_write_length(writer, stream->runs.count);
     for (const StreamRun *run = wide_tree_first(&stream->runs); run;
          run = wide_tree_after(&stream->runs, run->base)) {

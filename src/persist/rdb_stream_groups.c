@@ -48,7 +48,7 @@ static int compare_with_listed(const void *key, const void *listed) {
     return (id > listed_id) - (id < listed_id);
 }
 
-// Reads the IDs of one owner, or with NULL those that were released.
+// Reads the IDs of one owner, or with null those that were released.
 static bool read_owned(GroupReader *in, StreamConsumer *owner) {
     uint64_t count;
     if (!rdb_read_count(in->reader, &count)) return false;
@@ -57,13 +57,13 @@ static bool read_owned(GroupReader *in, StreamConsumer *owner) {
         if (!rdb_read_raw_stream_id(in->reader, &id)) return false;
         Listed *listed = in->listed.count ? bsearch(&id, in->listed.items, in->listed.count,
                                                     sizeof *listed, compare_with_listed)
-                                          : NULL;
+                                          : nullptr;
         if (!listed || listed->is_taken)
             return rdb_fail(in->reader, "a stream's consumer has an entry that is not its own");
         listed->is_taken = true;
         listed->owner = owner;
         if (!owner)
-            stream_pending_set(in->group, id, NULL, (StreamDelivery){0, listed->delivery.count});
+            stream_pending_set(in->group, id, nullptr, (StreamDelivery){0, listed->delivery.count});
     }
     return true;
 }
@@ -74,7 +74,8 @@ static bool read_consumer(GroupReader *in) {
     if (!rdb_read_string(in->reader, &name) || !rdb_read_time(in->reader, &seen_ms)) return false;
     active_ms = seen_ms;
     if (in->type >= RDB_STREAM_3 && !rdb_read_time(in->reader, &active_ms)) return false;
-    if (seen_ms == 0 && slice_starts_with(name, SLICE(STAND_IN_NAME))) return read_owned(in, NULL);
+    if (seen_ms == 0 && slice_starts_with(name, SLICE(STAND_IN_NAME)))
+        return read_owned(in, nullptr);
 
     StreamConsumer *consumer = stream_consumer_add(in->group, name, MAX(seen_ms, 0));
     if (!consumer) return rdb_fail(in->reader, "a stream's group has a consumer twice");
@@ -88,7 +89,7 @@ static bool read_members(GroupReader *in) {
     if (!read_pending(in) || !rdb_read_count(in->reader, &consumer_count)) return false;
     for (uint64_t i = 0; i < consumer_count; i++)
         if (!read_consumer(in)) return false;
-    if (in->type >= RDB_STREAM_5 && !read_owned(in, NULL)) return false;
+    if (in->type >= RDB_STREAM_5 && !read_owned(in, nullptr)) return false;
     VECTOR_EACH (&in->listed, listed) {
         if (!listed->is_taken)
             return rdb_fail(in->reader, "a stream has a pending entry without a consumer");
@@ -132,13 +133,13 @@ static void write_consumer(RdbWriter *writer, const StreamConsumer *consumer) {
 }
 
 static void write_stand_in(RdbWriter *writer, const StreamGroup *group) {
-    Buffer name = {0};
+    Buffer name = {};
     buffer_append(&name, SLICE(STAND_IN_NAME));
     while (stream_consumer_find(group, buffer_slice(&name))) buffer_append_byte(&name, '+');
     StreamConsumer stand_in = {.name = buffer_slice(&name), .active_ms = STREAM_UNKNOWN};
     write_consumer_head(writer, &stand_in, group->released_count);
     buffer_free(&name);
-    for (const StreamPending *pending = NULL; (pending = stream_queue_next(group, pending));)
+    for (const StreamPending *pending = nullptr; (pending = stream_queue_next(group, pending));)
         if (!pending->owner) rdb_write_raw_stream_id(writer, pending->id);
 }
 

@@ -2,8 +2,7 @@
 #include "persist/rdb_value.h"
 #include "types/bitmap.h"
 
-static bool read_string(RdbReader *reader, RdbType type, Value *value) {
-    (void)type;
+static bool read_string(RdbReader *reader, RdbType, Value *value) {
     Slice bytes;
     if (!rdb_read_string(reader, &bytes)) return false;
     if (!bitmap_compress(bytes, bytes.size, value)) *value = value_string(bytes);

@@ -12,7 +12,7 @@ REGISTRY_DECLARE(ondol_rdb_writers, RdbValueWriter);
 static const RdbValueReader *readers[2 * RDB_VALKEY_TYPES];
 static const RdbValueWriter *writers[TYPE_COUNT];
 
-__attribute__((constructor)) static void index_rows(void) {
+[[gnu::constructor]] static void index_rows() {
     REGISTRY_EACH (ondol_rdb_readers, row) readers[(*row)->type] = *row;
     REGISTRY_EACH (ondol_rdb_writers, row) writers[(*row)->type] = *row;
 }
@@ -55,11 +55,10 @@ void rdb_write_value(RdbWriter *writer, Value value) {
 void rdb_write_entry(RdbWriter *writer, const Entry *entry) {
     writer->entry = entry;
     rdb_write_value(writer, entry->value);
-    writer->entry = NULL;
+    writer->entry = nullptr;
 }
 
-static bool read_module_value(RdbReader *reader, RdbType type, Value *value) {
-    (void)type;
+static bool read_module_value(RdbReader *reader, RdbType, Value *value) {
     uint64_t id, end;
     char name[RDB_MODULE_NAME_SIZE + 1];
     if (!rdb_read_length(reader, &id)) return false;

@@ -68,5 +68,5 @@ void rdb_write_entry(RdbWriter *writer, const Entry *entry); // With its key and
 
 // On failure these leave value_none(), as they do for an empty collection. A packed string borrows
 // as rdb_read_string's result does.
-MUST_USE bool rdb_read_value(RdbReader *reader, uint8_t type_byte, Value *value);
-MUST_USE bool rdb_read_extra(RdbReader *reader, Slice name, Slice bytes, Value *value);
+[[nodiscard]] bool rdb_read_value(RdbReader *reader, uint8_t type_byte, Value *value);
+[[nodiscard]] bool rdb_read_extra(RdbReader *reader, Slice name, Slice bytes, Value *value);

@@ -5,10 +5,10 @@
 
 #include "base/mem.h"
 
-enum { LENGTH_SIZE_MAX = 9 };
+constexpr int LENGTH_SIZE_MAX = 9;
 
 // Shorter strings seldom shrink, and trying takes longer than writing them.
-enum { COMPRESS_MIN = 128 };
+constexpr int COMPRESS_MIN = 128;
 
 void rdb_writer_free(RdbWriter *writer) {
     buffer_free(&writer->out);
@@ -71,7 +71,7 @@ void rdb_write_lzf_string(RdbWriter *writer, Slice compressed, size_t size) {
 // Only if that saves an eighth. The result has to be whole before any of it can be written, so a
 // huge string must shrink much more, or it would be in memory nearly twice.
 static bool try_write_compressed(RdbWriter *writer, Slice string) {
-    enum { ROOM_FOR_ANY = 4 << 20 };
+    constexpr int ROOM_FOR_ANY = 4 << 20;
     size_t room = MIN(string.size - string.size / 8, MAX(ROOM_FOR_ANY, string.size / 16));
     char *compressed = mem_alloc(room);
     size_t size = lzf_compress(string.data, (unsigned)string.size, compressed, (unsigned)room);
@@ -90,7 +90,7 @@ void rdb_write_integer_string(RdbWriter *writer, int64_t value) {
     if (value == (int8_t)value) write_prefixed(writer, RDB_STRING_INT8, (uint64_t)value, 1);
     else if (value == (int16_t)value) write_prefixed(writer, RDB_STRING_INT16, (uint64_t)value, 2);
     else if (value == (int32_t)value) write_prefixed(writer, RDB_STRING_INT32, (uint64_t)value, 4);
-    else write_plain_string(writer, slice_from_int64(&(Digits){0}, value));
+    else write_plain_string(writer, slice_from_int64(&(Digits){}, value));
     drain_if_full(writer);
 }
 

@@ -4,7 +4,7 @@
 #include "containers/value.h"
 #include "persist/rdb.h"
 
-enum { RDB_DRAIN_SIZE = 1 << 20 };
+constexpr int RDB_DRAIN_SIZE = 1 << 20;
 
 typedef struct RdbWriter {
     Buffer out;
@@ -16,7 +16,7 @@ typedef struct RdbWriter {
     // so that a large value is never in memory twice.
     void (*drain)(struct RdbWriter *writer);
 
-    const struct Entry *entry; // The key whose value is being written to a file, or NULL.
+    const struct Entry *entry; // The key whose value is being written to a file, or null.
     Buffer extra;              // In a DUMP payload, what is to follow the value.
 } RdbWriter;
 

@@ -7,7 +7,7 @@
 #include "types/zset.h"
 
 static ZSet *start_zset(Value *value) {
-    *value = value_object(TYPE_ZSET, NULL);
+    *value = value_object(TYPE_ZSET, nullptr);
     return (ZSet *)&value->root;
 }
 
@@ -45,11 +45,11 @@ static bool read_packed(RdbReader *reader, RdbType type, Value *value) {
 }
 
 static void write_listpack(RdbWriter *writer, const ZSet *zset) {
-    Listpack listpack = {0};
+    Listpack listpack = {};
     Scored item;
     for (ScoredCursor at = zset_at(zset, 0); zset_next(&at, &item);) {
         listpack_add(&listpack, item.member);
-        listpack_add(&listpack, slice_from_double(&(Digits){0}, item.score));
+        listpack_add(&listpack, slice_from_double(&(Digits){}, item.score));
     }
     rdb_write_type(writer, RDB_ZSET_LISTPACK);
     rdb_write_listpack(writer, &listpack);

@@ -19,7 +19,7 @@ enum {
 
 // Guarded by the table's partition.
 typedef struct TableProgress {
-    uint64_t *saved; // A bit for each class. NULL until the table is touched, and once it is done.
+    uint64_t *saved; // A bit for each class. Null until the table is touched, and once it is done.
     uint32_t mask;
     bool is_done;
 } TableProgress;
@@ -33,7 +33,7 @@ typedef struct DatabaseProgress {
 
 // The records that one thread has encoded and not yet queued.
 typedef struct Encoder {
-    _Alignas(CACHE_LINE) RdbWriter writer;
+    alignas(CACHE_LINE) RdbWriter writer;
     uint32_t db;
 } Encoder;
 
@@ -57,7 +57,7 @@ static void queue_records(Snapshot *snapshot, Encoder *encoder) {
                                                  .has_field_deadlines = writer->has_field_deadlines,
                                                  .value = value_none(),
                                                  .weight = writer->out.capacity});
-    writer->out = (Buffer){0};
+    writer->out = (Buffer){};
 }
 
 // A huge value weighs no more than the walker's share, so that it holds up no other key's writers.
@@ -181,7 +181,8 @@ Snapshot *snapshot_begin(Access *access, const RdbWriter *style, void (*unpark)(
 // Saves a few classes, from `*class` on. False once the table is done.
 static bool walk_step(Snapshot *snapshot, DatabaseProgress *database, uint32_t partition,
                       uint32_t *class) {
-    enum { STEP_CLASSES = 64, PREFETCH_AHEAD = 3 };
+    constexpr int STEP_CLASSES = 64;
+    constexpr int PREFETCH_AHEAD = 3;
     const Table *table = &database->database->tables[partition];
     TableProgress *progress = touch_table(database, partition);
     if (progress->is_done) return false;
@@ -216,14 +217,14 @@ static void *walk(void *argument) {
             walk_table(snapshot, *database, partition);
     }
     access_enter_exclusive(snapshot->walker);
-    snapshot->store->guard = NULL;
-    VECTOR_EACH (&snapshot->databases, database) (*database)->database->guard_state = NULL;
+    snapshot->store->guard = nullptr;
+    VECTOR_EACH (&snapshot->databases, database) (*database)->database->guard_state = nullptr;
     access_leave(snapshot->walker);
 
     for (size_t i = 0; i < snapshot->encoder_count; i++)
         queue_records(snapshot, &snapshot->encoders[i]);
     snapshot_queue_close(&snapshot->queue);
-    return NULL;
+    return nullptr;
 }
 
 static void write_piece(const Piece *piece, RdbWriter *writer) {
@@ -265,7 +266,7 @@ void snapshot_write(Snapshot *snapshot, Access *walker, RdbOutput *output,
         if (was_pinned || (has_room && atomic_exchange(&snapshot->has_parked, false)))
             snapshot->unpark(snapshot->context);
     }
-    pthread_join(thread, NULL);
+    pthread_join(thread, nullptr);
     snapshot_free(snapshot);
 }
 

@@ -22,7 +22,7 @@ Snapshot *snapshot_begin(Access *access, const RdbWriter *style, void (*unpark)(
                          void *context);
 
 // Writes the keys and frees the snapshot. `walker` is an Access outside the gate, which is used on
-// another thread. It gives up early if the output fails or is NULL, or once `*cancelled` is set.
+// another thread. It gives up early if the output fails or is null, or once `*cancelled` is set.
 void snapshot_write(Snapshot *snapshot, Access *walker, RdbOutput *output,
                     const _Atomic bool *cancelled);
 

@@ -40,7 +40,7 @@ void snapshot_queue_await_below(SnapshotQueue *queue, size_t weight) {
 }
 
 Piece *snapshot_queue_take(SnapshotQueue *queue) {
-    Piece *piece = NULL;
+    Piece *piece = nullptr;
     pthread_mutex_lock(&queue->mutex);
     while (link_is_alone(&queue->pieces) && !queue->is_closed)
         pthread_cond_wait(&queue->added, &queue->mutex);

@@ -35,5 +35,5 @@ void snapshot_queue_add(SnapshotQueue *queue, Piece piece); // Never waits.
 void snapshot_queue_close(SnapshotQueue *queue);
 void snapshot_queue_await_below(SnapshotQueue *queue, size_t weight);
 
-Piece *snapshot_queue_take(SnapshotQueue *queue); // Waits; NULL once it is closed and empty.
+Piece *snapshot_queue_take(SnapshotQueue *queue); // Waits; null once it is closed and empty.
 void snapshot_queue_finish(SnapshotQueue *queue, Piece *piece); // Frees it, but not its value.

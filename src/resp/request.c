@@ -6,7 +6,7 @@
 
 typedef enum { READ_WHOLE, READ_PARTIAL, READ_INVALID } Outcome;
 
-enum { EMPTY_BULK_SIZE = sizeof "$0\r\n\r\n" - 1 };
+constexpr int EMPTY_BULK_SIZE = sizeof "$0\r\n\r\n" - 1;
 
 typedef struct Reader {
     const char *at, *end;
@@ -37,8 +37,8 @@ typedef struct Length {
 
 static NOINLINE Length scan_length(const char *at, const char *end) {
     const char *cr = memchr(at, '\r', MIN((size_t)(end - at), REQUEST_LINE_MAX));
-    if (!cr) return (Length){end - at > REQUEST_LINE_MAX ? READ_INVALID : READ_PARTIAL, NULL};
-    if (cr + 1 == end) return (Length){READ_PARTIAL, NULL};
+    if (!cr) return (Length){end - at > REQUEST_LINE_MAX ? READ_INVALID : READ_PARTIAL, nullptr};
+    if (cr + 1 == end) return (Length){READ_PARTIAL, nullptr};
     int64_t value;
     bool valid = is_line_end(cr) && slice_to_int64((Slice){at + 1, (size_t)(cr - at - 1)}, &value);
     return (Length){valid ? value : INT64_MAX, cr + 2};
@@ -80,7 +80,7 @@ ALWAYS_INLINE Outcome read_bulk(Reader *reader, Slice *arg) {
 }
 
 ALWAYS_INLINE Outcome read_array(Reader *reader, int64_t *args_left) {
-    enum { FEW_ARGS = 64 };
+    constexpr int FEW_ARGS = 64;
     RequestBatch *batch = reader->batch;
     Length length = read_length(reader->at, reader->end);
     if (UNLIKELY(!length.next))
@@ -123,7 +123,7 @@ static NOINLINE Outcome resume(Reader reader, RequestProgress *progress) {
     const char *start = reader.at;
     Outcome outcome = READ_WHOLE;
     reader.at += progress->checked_bytes;
-    while (progress->args_left > 0 && (outcome = read_bulk(&reader, &(Slice){0})) == READ_WHOLE)
+    while (progress->args_left > 0 && (outcome = read_bulk(&reader, &(Slice){})) == READ_WHOLE)
         progress->args_left--;
     progress->checked_bytes = (size_t)(reader.at - start);
     return outcome;
@@ -167,7 +167,7 @@ bool request_read_batch(RequestBatch *batch, Slice input, RequestLimits limits,
 }
 
 void request_peek(RequestBatch *batch, Slice input, RequestLimits limits) {
-    add_requests(batch, input, limits, &(RequestProgress){0});
+    add_requests(batch, input, limits, &(RequestProgress){});
 }
 
 void request_batch_free(RequestBatch *batch) {

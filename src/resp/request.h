@@ -8,7 +8,8 @@
 
 #include "base/words.h"
 
-enum { BATCH_REQUESTS_MAX = 32, REQUEST_LINE_MAX = 64 << 10 };
+constexpr int BATCH_REQUESTS_MAX = 32;
+constexpr int REQUEST_LINE_MAX = 64 << 10;
 
 typedef struct RequestLimits {
     int64_t args_max, bulk_max;

@@ -10,7 +10,7 @@
 enum { REPL_NONE, REPL_AOF, REPL_REPLICA, REPL_ALL };
 
 // Of a script's declared keys, so many are looked through for what prefetching found.
-enum { GUESSED_KEYS_MAX = 8 };
+constexpr int GUESSED_KEYS_MAX = 8;
 
 static void push_failure(lua_State *lua, const char *message) {
     lua_pushfstring(lua, "ERR %s", message);
@@ -29,7 +29,7 @@ static Slice number_as_arg(Digits *digits, double number) {
                                              : slice_from_double(digits, number);
 }
 
-// Lends the runner's `args` the function's arguments. Returns what is wrong with them, or NULL.
+// Lends the runner's `args` the function's arguments. Returns what is wrong with them, or null.
 static const char *collect_args(lua_State *lua, Runner *runner) {
     size_t count = (size_t)lua_gettop(lua);
     if (count == 0) return "Please specify at least one argument for this redis lib call";
@@ -45,7 +45,7 @@ static const char *collect_args(lua_State *lua, Runner *runner) {
         else *arg = number_as_arg(&runner->digits.items[i], lua_tonumber(lua, index));
     }
     runner->args.count = count;
-    return NULL;
+    return nullptr;
 }
 
 // A key that the script declared has been hashed and prefetched already.
@@ -185,7 +185,7 @@ static int api_log(lua_State *lua) {
 
 static int answer_true(lua_State *lua) { return lua_pushboolean(lua, true), 1; }
 static int answer_false(lua_State *lua) { return lua_pushboolean(lua, false), 1; }
-static int do_nothing(__attribute__((unused)) lua_State *lua) { return 0; }
+static int do_nothing(lua_State *) { return 0; }
 
 static void set_number(lua_State *lua, const char *name, lua_Integer value) {
     lua_pushinteger(lua, value);
@@ -204,7 +204,7 @@ static lua_Integer version_number(const char *version) {
 
 void api_push_basics(lua_State *lua) {
     lua_createtable(lua, 0, 128); // Roomy, as the globals are.
-    luaL_register(lua, NULL, (const luaL_Reg[]){{"log", api_log}, {0}});
+    luaL_register(lua, nullptr, (const luaL_Reg[]){{"log", api_log}, {0}});
     set_number(lua, "LOG_DEBUG", LOG_DEBUG);
     set_number(lua, "LOG_VERBOSE", LOG_VERBOSE);
     set_number(lua, "LOG_NOTICE", LOG_NOTICE);
@@ -235,7 +235,7 @@ void api_open(lua_State *lua) {
                                          {"debug", do_nothing},
                                          {0}};
     api_push_basics(lua);
-    luaL_register(lua, NULL, functions);
+    luaL_register(lua, nullptr, functions);
     set_number(lua, "REPL_NONE", REPL_NONE);
     set_number(lua, "REPL_AOF", REPL_AOF);
     set_number(lua, "REPL_REPLICA", REPL_REPLICA);

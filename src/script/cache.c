@@ -5,7 +5,8 @@
 #include "script/shebang.h"
 
 // The count is Redis's, on which clients that send EVAL once and then EVALSHA may rely.
-enum { RECENT_MAX = 500, RECENT_BYTES_MAX = 32 << 20 };
+constexpr int RECENT_MAX = 500;
+constexpr int RECENT_BYTES_MAX = 32 << 20;
 
 void cache_init(ScriptCache *cache, Sandbox *sandbox) {
     *cache = (ScriptCache){.sandbox = sandbox};
@@ -32,7 +33,7 @@ void cache_clear(ScriptCache *cache) {
     Entry entry;
     for (TableWalk walk = table_walk(&cache->by_digest); table_next(&walk, &entry);)
         drop(cache, name_map_get(&cache->by_digest, entry.key));
-    table_free(&cache->by_digest, NULL);
+    table_free(&cache->by_digest, nullptr);
 }
 
 Script *cache_find(ScriptCache *cache, Slice digest) {
@@ -61,11 +62,11 @@ static NOINLINE Script *compile(ScriptCache *cache, Slice text, Buffer *error) {
     lua_State *lua = cache->sandbox->lua;
     Slice code;
     unsigned flags;
-    if (!shebang_read_script(text, &code, &flags, error)) return NULL;
+    if (!shebang_read_script(text, &code, &flags, error)) return nullptr;
     if (!sandbox_compile(cache->sandbox, code, "@user_script")) {
         buffer_printf(error, "Error compiling script (new function): %s", lua_tostring(lua, -1));
         lua_pop(lua, 1);
-        return NULL;
+        return nullptr;
     }
     Script *script = mem_alloc(sizeof *script);
     *script = (Script){
@@ -81,7 +82,7 @@ Script *cache_add(ScriptCache *cache, Slice text, bool stays, Buffer *error) {
         if (stays) leave_recent(cache, script);
         return script;
     }
-    if (!(script = compile(cache, text, error))) return NULL;
+    if (!(script = compile(cache, text, error))) return nullptr;
     // Two texts can be made to have one SHA-1. The later takes the name.
     Script *namesake = name_map_remove(&cache->by_digest, slice_of(script->digest.hex));
     if (namesake) drop(cache, namesake);

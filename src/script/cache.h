@@ -29,9 +29,9 @@ typedef struct ScriptCache {
 void cache_init(ScriptCache *cache, Sandbox *sandbox);
 void cache_clear(ScriptCache *cache);
 
-Script *cache_find(ScriptCache *cache, Slice digest); // In either case; NULL if absent.
+Script *cache_find(ScriptCache *cache, Slice digest); // In either case; null if absent.
 
-// Finds or compiles the script. On failure gives NULL and appends the reason.
+// Finds or compiles the script. On failure gives null and appends the reason.
 Script *cache_add(ScriptCache *cache, Slice text, bool stays, Buffer *error);
 
 void cache_note_use(ScriptCache *cache, Script *script);

@@ -5,7 +5,8 @@
 #include "base/check.h"
 #include "commands/reply.h"
 
-enum { REPLY_NESTING_MAX = 1000, VERBATIM_PREFIX = sizeof "txt:" - 1 };
+constexpr int REPLY_NESTING_MAX = 1000;
+constexpr int VERBATIM_PREFIX = sizeof "txt:" - 1;
 
 #define COUNTED_FIELD "ignore_error_stats_update"
 
@@ -97,7 +98,7 @@ static void push_next(lua_State *lua, const char **next) {
         lua_pushnil(lua);
         break;
     case ',':
-        lua_pushnumber(lua, strtod(take_line(next).data, NULL));
+        lua_pushnumber(lua, strtod(take_line(next).data, nullptr));
         wrap(lua, "double");
         break;
     case '=': push_verbatim(lua, take_bytes(next, (size_t)take_integer(next))); break;

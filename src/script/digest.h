@@ -2,7 +2,7 @@
 #pragma once
 #include "base/slice.h"
 
-enum { DIGEST_SIZE = 40 };
+constexpr int DIGEST_SIZE = 40;
 
 typedef struct Digest {
     char hex[DIGEST_SIZE + 1]; // In lower case.

@@ -19,7 +19,7 @@ COMMAND(eval, RUNS_ANY_SCRIPT, .since = "2.6.0", .syntax = "script numkeys [key 
 static Replied cmd_eval(Call *call) {
     size_t key_count;
     if (!arg_key_count(call, ERR_NOT_INTEGER, &key_count)) return REPLIED;
-    Buffer error = {0};
+    Buffer error = {};
     Script *script = cache_add(&scripts_of(call)->cache, arg(call, 1), false, &error);
     return script ? run_script(call, script, key_count) : reply_and_free_error(call, &error);
 }
@@ -56,7 +56,7 @@ SUBCOMMAND(script, load, .arity = 3, .flags = SCRIPTING_FLAGS | CMD_STALE, .acl 
            .summary = "Caches a script until SCRIPT FLUSH, and gives its SHA-1.");
 
 static Replied cmd_script_load(Call *call) {
-    Buffer error = {0};
+    Buffer error = {};
     const Script *script = cache_add(&scripts_of(call)->cache, arg(call, 2), true, &error);
     return script ? reply_text(call, script->digest.hex) : reply_and_free_error(call, &error);
 }
@@ -68,7 +68,7 @@ SUBCOMMAND(script, exists, .arity = -3, .flags = SCRIPTING_FLAGS, .acl = ACL_SCR
 static Replied cmd_script_exists(Call *call) {
     reply_array(call, call->arg_count - 2);
     for (size_t i = 2; i < call->arg_count; i++)
-        reply_int(call, cache_find(&scripts_of(call)->cache, arg(call, i)) != NULL);
+        reply_int(call, cache_find(&scripts_of(call)->cache, arg(call, i)) != nullptr);
     return REPLIED;
 }
 

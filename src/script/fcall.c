@@ -51,8 +51,8 @@ static Replied cmd_function_load(Call *call) {
             return reply_errorf(call, "ERR Unknown option given: %.*s", SLICE_PRINT(arg(call, i)));
     Functions *functions = functions_of(call), incoming;
     functions_init(&incoming, functions->runner);
-    const Functions *reserved = call->arg_count > 3 ? NULL : functions;
-    Buffer error = {0};
+    const Functions *reserved = call->arg_count > 3 ? nullptr : functions;
+    Buffer error = {};
     const Library *library =
         functions_load(&incoming, arg(call, call->arg_count - 1), reserved, is_timed(call), &error);
     if (!library || !functions_merge(functions, &incoming, &error)) {
@@ -111,7 +111,7 @@ static bool load_payload(const Call *call, Functions *incoming, Buffer *error) {
             buffer_printf(error, "given type is not a function");
         else if (!rdb_read_string(&reader, &text))
             buffer_printf(error, "Failed loading library payload");
-        else functions_load(incoming, text, NULL, is_timed(call), error);
+        else functions_load(incoming, text, nullptr, is_timed(call), error);
     }
     rdb_reader_free(&reader);
     return error->size == 0;
@@ -139,7 +139,7 @@ static Replied cmd_function_restore(Call *call) {
                                  "APPEND or REPLACE.");
     Functions *functions = functions_of(call), incoming;
     functions_init(&incoming, functions->runner);
-    Buffer error = {0};
+    Buffer error = {};
     bool is_loaded = load_payload(call, &incoming, &error) &&
                      (!appends || are_all_new(functions, &incoming, &error));
     if (is_loaded && flushes) functions_clear(functions);

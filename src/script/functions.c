@@ -6,7 +6,7 @@
 #include "script/register.h"
 #include "script/shebang.h"
 
-enum { LOAD_TIME_LIMIT_US = 500000 };
+constexpr int LOAD_TIME_LIMIT_US = 500000;
 
 #define BAD_NAME_MESSAGE                                                                       \
     "Library names can only contain letters, numbers, or underscores(_) and must be at least " \
@@ -70,7 +70,7 @@ static void drop(Functions *functions, Library *library) {
 
 static Library *first_library(const Functions *functions) {
     const Link *all = &functions->libraries;
-    return link_is_alone(all) ? NULL : CONTAINER_OF(all->next, Library, in_all);
+    return link_is_alone(all) ? nullptr : CONTAINER_OF(all->next, Library, in_all);
 }
 
 void functions_clear(Functions *functions) {
@@ -80,7 +80,7 @@ void functions_clear(Functions *functions) {
 bool functions_delete(Functions *functions, Slice library_name) {
     Library *library = functions_find_library(functions, library_name);
     if (library) drop(functions, library);
-    return library != NULL;
+    return library != nullptr;
 }
 
 static bool is_valid_name(Slice name) {
@@ -92,10 +92,10 @@ static bool is_valid_name(Slice name) {
 const char *functions_check_name(const Loading *loading, Slice name) {
     if (!is_valid_name(name)) return BAD_NAME_MESSAGE;
     const Function *namesake = functions_find(loading->incoming, name);
-    if (!namesake) return NULL;
+    if (!namesake) return nullptr;
     if (namesake->library != loading->library) return "Function already exists in another library";
     return slice_equal(slice_of(namesake->name), name) ? "Function already exists in the library"
-                                                       : NULL;
+                                                       : nullptr;
 }
 
 void functions_register(Loading *loading, Function function) {
@@ -140,14 +140,14 @@ static Library *load_named(Functions *incoming, Slice name, Slice code, bool is_
     Loading loading = {{.time_limit_us = is_timed ? LOAD_TIME_LIMIT_US : 0}, incoming, library};
     if (run_library(&loading, code, error)) return library;
     drop(incoming, library);
-    return NULL;
+    return nullptr;
 }
 
 Library *functions_load(Functions *incoming, Slice text, const Functions *reserved, bool is_timed,
                         Buffer *error) {
     Slice code;
-    Buffer name_bytes = {0};
-    Library *library = NULL;
+    Buffer name_bytes = {};
+    Library *library = nullptr;
     if (shebang_read_library(text, &code, &name_bytes, error)) {
         Slice name = buffer_slice(&name_bytes);
         if (!is_valid_name(name)) buffer_printf(error, BAD_NAME_MESSAGE);
@@ -168,7 +168,7 @@ static const Function *find_clash(const Functions *functions, const Functions *i
                 return *function;
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 bool functions_merge(Functions *functions, Functions *incoming, Buffer *error) {

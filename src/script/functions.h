@@ -9,7 +9,7 @@
 #include "script/runner.h"
 
 typedef struct Function {
-    char *name, *description; // The description may be NULL.
+    char *name, *description; // The description may be null.
     unsigned flags;
     int reference; // In Lua's registry.
     const struct Library *library;
@@ -38,12 +38,12 @@ typedef struct Functions {
 void functions_init(Functions *functions, Runner *runner);
 void functions_clear(Functions *functions);
 
-Function *functions_find(const Functions *functions, Slice name);        // NULL if absent.
+Function *functions_find(const Functions *functions, Slice name);        // Null if absent.
 Library *functions_find_library(const Functions *functions, Slice name); // The same.
 bool functions_delete(Functions *functions, Slice library_name);         // False if absent.
 
-// Runs a library's text, and adds it to `incoming`. On failure gives NULL and appends the reason.
-// A library that `reserved`, which may be NULL, has is refused without being run.
+// Runs a library's text, and adds it to `incoming`. On failure gives null and appends the reason.
+// A library that `reserved`, which may be null, has is refused without being run.
 Library *functions_load(Functions *incoming, Slice text, const Functions *reserved, bool is_timed,
                         Buffer *error);
 
@@ -58,5 +58,5 @@ typedef struct Loading {
     Library *library;
 } Loading;
 
-const char *functions_check_name(const Loading *loading, Slice name); // NULL, or what is wrong.
+const char *functions_check_name(const Loading *loading, Slice name); // null, or what is wrong.
 void functions_register(Loading *loading, Function function);         // Takes over its texts.

@@ -26,7 +26,7 @@ static bool read_library(Executor *executor, Functions *into, Slice text, RdbRea
     bool has_entered = ensure_gate(executor);
     Functions incoming;
     functions_init(&incoming, into->runner);
-    Buffer error = {0};
+    Buffer error = {};
     bool is_loaded = (functions_load(&incoming, text, into, false, &error) &&
                       functions_merge(into, &incoming, &error)) ||
                      rdb_fail(reader, "a library of functions fails: %s", buffer_text(&error));

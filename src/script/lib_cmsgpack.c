@@ -5,8 +5,9 @@
 
 #include "script/lib.h"
 
-enum { PACK_NESTING_MAX = 16 }; // A table that is deeper, as in a cycle, is packed as nil.
-enum { UNPACK_NESTING_MAX = 1000, PREALLOCATED_MAX = 1024 };
+constexpr int PACK_NESTING_MAX = 16; // A table that is deeper, as in a cycle, is packed as nil.
+constexpr int UNPACK_NESTING_MAX = 1000;
+constexpr int PREALLOCATED_MAX = 1024;
 
 static int append_packed(void *context, const char *data, size_t size) {
     lua_State *lua = context;
@@ -175,7 +176,7 @@ static int push_values(lua_State *lua, Slice packed, size_t *offset, lua_Integer
 }
 
 static int unpack(lua_State *lua) {
-    return push_values(lua, check_slice(lua, 1), &(size_t){0}, INT32_MAX);
+    return push_values(lua, check_slice(lua, 1), &(size_t){}, INT32_MAX);
 }
 
 // Returns the next offset, or -1 at the end, and then the values.

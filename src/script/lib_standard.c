@@ -10,7 +10,7 @@
 #include <lua-bitop.h>
 
 // Lua's matcher recurses on the C stack, without a limit, for each repetition and capture.
-enum { PATTERN_BRANCHES_MAX = 2000 };
+constexpr int PATTERN_BRANCHES_MAX = 2000;
 
 void guard_function(lua_State *lua, const char *name, lua_CFunction guard) {
     lua_getfield(lua, -1, name);
@@ -133,7 +133,7 @@ static int guard_pattern(lua_State *lua) {
     size_t branches = 0;
     for (const char *c = luaL_checkstring(lua, 2); *c; c++) {
         if (*c == '%' && c[1]) c++;
-        else branches += strchr("?*+-", *c) != NULL;
+        else branches += strchr("?*+-", *c) != nullptr;
     }
     return branches > PATTERN_BRANCHES_MAX ? luaL_error(lua, "pattern too complex")
                                            : call_guarded(lua);
@@ -178,7 +178,7 @@ static void amend_base(lua_State *lua) {
     static const luaL_Reg replaced[] = {
         {"load", load_pieces}, {"loadstring", load_string}, {"pcall", protected_call}, {0}};
     lua_pushvalue(lua, LUA_GLOBALSINDEX);
-    luaL_register(lua, NULL, replaced);
+    luaL_register(lua, nullptr, replaced);
     guard_function(lua, "collectgarbage", guard_collectgarbage);
     guard_function(lua, "rawget", guard_raw_read);
     guard_function(lua, "rawset", guard_write);

@@ -4,7 +4,8 @@
 
 #include "script/lib.h"
 
-enum { INTEGER_BYTES_MAX = 32, NATIVE_ALIGNMENT = 8 };
+constexpr int INTEGER_BYTES_MAX = 32;
+constexpr int NATIVE_ALIGNMENT = 8;
 
 typedef enum {
     FIELD_SIGNED,
@@ -127,7 +128,7 @@ static size_t pack_field(const Format *format, Field field, int index, luaL_Buff
         luaL_addlstring(out, text.data, size);
         return size;
     }
-    char bytes[INTEGER_BYTES_MAX] = {0};
+    char bytes[INTEGER_BYTES_MAX] = {};
     uint64_t bits = field.kind == FIELD_PADDING ? 0 : bits_of(field, luaL_checknumber(lua, index));
     for (size_t rank = 0; rank < MIN(field.size, 8); rank++)
         bytes[place_of(format, field, rank)] = (char)(bits >> 8 * rank);

@@ -14,7 +14,8 @@ SETTING(busy_threshold, .name = "busy-reply-threshold", .alias = "lua-time-limit
         .summary = "After a script has run for so many milliseconds, other clients get BUSY and it "
                    "can be killed; 0 is never.");
 
-enum { HOOK_INSTRUCTIONS = 1000, SERVE_EVERY_US = 1000 };
+constexpr int HOOK_INSTRUCTIONS = 1000;
+constexpr int SERVE_EVERY_US = 1000;
 
 static void watch_clock(lua_State *lua, lua_Debug *event);
 
@@ -46,7 +47,7 @@ static void serve_others_if_due(Run *run, int64_t now_us) {
 }
 
 // A short script never gets here, and so never reads the clock.
-static void watch_clock(lua_State *lua, __attribute__((unused)) lua_Debug *event) {
+static void watch_clock(lua_State *lua, lua_Debug *) {
     Run *run = runner_of(lua)->run;
     runner_check_alive(lua, run);
     int64_t now_us = clock_monotonic_us();
@@ -71,7 +72,7 @@ static int note_failed_line(lua_State *lua) {
 }
 
 void runner_open(Runner *runner) {
-    *runner = (Runner){0};
+    *runner = (Runner){};
     sandbox_open(&runner->sandbox);
     lua_State *lua = runner->sandbox.lua;
     lua_pushcfunction(lua, note_failed_line);
@@ -101,7 +102,7 @@ static bool execute(Runner *runner, Run *run, int arg_count) {
     lua_State *lua = runner->sandbox.lua;
     runner->run = run;
     bool succeeded = sandbox_call(&runner->sandbox, arg_count) == 0;
-    runner->run = NULL;
+    runner->run = nullptr;
     if (LIKELY(!run->killed_with)) return succeeded;
     lua_sethook(lua, watch_clock, LUA_MASKCOUNT, HOOK_INSTRUCTIONS);
     lua_pop(lua, 1);
@@ -125,7 +126,7 @@ static void describe_error(lua_State *lua, Buffer *text) {
 }
 
 static NOINLINE void reply_failure(lua_State *lua, const Run *run) {
-    Buffer text = {0};
+    Buffer text = {};
     describe_error(lua, &text);
     buffer_printf(&text, " script: %s", run->name);
     if (run->failed_line) buffer_printf(&text, ", on %s:%d.", run->failed_source, run->failed_line);

@@ -7,7 +7,7 @@
 #include "script/sandbox.h"
 
 typedef struct Run {
-    Call *call;       // NULL while a library loads.
+    Call *call;       // Null while a library loads.
     const char *name; // A script's digest, or a function's name.
     ScriptRights rights;
     bool is_function, speaks_resp3, is_busy;
@@ -20,7 +20,7 @@ typedef struct Run {
 
 typedef struct Runner {
     Sandbox sandbox;
-    Run *run; // NULL between runs.
+    Run *run; // Null between runs.
 
     // Kept between the commands that scripts call, so that those allocate nothing.
     VECTOR(Slice) args;
@@ -37,7 +37,7 @@ static inline Runner *runner_of(lua_State *lua) {
 }
 
 // The count of keys, which is argument 2 of EVAL and FCALL. `not_integer` is the error for that.
-MUST_USE bool arg_key_count(Call *call, const char *not_integer, size_t *key_count);
+[[nodiscard]] bool arg_key_count(Call *call, const char *not_integer, size_t *key_count);
 
 // Admits and runs the Lua function with this reference, with the call's keys and arguments.
 Replied runner_run(Runner *runner, Run *run, int reference, size_t key_count);

@@ -11,12 +11,13 @@ SETTING(memory_limit, .name = "script-memory-limit", .kind = SETTING_BYTES, .ini
         .min = 1 << 20, .max = INT32_MAX,
         .summary = "The most memory that scripts and functions may hold, all together.");
 
-enum { GARBAGE_KEPT_BYTES = 4 << 20, SPARES_MAX = 2048 };
+constexpr int GARBAGE_KEPT_BYTES = 4 << 20;
+constexpr int SPARES_MAX = 2048;
 
 // Its address is the key under which a proxy's metatable has the sealed table.
 static const char sealed_key;
 
-size_t sandbox_memory_limit(void) { return (size_t)setting_number(&memory_limit); }
+size_t sandbox_memory_limit() { return (size_t)setting_number(&memory_limit); }
 
 static void *take_block(Sandbox *sandbox, size_t size) {
     size_t size_class = (size - 1) / SPARE_STEP;
@@ -42,13 +43,13 @@ static void give_block(Sandbox *sandbox, void **block, size_t size) {
 static void *allocate(void *context, void *memory, size_t old_size, size_t size) {
     Sandbox *sandbox = context;
     size_t used_bytes = sandbox->used_bytes - old_size + size;
-    if (UNLIKELY(used_bytes > sandbox->limit_bytes) && size > old_size) return NULL;
+    if (UNLIKELY(used_bytes > sandbox->limit_bytes) && size > old_size) return nullptr;
     sandbox->used_bytes = used_bytes;
-    if (!memory) return size > 0 ? take_block(sandbox, size) : NULL;
+    if (!memory) return size > 0 ? take_block(sandbox, size) : nullptr;
     // Rounded up, so that it can be a spare later.
     if (size > 0) return mem_realloc(memory, (size + SPARE_STEP - 1) / SPARE_STEP * SPARE_STEP);
     give_block(sandbox, memory, old_size);
-    return NULL;
+    return nullptr;
 }
 
 static int refuse_change(lua_State *lua) { return luaL_error(lua, READ_ONLY_MESSAGE); }
@@ -151,7 +152,7 @@ void sandbox_open(Sandbox *sandbox) {
     lua_pushvalue(lua, -1);
     lua_setfield(lua, SLOT_GLOBALS, "_G");
     lua_replace(lua, LUA_GLOBALSINDEX);
-    seal_metatable(lua, LUA_GLOBALSINDEX, NULL);
+    seal_metatable(lua, LUA_GLOBALSINDEX, nullptr);
 
     const char *const names[] = {
         "KEYS", "ARGV", "err", "ok", "double", "big_number", "verbatim_string", "map", "set"};

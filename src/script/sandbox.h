@@ -20,7 +20,8 @@ typedef struct Spares {
     size_t count;
 } Spares;
 
-enum { SPARE_STEP = 16, SPARE_CLASSES = 4 };
+constexpr int SPARE_STEP = 16;
+constexpr int SPARE_CLASSES = 4;
 
 typedef struct Sandbox {
     lua_State *lua;
@@ -56,7 +57,7 @@ static inline Sandbox *sandbox_of(lua_State *lua) {
 }
 
 // The most that Lua may hold, and the largest value that it may build outside itself.
-size_t sandbox_memory_limit(void);
+size_t sandbox_memory_limit();
 
 // Pushes the compiled text, or returns false and pushes a message.
 bool sandbox_compile(Sandbox *sandbox, Slice text, const char *chunk_name);

@@ -3,7 +3,7 @@
 #include "commands/handler.h"
 #include "commands/info.h"
 
-Scripts *scripts_new(void) {
+Scripts *scripts_new() {
     Scripts *scripts = mem_zalloc(sizeof *scripts);
     runner_open(&scripts->runner);
     cache_init(&scripts->cache, &scripts->runner.sandbox);

@@ -11,7 +11,7 @@ typedef struct Scripts {
     Functions functions;
 } Scripts;
 
-Scripts *scripts_new(void);
+Scripts *scripts_new();
 void scripts_free(Scripts *scripts);
 
 static inline Scripts *scripts_of(const Call *call) { return call->executor->engine->scripts; }

@@ -4,7 +4,7 @@
 #include "commands/admit.h"
 
 const char *const script_flag_names[] = {
-    "no-writes", "allow-oom", "allow-stale", "no-cluster", "allow-cross-slot-keys", NULL};
+    "no-writes", "allow-oom", "allow-stale", "no-cluster", "allow-cross-slot-keys", nullptr};
 
 #define FAIL(error, ...) (buffer_printf(error, __VA_ARGS__), false)
 
@@ -52,7 +52,7 @@ static bool read_flags(Slice list, unsigned *flags, Buffer *error) {
         Slice name = comma ? slice_prefix(list, (size_t)(comma - list.data)) : list;
         if (!script_flag_add(name, flags))
             return FAIL(error, "Unexpected flag in script shebang: %.*s", SLICE_PRINT(name));
-        list = slice_from(list, name.size + (comma != NULL));
+        list = slice_from(list, name.size + (comma != nullptr));
     }
     return true;
 }
@@ -77,7 +77,7 @@ bool shebang_read_script(Slice text, Slice *code, unsigned *flags, Buffer *error
     *flags = has_shebang ? 0 : SCRIPT_UNDECLARED;
     if (!has_shebang) return true;
     if (!take_line(code, &line)) return FAIL(error, "Invalid script shebang");
-    Shebang shebang = {0};
+    Shebang shebang = {};
     bool is_valid = words_split(line, &shebang.words, &shebang.unquoted)
                         ? read_script_options(&shebang.words, flags, error)
                         : FAIL(error, "Invalid engine in script shebang");
@@ -105,7 +105,7 @@ bool shebang_read_library(Slice text, Slice *code, Buffer *name, Buffer *error) 
     Slice line;
     *code = without_byte_order_mark(text);
     if (!slice_starts_with(*code, SLICE("#!"))) return FAIL(error, "Missing library metadata");
-    Shebang shebang = {0};
+    Shebang shebang = {};
     bool is_valid = take_line(code, &line) && words_split(line, &shebang.words, &shebang.unquoted)
                         ? read_library_options(&shebang.words, name, error)
                         : FAIL(error, "Invalid library metadata");

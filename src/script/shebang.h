@@ -3,7 +3,7 @@
 #pragma once
 #include "base/buffer.h"
 
-// The names of the SCRIPT_ flags that can be declared, lowest first, ending in NULL.
+// The names of the SCRIPT_ flags that can be declared, lowest first, ending in null.
 extern const char *const script_flag_names[];
 
 bool script_flag_add(Slice name, unsigned *flags); // False if there is none such.

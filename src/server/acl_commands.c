@@ -40,13 +40,13 @@ static bool may_stay(const Session *session) {
     return true;
 }
 
-// Makes a change to `user`, or with NULL to any, hold for the connections that are open.
+// Makes a change to `user`, or with null to any, hold for the connections that are open.
 static void review_sessions(Call *call, const User *user) {
     Clients *clients = &call->executor->engine->server->clients;
     acl_note_change(acl_of(call));
     call->session->flags |= SESSION_SCREENED;
     lock_acquire(&clients->lock);
-    for (Connection *each = NULL; (each = clients_next(clients, each));) {
+    for (Connection *each = nullptr; (each = clients_next(clients, each));) {
         Session *session = &each->session;
         if (!session->user || (user && session->user != user)) continue;
         if (may_stay(session)) {
@@ -109,7 +109,7 @@ static Replied cmd_acl_deluser(Call *call) {
         user_release(user);
         count++;
     }
-    if (count > 0) review_sessions(call, NULL);
+    if (count > 0) review_sessions(call, nullptr);
     return reply_int(call, count);
 }
 
@@ -228,7 +228,7 @@ SUBCOMMAND(acl, genpass, .arity = -2, .flags = FOR_ANYONE, .since = "6.0.0", .sy
            .summary = "Makes a random password in hexadecimal, of 256 bits unless told otherwise.");
 
 static Replied cmd_acl_genpass(Call *call) {
-    enum { BITS_MAX = 4096 };
+    constexpr int BITS_MAX = 4096;
     int64_t bits = 256;
     if (call->arg_count > 3) return reply_subcommand_syntax(call);
     if (call->arg_count == 3 && !arg_int64(call, 2, &bits)) return REPLIED;
@@ -265,7 +265,7 @@ static Replied cmd_acl_load(Call *call) {
     error->size = 0;
     if (!acl_load_file(call->executor->engine, error))
         return reply_errorf(call, "ERR %s. No user has been changed", buffer_text(error));
-    review_sessions(call, NULL);
+    review_sessions(call, nullptr);
     return reply_ok(call);
 }
 

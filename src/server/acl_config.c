@@ -34,8 +34,7 @@ static bool parse_password(Slice text, SettingValue *value, Buffer *error) {
 }
 
 // Only a change counts, or a CONFIG SET that fails and is undone could wipe what ACL SETUSER gave.
-static bool apply_password(Server *server, Buffer *error) {
-    (void)error;
+static bool apply_password(Server *server, Buffer *) {
     if (strcmp(setting_text(&password), setting_text(&applied_password)) == 0) return true;
     Acl *acl = server->engine->acl;
     setting_store_text(&applied_password, slice_of(setting_text(&password)));
@@ -46,7 +45,7 @@ static bool apply_password(Server *server, Buffer *error) {
 
 const char *acl_name_fault(Slice name) {
     if (name.size == 0) return "Usernames can't be empty";
-    return acl_word_is_valid(name) ? NULL : "Usernames can't contain spaces or null characters";
+    return acl_word_is_valid(name) ? nullptr : "Usernames can't contain spaces or null characters";
 }
 
 bool acl_declare_user(const Slice *words, size_t count, Buffer *error) {
@@ -55,7 +54,7 @@ bool acl_declare_user(const Slice *words, size_t count, Buffer *error) {
         buffer_printf(error, "%s", fault);
         return false;
     }
-    StoredArgs stored = {0};
+    StoredArgs stored = {};
     stored_args_add(&stored, words, count);
     vector_push(&declarations, stored);
     return true;
@@ -87,7 +86,7 @@ static void define_default_user(Table *users, const CommandTable *commands) {
         return;
     }
     const Slice words[] = {SLICE("default"), SLICE("on"), SLICE("~*"), SLICE("&*"), SLICE("+@all")};
-    bool ok = define_user(users, commands, words, COUNT_OF(words), &(Buffer){0});
+    bool ok = define_user(users, commands, words, COUNT_OF(words), &(Buffer){});
     ASSERT(ok);
     user_set_password(name_map_get(users, words[0]), required);
 }
@@ -96,7 +95,7 @@ static void define_default_user(Table *users, const CommandTable *commands) {
 static void replace_users(Engine *engine, Table *users) {
     Acl *acl = engine->acl;
     define_default_user(users, engine->commands);
-    Table result = {0};
+    Table result = {};
     Entry entry;
     for (TableWalk walk = table_walk(users); table_next(&walk, &entry);) {
         User *defined = entry.value.root, *known = name_map_remove(&acl->users, entry.key);
@@ -121,7 +120,7 @@ static void split_at_spaces(Slice line, Slices *words) {
 }
 
 static bool read_line(Table *users, const CommandTable *commands, Slice line, Buffer *error) {
-    Slices words = {0};
+    Slices words = {};
     split_at_spaces(line, &words);
     bool ok = false;
     if (memchr(line.data, '\0', line.size))
@@ -149,11 +148,11 @@ static bool read_lines(Table *users, const CommandTable *commands, Slice text, B
     return true;
 }
 
-bool acl_has_file(void) { return *setting_text(&file_path); }
+bool acl_has_file() { return *setting_text(&file_path); }
 
 bool acl_load_file(Engine *engine, Buffer *error) {
-    Buffer text = {0};
-    Table users = {0};
+    Buffer text = {};
+    Table users = {};
     bool ok = file_read(setting_text(&file_path), &text, error) &&
               read_lines(&users, engine->commands, buffer_slice(&text), error);
     if (ok) replace_users(engine, &users);
@@ -163,7 +162,7 @@ bool acl_load_file(Engine *engine, Buffer *error) {
 }
 
 static bool load_declarations(Engine *engine, Buffer *error) {
-    Table users = {0};
+    Table users = {};
     bool ok = true;
     VECTOR_EACH (&declarations, stored) {
         ok = ok && define_user(&users, engine->commands, stored_args_seal(stored),
@@ -190,7 +189,7 @@ static int compare_names(const void *a, const void *b) {
 }
 
 Users acl_sorted_users(const Acl *acl) {
-    Users users = {0};
+    Users users = {};
     Entry entry;
     for (TableWalk walk = table_walk(&acl->users); table_next(&walk, &entry);)
         vector_push(&users, entry.value.root);
@@ -200,7 +199,7 @@ Users acl_sorted_users(const Acl *acl) {
 }
 
 bool acl_save_file(const Acl *acl, Buffer *error) {
-    Buffer text = {0};
+    Buffer text = {};
     Users users = acl_sorted_users(acl);
     VECTOR_EACH (&users, user) {
         user_describe(*user, &text);
@@ -215,9 +214,9 @@ bool acl_save_file(const Acl *acl, Buffer *error) {
 // Whether `requirepass` alone gives this user. A line for it would override that setting for good.
 static bool is_implied(const User *user, const CommandTable *commands) {
     if (!slice_equal(user->name, SLICE("default"))) return false;
-    Table users = {0};
+    Table users = {};
     define_default_user(&users, commands);
-    Buffer implied = {0}, actual = {0};
+    Buffer implied = {}, actual = {};
     user_describe(name_map_get(&users, user->name), &implied);
     user_describe(user, &actual);
     bool is_same = slice_equal(buffer_slice(&implied), buffer_slice(&actual));
@@ -230,8 +229,8 @@ static bool is_implied(const User *user, const CommandTable *commands) {
 void acl_write_config_lines(const Server *server, Buffer *out) {
     if (acl_has_file()) return;
     Users users = acl_sorted_users(server->engine->acl);
-    Buffer line = {0};
-    Slices words = {0};
+    Buffer line = {};
+    Slices words = {};
     VECTOR_EACH (&users, user) {
         if (is_implied(*user, server->engine->commands)) continue;
         line.size = 0;

@@ -12,18 +12,18 @@ struct Server;
 bool acl_declare_user(const Slice *words, size_t count, Buffer *error);
 
 // Gives the engine its users.
-MUST_USE bool acl_config_start(Engine *engine, Buffer *error);
+[[nodiscard]] bool acl_config_start(Engine *engine, Buffer *error);
 
 // Appends the `user` lines that a rewritten configuration needs. None if there is an ACL file.
 void acl_write_config_lines(const struct Server *server, Buffer *out);
 
-bool acl_has_file(void);
-MUST_USE bool acl_save_file(const Acl *acl, Buffer *error);
+bool acl_has_file();
+[[nodiscard]] bool acl_save_file(const Acl *acl, Buffer *error);
 
 // Replaces all users, or none. The caller then reviews the sessions.
-MUST_USE bool acl_load_file(Engine *engine, Buffer *error);
+[[nodiscard]] bool acl_load_file(Engine *engine, Buffer *error);
 
-// NULL, or why a user cannot have that name.
+// null, or why a user cannot have that name.
 const char *acl_name_fault(Slice name);
 
 typedef VECTOR(const User *) Users;

@@ -42,7 +42,7 @@ static int64_t seconds_since(int64_t monotonic_ms) {
 
 static bool has_address(const Connection *connection, bool local, const Slice *wanted) {
     if (!wanted) return true;
-    Buffer address = {0};
+    Buffer address = {};
     connection_address(connection, local, &address);
     bool equal = slice_equal(buffer_slice(&address), *wanted);
     buffer_free(&address);
@@ -65,7 +65,7 @@ static int64_t each_client(Call *call, const Filter *filter, bool (*act)(Call *,
     Clients *clients = clients_of(call);
     int64_t count = 0;
     lock_acquire(&clients->lock);
-    for (Connection *each = NULL; (each = clients_next(clients, each));)
+    for (Connection *each = nullptr; (each = clients_next(clients, each));)
         count += passes(filter, each) && act(call, each);
     lock_release(&clients->lock);
     return count;
@@ -76,12 +76,12 @@ static Upstream *upstream_passing(const Call *call, const Filter *filter) {
     bool passes = filter->type && strcmp(filter->type, "master") == 0 && !filter->id &&
                   !filter->user && !filter->address && !filter->local_address &&
                   !filter->min_age_seconds;
-    return passes ? replication_of(call->executor)->upstream : NULL;
+    return passes ? replication_of(call->executor)->upstream : nullptr;
 }
 
 static bool arg_client_type(Call *call, size_t index, const char **type) {
     static const char *const types[] = {"normal", "pubsub", "master", "replica"};
-    *type = arg_is(call, index, "slave") ? "replica" : NULL;
+    *type = arg_is(call, index, "slave") ? "replica" : nullptr;
     for (size_t i = 0; i < COUNT_OF(types); i++)
         if (arg_is(call, index, types[i])) *type = types[i];
     return *type || refusef(call, "ERR Unknown client type '%.*s'", SLICE_PRINT(arg(call, index)));
@@ -174,7 +174,7 @@ SUBCOMMAND(client, list, .arity = -2, .flags = ABOUT_OTHERS, .acl = ACL_CONNECTI
            .summary = "Describes connections, one to a line.");
 
 static Replied cmd_client_list(Call *call) {
-    Filter filter = {0};
+    Filter filter = {};
     call->executor->scratch.size = 0;
     if (call->arg_count > 3 && arg_is(call, 2, "id")) {
         for (size_t i = 3; i < call->arg_count; i++) {
@@ -199,7 +199,7 @@ bool client_kill(Call *call, Connection *connection) {
         return true;
     }
     connection_kill(connection);
-    session_abandon_wait(&connection->session, call->executor, NULL);
+    session_abandon_wait(&connection->session, call->executor, nullptr);
     return true;
 }
 
@@ -225,7 +225,7 @@ static bool parse_kill_filter(Call *call, size_t at, Filter *filter) {
     else if (arg_is(call, at, "laddr")) filter->local_address = &call->args[value];
     else if (arg_is(call, at, "skipme") && arg_is(call, value, "yes"))
         filter->skipped = call->session;
-    else if (arg_is(call, at, "skipme") && arg_is(call, value, "no")) filter->skipped = NULL;
+    else if (arg_is(call, at, "skipme") && arg_is(call, value, "no")) filter->skipped = nullptr;
     else return refuse(call, ERR_SYNTAX);
     return true;
 }
@@ -252,7 +252,7 @@ static Replied cmd_client_kill(Call *call) {
 static bool unblock(Call *call, Connection *connection) {
     const char *error = "UNBLOCKED client unblocked via CLIENT UNBLOCK";
     return session_abandon_wait(&connection->session, call->executor,
-                                arg_is(call, 3, "error") ? error : NULL);
+                                arg_is(call, 3, "error") ? error : nullptr);
 }
 
 SUBCOMMAND(client, unblock, .arity = -3, .flags = ABOUT_OTHERS, .acl = ACL_CONNECTION,
@@ -263,7 +263,7 @@ static Replied cmd_client_unblock(Call *call) {
     if (call->arg_count > 4) return reply_subcommand_syntax(call);
     if (call->arg_count == 4 && !arg_is(call, 3, "timeout") && !arg_is(call, 3, "error"))
         return reply_error(call, "ERR CLIENT UNBLOCK reason should be TIMEOUT or ERROR");
-    Filter filter = {0};
+    Filter filter = {};
     if (!arg_int64(call, 2, &filter.id)) return REPLIED;
     return reply_int(call, filter.id ? each_client(call, &filter, unblock) : 0);
 }

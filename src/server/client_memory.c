@@ -26,7 +26,7 @@ static bool parse_share(Slice text, SettingValue *value, Buffer *error) {
         buffer_printf(error, "percentage argument must be less or equal to 100");
         return false;
     }
-    setting_store_text(value, is_percent ? text : slice_from_int64(&(Digits){0}, number));
+    setting_store_text(value, is_percent ? text : slice_from_int64(&(Digits){}, number));
     counter_set(&value->number, is_percent ? -number : number);
     return true;
 }
@@ -36,7 +36,7 @@ SETTING(share, .name = "maxmemory-clients", .kind = SETTING_TEXT, .initial = "0"
         .summary = "The most that all clients' buffers may take, in bytes or as a percentage of "
                    "maxmemory. With 0, only maxmemory bounds them.");
 
-static int64_t configured_bytes(void) {
+static int64_t configured_bytes() {
     int64_t number = setting_number(&share);
     if (number == 0) return INT64_MAX;
     return number > 0 ? number : memory_limit_bytes() / 100 * -number;
@@ -56,8 +56,8 @@ static int64_t allowed_bytes(Engine *engine, int64_t total) {
 // Under the Clients' lock.
 static int64_t sum_and_find_largest(Clients *clients, Connection **largest) {
     int64_t total = 0, most = CLOSABLE_MIN_BYTES;
-    *largest = NULL;
-    for (Connection *each = NULL; (each = clients_next(clients, each));) {
+    *largest = nullptr;
+    for (Connection *each = nullptr; (each = clients_next(clients, each));) {
         int64_t bytes = counter_get(&each->held_bytes);
         total += bytes;
         if (bytes <= most || each->is_spared) continue;
@@ -93,7 +93,7 @@ static NOINLINE void close_largest(Server *server) {
 }
 
 void client_memory_account(Connection *connection) {
-    static _Thread_local int64_t growth;
+    static thread_local int64_t growth;
     const Session *session = &connection->session;
     int64_t bytes = (int64_t)(connection->input.capacity + session->output.capacity);
     if (UNLIKELY(session->flags & SESSION_IN_MULTI))

@@ -39,7 +39,8 @@ static bool apply_max_clients(Server *server, Buffer *error) {
 }
 
 bool clients_init(Clients *clients, size_t worker_count) {
-    enum { FDS_OF_SERVER = 32, FDS_OF_WORKER = 2 };
+    constexpr int FDS_OF_SERVER = 32;
+    constexpr int FDS_OF_WORKER = 2;
     *clients = (Clients){.reserved_fds = FDS_OF_SERVER + FDS_OF_WORKER * (int64_t)worker_count};
     link_init(&clients->all);
     int64_t room = make_room(clients);
@@ -77,7 +78,7 @@ Connection *clients_next(Clients *clients, const Connection *after) {
         Connection *connection = CONTAINER_OF(link, Connection, in_clients);
         if (!connection->killed) return connection;
     }
-    return NULL;
+    return nullptr;
 }
 
 INFO_FIELDS(clients, INFO_CLIENTS) {
@@ -85,11 +86,11 @@ INFO_FIELDS(clients, INFO_CLIENTS) {
     int64_t connected = 0, blocked = 0, subscribed = 0, watching = 0;
     int64_t most_input = 0, most_output = 0;
     lock_acquire(&clients->lock);
-    for (Connection *each = NULL; (each = clients_next(clients, each)); connected++) {
+    for (Connection *each = nullptr; (each = clients_next(clients, each)); connected++) {
         most_input = MAX(most_input, counter_get(&each->input_bytes));
         most_output = MAX(most_output, counter_get(&each->output_bytes));
         blocked += connection_is_blocked(each);
-        subscribed += each->session.subscriptions != NULL;
+        subscribed += each->session.subscriptions != nullptr;
         watching += transaction_watch_count(&each->session) > 0;
     }
     lock_release(&clients->lock);

@@ -28,5 +28,5 @@ bool clients_init(Clients *clients, size_t worker_count);
 bool clients_add(Clients *clients, struct Connection *connection);
 void clients_remove(Clients *clients, struct Connection *connection);
 
-// Steps through the connections that have not been killed, from NULL to NULL, under the lock.
+// Steps through the connections that have not been killed, from null to null, under the lock.
 struct Connection *clients_next(Clients *clients, const struct Connection *after);

@@ -10,7 +10,7 @@
 
 #define COMMAND_GROUP "server"
 
-enum { CONFIGURES = CMD_ADMIN | CMD_NOSCRIPT | CMD_LOADING | CMD_STALE };
+constexpr int CONFIGURES = CMD_ADMIN | CMD_NOSCRIPT | CMD_LOADING | CMD_STALE;
 
 LEAVE_SETTING(
     protected_changes, "enable-protected-configs",
@@ -89,7 +89,7 @@ static bool list_changes(Call *call, Changes *changes) {
 }
 
 // All values are stored before any takes effect, since some only make sense together.
-// Returns the change that failed, or NULL.
+// Returns the change that failed, or null.
 static const Change *make_changes(const Changes *changes, struct Server *server, Buffer *error) {
     VECTOR_EACH (changes, change) {
         if (!setting_parse(change->setting, change->value, error)) return change;
@@ -101,7 +101,7 @@ static const Change *make_changes(const Changes *changes, struct Server *server,
             if (!setting->apply(server, error)) return change;
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 static void undo_changes(Changes *changes, struct Server *server, Buffer *error) {
@@ -128,8 +128,8 @@ SUBCOMMAND(config, set, .arity = -4, .flags = CONFIGURES | CMD_EXCLUSIVE, .tips 
 static Replied cmd_config_set(Call *call) {
     if (call->arg_count % 2) return reply_error(call, ERR_SYNTAX);
     struct Server *server = call->executor->engine->server;
-    Changes changes = {0};
-    Buffer error = {0};
+    Changes changes = {};
+    Buffer error = {};
     if (list_changes(call, &changes)) {
         const Change *failed = make_changes(&changes, server, &error);
         if (failed) {
@@ -152,7 +152,7 @@ static Replied cmd_config_rewrite(Call *call) {
     const Server *server = call->executor->engine->server;
     if (!server->config_path)
         return reply_error(call, "ERR The server is running without a config file");
-    Buffer error = {0};
+    Buffer error = {};
     if (config_rewrite(server, &error)) {
         log_notice("Rewrote %s", server->config_path);
         reply_ok(call);

@@ -12,7 +12,7 @@
 #include "persist/file.h"
 #include "server/acl_config.h"
 
-enum { INCLUDE_DEPTH_MAX = 16 };
+constexpr int INCLUDE_DEPTH_MAX = 16;
 
 static bool load_file(const char *path, int depth, Buffer *error);
 
@@ -23,8 +23,8 @@ static bool include(Slice pattern, int depth, Buffer *error) {
     }
     // A pattern may match nothing, but a plain name must exist.
     char *text = mem_copy_text(pattern);
-    glob_t found = {0};
-    glob(text, GLOB_NOMAGIC, NULL, &found);
+    glob_t found = {};
+    glob(text, GLOB_NOMAGIC, nullptr, &found);
     bool ok = true;
     for (size_t i = 0; ok && i < found.gl_pathc; i++)
         ok = load_file(found.gl_pathv[i], depth + 1, error);
@@ -41,7 +41,7 @@ static bool refuse_count(Buffer *error) {
 static bool assign(const Setting *setting, const Slice *values, size_t count, int depth,
                    Buffer *error) {
     if (count != 1 && setting->kind != SETTING_WORDS) return refuse_count(error);
-    Buffer text = {0};
+    Buffer text = {};
     bool adds = setting->flags & SETTING_ADDS_UP && setting->value->is_configured;
     if (adds && count > 0 && values[0].size > 0) setting_format(setting, &text);
     setting->value->is_included |= depth > 0;
@@ -107,8 +107,8 @@ bool config_split_line(Slice line, Slices *words, Buffer *unquoted) {
 }
 
 static bool obey_line(Slice line, int depth, Buffer *error) {
-    Slices words = {0};
-    Buffer unquoted = {0};
+    Slices words = {};
+    Buffer unquoted = {};
     bool ok = config_split_line(line, &words, &unquoted);
     if (!ok) buffer_printf(error, "unbalanced quotes");
     else if (words.count > 0) ok = obey(&words, depth, error);
@@ -120,7 +120,7 @@ static bool obey_line(Slice line, int depth, Buffer *error) {
 // `line` has a zero byte after it. Were a lone CR let through, a comment would hide all that
 // follows.
 static bool is_one_line_of_text(Slice line, Buffer *error) {
-    const char *fault = NULL, *end = strchr(line.data, '\r');
+    const char *fault = nullptr, *end = strchr(line.data, '\r');
     if (strlen(line.data) < line.size)
         fault = "this is not UTF-8 text; if it is UTF-16, save it as UTF-8";
     else if (end && end[strspn(end, " \t\r\n")])
@@ -131,7 +131,7 @@ static bool is_one_line_of_text(Slice line, Buffer *error) {
 
 // Each level adds its place to `error` before it goes deeper, and takes it back on success.
 static bool load_lines(FILE *file, const char *path, int depth, Buffer *error) {
-    char *text = NULL;
+    char *text = nullptr;
     size_t capacity = 0, error_start = error->size;
     bool ok = true;
     ssize_t size;
@@ -165,15 +165,15 @@ static bool report(bool ok, Buffer *error) {
 }
 
 bool config_load_file(const char *path) {
-    Buffer error = {0};
+    Buffer error = {};
     return report(load_file(path, 0, &error), &error);
 }
 
 static bool is_option(const char *word) { return strncmp(word, "--", 2) == 0; }
 
 bool config_load_options(char *const *words, int count) {
-    Buffer error = {0}, unquoted = {0};
-    Slices directive = {0};
+    Buffer error = {}, unquoted = {};
+    Slices directive = {};
     bool ok = true;
     for (int i = 0; ok && i < count;) {
         directive.count = error.size = 0;

@@ -65,7 +65,7 @@ static bool means_the_same(const Setting *setting, Slice old, Slice value) {
 static void write_setting(Rewrite *rewrite, const Setting *setting, Slice line, Slices words) {
     if (is_written(rewrite, setting)) return;
     vector_push(&rewrite->written, setting);
-    Buffer text = {0};
+    Buffer text = {};
     setting_format_given(setting, &text);
     Slice value = buffer_slice(&text);
     bool follows_include = setting->value->is_included;
@@ -81,8 +81,8 @@ static void write_setting(Rewrite *rewrite, const Setting *setting, Slice line, 
 }
 
 static void rewrite_line(Rewrite *rewrite, Slice line) {
-    Slices words = {0};
-    Buffer unquoted = {0};
+    Slices words = {};
+    Buffer unquoted = {};
     bool is_directive = config_split_line(line, &words, &unquoted) && words.count > 0;
     Slice name = is_directive ? words.items[0] : SLICE("");
     const Setting *setting = setting_find(name);
@@ -95,7 +95,7 @@ static void rewrite_line(Rewrite *rewrite, Slice line) {
 }
 
 static void append_users(Rewrite *rewrite, const Server *server) {
-    Buffer lines = {0};
+    Buffer lines = {};
     acl_write_config_lines(server, &lines);
     for (Slice rest = buffer_slice(&lines); rest.size > 0;) {
         Slice line = take_through(&rest, '\n');
@@ -111,7 +111,7 @@ static void append_the_rest(Rewrite *rewrite, const Server *server) {
     if (!rewrite->has_heading) buffer_printf(out, "%s%s", heading, rewrite->line_end);
     size_t heading_end = out->size;
     REGISTRY_EACH (ondol_settings, row) {
-        if ((*row)->value->is_configured) write_setting(rewrite, *row, SLICE(""), (Slices){0});
+        if ((*row)->value->is_configured) write_setting(rewrite, *row, SLICE(""), (Slices){});
     }
     append_users(rewrite, server);
     if (out->size == heading_end) out->size = old_end;
@@ -119,8 +119,8 @@ static void append_the_rest(Rewrite *rewrite, const Server *server) {
 
 bool config_rewrite(const Server *server, Buffer *error) {
     const char *path = server->config_path;
-    Buffer old = {0};
-    Rewrite rewrite = {0};
+    Buffer old = {};
+    Rewrite rewrite = {};
     bool ok = file_is_missing(path) || file_read(path, &old, error);
     if (ok) {
         rewrite.line_end = strstr(buffer_text(&old), "\r\n") ? "\r\n" : "\n";

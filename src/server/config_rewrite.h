@@ -8,4 +8,4 @@
 struct Server;
 
 // Replaces the file in one step, or leaves it as it was.
-MUST_USE bool config_rewrite(const struct Server *server, Buffer *error);
+[[nodiscard]] bool config_rewrite(const struct Server *server, Buffer *error);

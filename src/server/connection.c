@@ -19,13 +19,15 @@
 #include "server/worker.h"
 
 // A connection keeps buffers up to this size between turns, so that most turns allocate nothing.
-enum { BUFFER_KEPT_MAX = 16 << 10 };
+constexpr int BUFFER_KEPT_MAX = 16 << 10;
 
 // Input up to this size has too few keys for their cache misses to overlap among themselves.
-enum { SHORT_INPUT_MAX = 256 };
+constexpr int SHORT_INPUT_MAX = 256;
 
 // Until a client has logged in, it cannot make the server hold much.
-enum { GUEST_ARGS_MAX = 10, GUEST_BULK_MAX = 16 << 10, GUEST_INPUT_MAX = 1 << 20 };
+constexpr int GUEST_ARGS_MAX = 10;
+constexpr int GUEST_BULK_MAX = 16 << 10;
+constexpr int GUEST_INPUT_MAX = 1 << 20;
 
 SETTING(input_limit, .name = "client-query-buffer-limit", .kind = SETTING_BYTES, .initial = "1gb",
         .min = 1 << 20, .max = INT64_MAX,
@@ -68,7 +70,7 @@ void connection_address(const Connection *connection, bool local, Buffer *out) {
         buffer_printf(out, "%s:0", listener_unix_path());
         return;
     }
-    struct sockaddr_storage storage = {0};
+    struct sockaddr_storage storage = {};
     struct sockaddr *address = (struct sockaddr *)&storage;
     socklen_t size = sizeof storage;
     char host[NI_MAXHOST] = "?", port[NI_MAXSERV] = "0";
@@ -81,7 +83,7 @@ void connection_address(const Connection *connection, bool local, Buffer *out) {
 
 static void cut_off(Connection *connection, Traffic count, const char *limit) {
     worker_note(connection->worker, count, 1);
-    Buffer address = {0};
+    Buffer address = {};
     connection_address(connection, false, &address);
     log_warning("Closing client %s, which has passed %s", buffer_text(&address), limit);
     buffer_free(&address);
@@ -110,7 +112,7 @@ static size_t run_requests(Connection *connection, Slice input) {
     while (done < MIN(input.size, WORKER_READ_BYTES) && is_ready(connection)) {
         RequestLimits limits = limits_for(connection);
         if (!request_read_batch(batch, slice_from(input, done), limits, &connection->progress)) {
-            Buffer text = {0};
+            Buffer text = {};
             buffer_printf(&text, "ERR Protocol error: %s", batch->error);
             resp_error((RespWriter){.buffer = &session->output}, buffer_slice(&text));
             buffer_free(&text);
@@ -199,7 +201,7 @@ void connection_read(Connection *connection) {
 void connection_take_back_replies(Connection *connection, int log_error) {
     Buffer *output = &connection->session.output;
     if (connection->unlogged_from >= output->size) return;
-    Buffer errors = {0};
+    Buffer errors = {};
     for (Slice rest = slice_from(buffer_slice(output), connection->unlogged_from); rest.size > 0;) {
         Slice reply = slice_prefix(rest, resp_value_size(rest));
         bool stands = reply.data[0] == '>' || reply.data[0] == '-'; // A message, or an error.

@@ -14,7 +14,7 @@ typedef struct Connection {
     Session session;
     struct Worker *worker;
     Transport transport;
-    struct Feed *feed; // NULL unless the client is a replica.
+    struct Feed *feed; // Null unless the client is a replica.
 
     Buffer input; // What has arrived and could not run at once, from `input_done` on.
     size_t input_done;

@@ -13,7 +13,7 @@
 #include "server/tls.h"
 
 static bool parse_name(Slice text, SettingValue *value, Buffer *error) {
-    enum { ROOM_FOR_AFFIXES = 48 };
+    constexpr int ROOM_FOR_AFFIXES = 48;
     if (text.size == 0 || text.size > NAME_MAX - ROOM_FOR_AFFIXES || slice_is(text, ".") ||
         slice_is(text, "..") || memchr(text.data, '/', text.size) ||
         memchr(text.data, 0, text.size)) {
@@ -36,10 +36,10 @@ NAME_SETTING(log_folder_name, .name = "appenddirname", .initial = "appendonlydir
 NAME_SETTING(log_name, .name = "appendfilename", .initial = "appendonly.aof",
              .summary = "What the names of the log's files start with.");
 
-const char *data_dump_path(void) { return setting_text(&dump_name); }
-const char *data_single_log_path(void) { return setting_text(&log_name); }
+const char *data_dump_path() { return setting_text(&dump_name); }
+const char *data_single_log_path() { return setting_text(&log_name); }
 
-Path data_manifest_path(void) {
+Path data_manifest_path() {
     return path_format("%s/%s" MANIFEST_SUFFIX, setting_text(&log_folder_name),
                        setting_text(&log_name));
 }
@@ -90,7 +90,7 @@ static void read_fields(Slice bytes, Dump *dump) {
 }
 
 static bool describe_dump(Dump *dump, Buffer *error) {
-    enum { SAMPLE_SIZE = 1024 }; // At either end, so with its date and its checksum.
+    constexpr int SAMPLE_SIZE = 1024; // At either end, so with its date and its checksum.
     MappedFile file;
     if (!file_map(data_dump_path(), &file, error)) return false;
     Slice bytes = file.bytes, tail = slice_from(bytes, bytes.size - MIN(bytes.size, SAMPLE_SIZE));
@@ -166,10 +166,10 @@ static bool is_blank(const Source *source, FileInfo log) {
 }
 
 bool data_folder_choose(bool log_is_on, Source *source, Buffer *error) {
-    *source = (Source){0};
+    *source = (Source){};
     entropy_fill(&source->new_log_id, sizeof source->new_log_id);
-    FileInfo log = {0};
-    Dump dump = {0};
+    FileInfo log = {};
+    Dump dump = {};
     bool has_dump = !file_is_missing(data_dump_path());
     if (has_dump && !describe_dump(&dump, error)) return false;
     if (!find_log(source, &log, error) && log_is_on) return false;

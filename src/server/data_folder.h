@@ -5,13 +5,13 @@
 #include "persist/rdb_writer.h"
 #include "server/repl_position.h"
 
-const char *data_dump_path(void);
-const char *data_single_log_path(void); // Where Redis kept its log before version 7.
-Path data_manifest_path(void);
+const char *data_dump_path();
+const char *data_single_log_path(); // Where Redis kept its log before version 7.
+Path data_manifest_path();
 Path data_transfer_path(const char *label); // Of a snapshot on its way between servers.
 
 // Keeps other servers out until `*fd` is closed. Does nothing unless `*fd` is -1.
-MUST_USE bool data_folder_lock(int *fd, Buffer *error);
+[[nodiscard]] bool data_folder_lock(int *fd, Buffer *error);
 
 // How far the log with that id had come when a dump was taken. It is saved in the dump as it lies
 // in memory: three little-endian numbers.
@@ -33,4 +33,4 @@ typedef struct Source {
 
 // Chooses what to load, and says in the server's log what it passes over. The caller frees the
 // manifest in any case.
-MUST_USE bool data_folder_choose(bool log_is_on, Source *source, Buffer *error);
+[[nodiscard]] bool data_folder_choose(bool log_is_on, Source *source, Buffer *error);

@@ -11,12 +11,12 @@
 LEAVE_SETTING(debugging, "enable-debug-command", "Whether DEBUG may be used");
 
 static Replied sleep_for(Call *call) {
-    enum { SECONDS_MAX = 86400 };
+    constexpr int SECONDS_MAX = 86400;
     double seconds;
     if (!arg_double(call, 2, &seconds)) return REPLIED;
     if (seconds < 0 || seconds > SECONDS_MAX) return reply_error(call, "ERR value is out of range");
     time_t whole = (time_t)seconds;
-    nanosleep(&(struct timespec){whole, (long)((seconds - (double)whole) * 1e9)}, NULL);
+    nanosleep(&(struct timespec){whole, (long)((seconds - (double)whole) * 1e9)}, nullptr);
     return reply_ok(call);
 }
 
@@ -25,7 +25,7 @@ static Replied reload(Call *call) {
     // A dump of half-loaded data would replace the whole one.
     if (engine->obstacles & OBSTACLE_LOADING)
         return reply_error(call, "LOADING Redis is loading the dataset in memory");
-    Buffer error = {0};
+    Buffer error = {};
     if (persistence_reload(engine->server->persistence, call->executor, &error)) reply_ok(call);
     else reply_errorf(call, "ERR %s", buffer_text(&error));
     buffer_free(&error);

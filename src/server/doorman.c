@@ -16,7 +16,7 @@ bool doorman_is_local(const Connection *connection) {
         struct sockaddr any;
         struct sockaddr_in v4;
         struct sockaddr_in6 v6;
-    } peer = {0};
+    } peer = {};
     if (connection->is_unix) return true;
     if (getpeername(connection->transport.fd, &peer.any, &(socklen_t){sizeof peer})) return false;
     if (peer.any.sa_family == AF_INET6) return IN6_IS_ADDR_LOOPBACK(&peer.v6.sin6_addr);
@@ -40,12 +40,12 @@ void doorman_greet(Connection *connection) {
 }
 
 void doorman_read_certificate(Connection *connection) {
-    Buffer name = {0};
+    Buffer name = {};
     if (tls_names_are_users() && transport_peer_name(&connection->transport, &name)) {
         Executor *executor = connection->worker->executor;
         access_enter(executor->access);
         executor_tick(executor);
-        Call call = call_make(executor, &connection->session, NULL, NULL, 0);
+        Call call = call_make(executor, &connection->session, nullptr, nullptr, 0);
         acl_log_in_certified(&call, buffer_slice(&name));
         executor_leave(executor);
     }

@@ -5,11 +5,10 @@
 #include "server/connection.h"
 #include "server/server.h"
 
-enum { SWEEP_PAUSE_MS = 500 };
+constexpr int SWEEP_PAUSE_MS = 500;
 
 // A worker may be asleep with no time set for waking.
-static bool wake_workers(Server *server, Buffer *error) {
-    (void)error;
+static bool wake_workers(Server *server, Buffer *) {
     VECTOR_EACH (&server->workers, worker) mailbox_ring(&(*worker)->executor->mailbox);
     return true;
 }

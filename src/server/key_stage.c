@@ -59,7 +59,7 @@ void key_stage_add(KeyStage *stage, uint32_t db, const Entry *entry) {
     Bin *bin = &stage->bins[keyhash_partition(keyhash(entry->key), BIN_COUNT)];
     if (bin->capacity - bin->size < RECORD_MAX || bin->db != db) add_chunk(stage, bin, db);
     uint8_t *record = bin->last->records + bin->size;
-    size_t size = entry_pack(record + 1, entry, NULL);
+    size_t size = entry_pack(record + 1, entry, nullptr);
     *record = (uint8_t)size;
     bin->size += 1 + size;
     __builtin_prefetch(record + size + CACHE_LINE, 1);
@@ -122,7 +122,7 @@ bool key_stage_store(KeyStage *stage, Buffer *repeated) {
             mem_free(chunk);
         }
         if (takes_gate) executor_leave(executor);
-        *bin = (Bin){0};
+        *bin = (Bin){};
     }
     stage->bytes = 0;
     return are_new;

@@ -50,9 +50,9 @@ SETTING(
     .max = INT32_MAX,
     .summary = "Seconds of silence after which TCP checks that a client is there; 0 for never.");
 
-int listener_tcp_port(void) { return (int)setting_number(&port); }
+int listener_tcp_port() { return (int)setting_number(&port); }
 
-const char *listener_unix_path(void) { return setting_text(&unix_path); }
+const char *listener_unix_path() { return setting_text(&unix_path); }
 
 static void set_option(int fd, int level, int option, int value) {
     setsockopt(fd, level, option, &value, sizeof value);
@@ -90,7 +90,7 @@ static bool listen_tcp(Listeners *listeners, Slice word, bool is_tls) {
     struct addrinfo *found, hints = {.ai_flags = AI_PASSIVE,
                                      .ai_family = strchr(host, ':') ? AF_INET6 : AF_INET,
                                      .ai_socktype = SOCK_STREAM};
-    int lookup_error = getaddrinfo(any ? NULL : host, service, &hints, &found), error = 0;
+    int lookup_error = getaddrinfo(any ? nullptr : host, service, &hints, &found), error = 0;
     if (!lookup_error) {
         error = listen_at(listeners, found->ai_addr, found->ai_addrlen, is_tls);
         freeaddrinfo(found);
@@ -128,12 +128,12 @@ static bool listen_unix(Listeners *listeners, const char *path) {
     return !error;
 }
 
-static int open_spare(void) { return open("/dev/null", O_RDONLY | O_CLOEXEC); }
+static int open_spare() { return open("/dev/null", O_RDONLY | O_CLOEXEC); }
 
 bool listeners_open(Listeners *listeners) {
     *listeners = (Listeners){.spare_fd = open_spare()};
-    Slices words = {0};
-    Buffer unquoted = {0};
+    Slices words = {};
+    Buffer unquoted = {};
     bool ok = true;
     words_split(slice_of(setting_text(&addresses)), &words, &unquoted);
     VECTOR_EACH (&words, word) {
@@ -171,14 +171,15 @@ void listener_turn_away(int fd) {
 static void turn_away_with_spare(Listeners *listeners, const Listener *listener) {
     lock_acquire(&listeners->spare_lock);
     close(listeners->spare_fd);
-    int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC);
+    int fd = accept4(listener->fd, nullptr, nullptr, SOCK_CLOEXEC);
     if (fd >= 0) listener_turn_away(fd);
     listeners->spare_fd = open_spare();
     lock_release(&listeners->spare_lock);
 }
 
 static void keep_alive(int fd, int64_t seconds) {
-    enum { PROBES = 3, KERNEL_SECONDS_MAX = 32767 };
+    constexpr int PROBES = 3;
+    constexpr int KERNEL_SECONDS_MAX = 32767;
     int idle = (int)MIN(seconds, KERNEL_SECONDS_MAX);
     set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
     set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, idle);
@@ -187,7 +188,7 @@ static void keep_alive(int fd, int64_t seconds) {
 }
 
 int listener_accept(Listeners *listeners, const Listener *listener) {
-    int fd = accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    int fd = accept4(listener->fd, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (fd < 0 && (errno == EMFILE || errno == ENFILE)) turn_away_with_spare(listeners, listener);
     int64_t seconds = setting_number(&keepalive_seconds);
     if (fd >= 0 && !listener->is_unix && seconds > 0) keep_alive(fd, seconds);

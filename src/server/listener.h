@@ -1,6 +1,5 @@
 // The sockets that clients connect to.
 #pragma once
-#include <stdbool.h>
 
 #include "base/lock.h"
 #include "base/vector.h"
@@ -26,5 +25,5 @@ int listener_accept(Listeners *listeners, const Listener *listener);
 // Closes an accepted socket, telling the client that there are too many.
 void listener_turn_away(int fd);
 
-int listener_tcp_port(void);
-const char *listener_unix_path(void); // Empty if there is no such socket.
+int listener_tcp_port();
+const char *listener_unix_path(); // Empty if there is no such socket.

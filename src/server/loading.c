@@ -19,7 +19,8 @@ Loader loader_start(Executor *executor, LoadProgress *progress, uint64_t total_b
 
 // False if the load is to stop.
 static bool note_progress(Loader *loader, MappedFile *file, size_t offset) {
-    enum { STEP_BYTES = 64 << 10, REPORT_INTERVAL_MS = 1000 };
+    constexpr int STEP_BYTES = 64 << 10;
+    constexpr int REPORT_INTERVAL_MS = 1000;
     LoadProgress *progress = loader->progress;
     int64_t loaded = (int64_t)(loader->earlier_bytes + offset);
     if (loaded - counter_get(&progress->loaded_bytes) < STEP_BYTES) return true;
@@ -37,7 +38,7 @@ static bool note_progress(Loader *loader, MappedFile *file, size_t offset) {
 }
 
 static void store_staged(KeyStage *stage, RdbFile *rdb) {
-    Buffer repeated = {0};
+    Buffer repeated = {};
     if (!key_stage_store(stage, &repeated) && !rdb_failed(&rdb->reader)) {
         rdb->in_key = false;
         rdb_fail(&rdb->reader, "key \"%.*s\" is there twice", SLICE_PRINT(buffer_slice(&repeated)));
@@ -90,7 +91,7 @@ static bool load_snapshot(Loader *loader, const char *path, MappedFile *file, in
 bool load_dump(Loader *loader, const char *path, int64_t now_ms) {
     MappedFile file;
     if (!file_map(path, &file, loader->error)) return false;
-    bool is_loaded = load_snapshot(loader, path, &file, now_ms, &(size_t){0});
+    bool is_loaded = load_snapshot(loader, path, &file, now_ms, &(size_t){});
     file_unmap(&file);
     return is_loaded;
 }
@@ -104,7 +105,7 @@ typedef struct Replay {
 
 // The first error among the replies, if they are taken as lines.
 static Slice find_error(Slice replies) {
-    const char *line = replies.size > 0 && replies.data[0] == '-' ? replies.data : NULL;
+    const char *line = replies.size > 0 && replies.data[0] == '-' ? replies.data : nullptr;
     if (!line && (line = memmem(replies.data, replies.size, "\r\n-", 3))) line += 2;
     if (!line) return SLICE("it has no place in a log");
     Slice error = slice_from(replies, (size_t)(line + 1 - replies.data));
@@ -121,7 +122,7 @@ static bool replay_commands(Replay *replay, Slice commands, size_t offset) {
     while (commands.size > 0) {
         buffer_clear(&session->output);
         bool is_readable =
-            request_read_batch(batch, commands, LOG_REQUEST_LIMITS, &(RequestProgress){0});
+            request_read_batch(batch, commands, LOG_REQUEST_LIMITS, &(RequestProgress){});
         size_t done = is_readable ? batch_run(executor, session, batch) : 0;
         if (done == 0 || session->halted || executor->stats.error_replies != errors_before) {
             Path absolute = path_absolute(replay->path);

@@ -26,8 +26,8 @@ Loader loader_start(Executor *executor, LoadProgress *progress, uint64_t total_b
                     Buffer *error);
 
 // Leaves out the keys whose deadline is before `now_ms`.
-MUST_USE bool load_dump(Loader *loader, const char *path, int64_t now_ms);
+[[nodiscard]] bool load_dump(Loader *loader, const char *path, int64_t now_ms);
 
 // These keep expired keys, which a later command may have saved. A torn end is cut and set aside.
-MUST_USE bool load_log(Loader *loader, const Manifest *manifest);
-MUST_USE bool load_single_log(Loader *loader, const char *path);
+[[nodiscard]] bool load_log(Loader *loader, const Manifest *manifest);
+[[nodiscard]] bool load_single_log(Loader *loader, const char *path);

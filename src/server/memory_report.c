@@ -160,7 +160,7 @@ SUBCOMMAND(memory, doctor, .arity = 2, .tips = REPORT_TIPS, .since = "4.0.0",
            .summary = "Describes anything amiss with the server's memory.");
 
 static Replied cmd_memory_doctor(Call *call) {
-    enum { NOTABLE_BYTES = 32 << 20 };
+    constexpr int NOTABLE_BYTES = 32 << 20;
     Figures now = measure(call->executor->engine);
     Buffer *text = &call->executor->scratch;
     text->size = 0;

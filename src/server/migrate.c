@@ -13,7 +13,10 @@
 
 #define COMMAND_GROUP "generic"
 
-enum { AT_KEY = 3, AT_OPTIONS = 6, DEFAULT_TIMEOUT_MS = 1000, REPLY_MAX = 64 << 10 };
+constexpr int AT_KEY = 3;
+constexpr int AT_OPTIONS = 6;
+constexpr int DEFAULT_TIMEOUT_MS = 1000;
+constexpr int REPLY_MAX = 64 << 10;
 
 typedef struct Options {
     bool copies, replaces;
@@ -94,7 +97,8 @@ static bool try_address(Target *target, const struct addrinfo *address) {
 
 static bool target_connect(Target *target, Slice host, Slice port) {
     char *host_text = mem_copy_text(host), *port_text = mem_copy_text(port);
-    struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV}, *found = NULL;
+    struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV},
+                    *found = nullptr;
     uint64_t number;
     bool is_connected = false;
     if (slice_to_uint64(port, &number) && number <= UINT16_MAX &&
@@ -153,8 +157,8 @@ static bool log_in(Call *call, Target *target, const Options *options) {
     if (options->credential_count)
         resp_request(&target->requests, auth, 1 + options->credential_count);
     resp_request(&target->requests, (Slice[]){SLICE("SELECT"), arg(call, 4)}, 2);
-    return (!options->credential_count || expect_ok(call, target, &(bool){0})) &&
-           expect_ok(call, target, &(bool){0});
+    return (!options->credential_count || expect_ok(call, target, &(bool){})) &&
+           expect_ok(call, target, &(bool){});
 }
 
 static void request_restore(Call *call, Target *target, const Key *key, bool replaces) {
@@ -162,7 +166,7 @@ static void request_restore(Call *call, Target *target, const Key *key, bool rep
     payload->size = 0;
     rdb_payload_write(key->value, payload);
     int64_t ttl_ms = key->deadline_ms == NEVER ? 0 : MAX(key->deadline_ms - call->now_ms, 1);
-    Slice restore[] = {SLICE("RESTORE"), key->name, slice_from_int64(&(Digits){0}, ttl_ms),
+    Slice restore[] = {SLICE("RESTORE"), key->name, slice_from_int64(&(Digits){}, ttl_ms),
                        buffer_slice(payload), SLICE("REPLACE")};
     resp_request(&target->requests, restore, COUNT_OF(restore) - !replaces);
 }
@@ -196,8 +200,8 @@ static Replied cmd_migrate(Call *call) {
     Options options = parse_options(call->args, call->arg_count);
     if (options.error) return reply_error(call, options.error);
     int64_t timeout_ms;
-    if (!arg_int64(call, 5, &timeout_ms) || !arg_int64(call, 4, &(int64_t){0})) return REPLIED;
-    Keys keys = {0};
+    if (!arg_int64(call, 5, &timeout_ms) || !arg_int64(call, 4, &(int64_t){})) return REPLIED;
+    Keys keys = {};
     for (size_t i = options.first_key; i < options.end_key; i++) {
         Key *key = arg_key(call, i);
         if (key_exists(key)) vector_push(&keys, key);

@@ -23,13 +23,13 @@ static const char *parse_class(const Slice *words, int64_t figures[CLASSES][FIGU
     if (setting_parse_bytes(words[1], &own[HARD_BYTES]) &&
         setting_parse_bytes(words[2], &own[SOFT_BYTES]) &&
         slice_to_int64(words[3], &own[SOFT_SECONDS]) && own[SOFT_SECONDS] >= 0)
-        return NULL;
+        return nullptr;
     return "Error in hard, soft or soft_seconds setting in buffer limit configuration.";
 }
 
 static void store_limits(int64_t figures[CLASSES][FIGURES], SettingValue *value) {
-    Buffer text = {0};
-    for (ClientClass class = 0; class < CLASSES; class ++) {
+    Buffer text = {};
+    for (ClientClass class = 0; class < CLASSES; class++) {
         buffer_printf(&text, "%s%s", class ? " " : "", class_names[class]);
         for (size_t i = 0; i < FIGURES; i++) {
             counter_set(&limits[class][i], figures[class][i]);
@@ -43,12 +43,12 @@ static void store_limits(int64_t figures[CLASSES][FIGURES], SettingValue *value)
 // Classes that the text does not name keep their limits.
 static bool parse_limits(Slice text, SettingValue *value, Buffer *error) {
     int64_t figures[CLASSES][FIGURES];
-    for (ClientClass class = 0; class < CLASSES; class ++)
+    for (ClientClass class = 0; class < CLASSES; class++)
         for (size_t i = 0; i < FIGURES; i++) figures[class][i] = counter_get(&limits[class][i]);
 
-    Slices words = {0};
-    Buffer unquoted = {0};
-    const char *problem = NULL;
+    Slices words = {};
+    Buffer unquoted = {};
+    const char *problem = nullptr;
     if (!words_split(text, &words, &unquoted) || words.count % (1 + FIGURES))
         problem = "Wrong number of arguments in buffer limit configuration.";
     for (size_t i = 0; !problem && i < words.count; i += 1 + FIGURES)

@@ -15,7 +15,8 @@
 #include "server/save_rules.h"
 #include "server/server.h"
 
-enum { TICK_MS = 1000, QUICK_LOAD_BYTES = 1 << 20 };
+constexpr int TICK_MS = 1000;
+constexpr int QUICK_LOAD_BYTES = 1 << 20;
 
 static bool apply_log_setting(Server *server, Buffer *error);
 
@@ -70,14 +71,14 @@ Persistence *persistence_new(Engine *engine) {
     engine_set_obstacle(engine, OBSTACLE_LOADING, true);
 
     // A server that saves nothing may share its folder, until it is asked to save.
-    Buffer error = {0};
+    Buffer error = {};
     bool logs = setting_is_on(&log_is_wanted), saves = logs || save_rules_exist();
     if ((saves && !data_folder_lock(&saver->folder_lock, &error)) ||
         !data_folder_choose(logs, &persistence->source, &error)) {
         log_warning("%s", buffer_text(&error));
         buffer_free(&error);
         persistence_free(persistence);
-        return NULL;
+        return nullptr;
     }
     buffer_free(&error);
     if (saves) draft_remove(data_dump_path());
@@ -141,7 +142,7 @@ static bool open_log(Persistence *persistence, Buffer *error) {
 
 static void load(Persistence *persistence) {
     Executor *executor = persistence->executor;
-    Buffer error = {0};
+    Buffer error = {};
     bool is_ready = load_source(persistence, &error);
     executor_enter_exclusive(executor);
     executor_reset_stats(executor);
@@ -174,7 +175,7 @@ static void *keep(void *argument) {
         executor_leave(executor);
         bell_wait(&persistence->bell, TICK_MS);
     }
-    return NULL;
+    return nullptr;
 }
 
 static void start_keeper(Persistence *persistence) {
@@ -186,7 +187,7 @@ static void stop_keeper(Persistence *persistence) {
     persistence->keeper_stops = true;
     persistence->progress.is_cancelled = true;
     bell_ring(&persistence->bell);
-    pthread_join(persistence->keeper, NULL);
+    pthread_join(persistence->keeper, nullptr);
     persistence->progress.is_cancelled = false;
 }
 
@@ -229,7 +230,7 @@ bool persistence_prepare_to_stop(Persistence *persistence, StopOptions options) 
 
 void persistence_stop(Persistence *persistence) {
     executor_enter_exclusive(persistence->executor);
-    (void)!saver_switch_log(&persistence->saver, false, NULL);
+    (void)!saver_switch_log(&persistence->saver, false, nullptr);
     executor_leave(persistence->executor);
 }
 
@@ -257,7 +258,7 @@ bool persistence_reload(Persistence *persistence, Executor *executor, Buffer *er
     drop_data(executor);
     saver->changes_saved += saver_unsaved_changes(saver);
     Loader loader =
-        loader_start(executor, &(LoadProgress){0}, file_info(data_dump_path()).size, error);
+        loader_start(executor, &(LoadProgress){}, file_info(data_dump_path()).size, error);
     if (load_dump(&loader, data_dump_path(), INT64_MIN)) return true;
     log_warning("%s", buffer_text(error));
     _exit(EXIT_FAILURE);
@@ -270,7 +271,7 @@ bool persistence_begin_replacing(Persistence *persistence, Executor *executor) {
         if (!saver->job->is_done) return false;
         saver_finish_job(saver);
     }
-    (void)!saver_switch_log(saver, false, NULL);
+    (void)!saver_switch_log(saver, false, nullptr);
     engine_set_obstacle(executor->engine, OBSTACLE_LOADING, true);
     drop_data(executor);
     tracking_flush(executor->engine);
@@ -283,7 +284,7 @@ void persistence_end_replacing(Persistence *persistence, Executor *executor, boo
         functions_forget(executor);
     }
     executor->stats.changes += counter_get(&persistence->progress.keys);
-    Buffer error = {0};
+    Buffer error = {};
     if (!saver_switch_log(&persistence->saver, setting_is_on(&log_is_wanted), &error))
         log_warning("Cannot start the log again: %s", buffer_text(&error));
     buffer_free(&error);

@@ -24,7 +24,7 @@ typedef struct Persistence {
 } Persistence;
 
 // Finds what there is to load. The workers' executors have been made, and do not run yet.
-// Returns NULL after logging why the server cannot start.
+// Returns null after logging why the server cannot start.
 Persistence *persistence_new(Engine *engine);
 
 // Loads the data: before returning if there is little, and otherwise while clients get LOADING.
@@ -33,17 +33,17 @@ void persistence_start(Persistence *persistence);
 
 // Holds up all writes and makes the data safe. If it cannot, it lets them go on and returns false.
 // For the main thread, outside the gate, as are the next two.
-MUST_USE bool persistence_prepare_to_stop(Persistence *persistence, StopOptions options);
+[[nodiscard]] bool persistence_prepare_to_stop(Persistence *persistence, StopOptions options);
 void persistence_stop(Persistence *persistence); // Once the workers have.
 void persistence_free(Persistence *persistence);
 
 // Saves the dump and loads it in place of the data, under the exclusive gate.
-MUST_USE bool persistence_reload(Persistence *persistence, Executor *executor, Buffer *error);
+[[nodiscard]] bool persistence_reload(Persistence *persistence, Executor *executor, Buffer *error);
 
 // For a replica that loads its primary's data, under the exclusive gate. The first empties the
 // keyspace and has clients get LOADING, or returns false while a snapshot has yet to end. The old
 // data's files stay until the log has been started anew.
-MUST_USE bool persistence_begin_replacing(Persistence *persistence, Executor *executor);
+[[nodiscard]] bool persistence_begin_replacing(Persistence *persistence, Executor *executor);
 void persistence_end_replacing(Persistence *persistence, Executor *executor, bool is_whole);
 
 // In wait_for_log.c: wakes the clients in WAITAOF whose writes are on the disk.

@@ -34,7 +34,7 @@ COMMAND(shutdown, .arity = -1,
         .summary = "Stops the server.");
 
 static Replied cmd_shutdown(Call *call) {
-    StopOptions options = {0};
+    StopOptions options = {};
     bool aborts = false;
     for (size_t i = 1; i < call->arg_count; i++) {
         if (arg_is(call, i, "save")) options.saves = true;
@@ -55,11 +55,11 @@ static Replied cmd_shutdown(Call *call) {
     server->stop_options = options;
     server_request_stop(server);
     // If all goes well, the closed connection is the answer.
-    return sleeper_add(&server->awaiting_stop, call, (Sleeper){0}, 0);
+    return sleeper_add(&server->awaiting_stop, call, (Sleeper){}, 0);
 }
 
 INFO_FIELDS(process, INFO_SERVER, .lead = true) {
-    enum { SECONDS_A_DAY = 86400 };
+    constexpr int SECONDS_A_DAY = 86400;
     const Server *server = executor->engine->server;
     int64_t uptime_seconds = (clock_monotonic_us() - server->started_us) / 1000000;
     struct utsname system;

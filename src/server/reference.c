@@ -33,9 +33,9 @@ static int compare_commands(const void *a, const void *b) {
     return order ? order : slice_compare(left->full_name, right->full_name);
 }
 
-void reference_print_commands(void) {
+void reference_print_commands() {
     CommandTable *table = command_table_new();
-    Commands commands = {0};
+    Commands commands = {};
     for (size_t id = 0; id < command_table_count(table); id++)
         if (command_table_at(table, id)->run) vector_push(&commands, command_table_at(table, id));
     ASSERT(commands.count > 0);
@@ -101,7 +101,7 @@ static int compare_settings(const void *a, const void *b) {
 }
 
 static Settings sorted_settings(unsigned inert_flags) {
-    Settings settings = {0};
+    Settings settings = {};
     REGISTRY_EACH (ondol_settings, row) {
         if (((*row)->flags & (SETTING_INERT | SETTING_PINNED)) == inert_flags &&
             setting_find(slice_of((*row)->name)) == *row)
@@ -112,7 +112,7 @@ static Settings sorted_settings(unsigned inert_flags) {
     return settings;
 }
 
-void reference_print_settings(void) {
+void reference_print_settings() {
     Settings working = sorted_settings(0), ignored = sorted_settings(SETTING_INERT),
              pinned = sorted_settings(SETTING_INERT | SETTING_PINNED);
     printf("# Settings\n\n"

@@ -13,7 +13,9 @@
 #include "server/server.h"
 
 // An offset that has moved is acknowledged sooner, which shortens a failover.
-enum { ACK_IDLE_MS = 1000, ACK_NEWS_MS = 100, REPORTS_PER_SECOND = 10 };
+constexpr int ACK_IDLE_MS = 1000;
+constexpr int ACK_NEWS_MS = 100;
+constexpr int REPORTS_PER_SECOND = 10;
 
 typedef struct Applier {
     Relay relay;

@@ -137,7 +137,7 @@ static bool take_option(Call *call, size_t at, Feed *feed) {
     size_t value = at + 1;
     int64_t number;
     if (arg_is(call, at, "listening-port"))
-        return arg_int64_between(call, value, 0, UINT16_MAX, NULL, &feed->port);
+        return arg_int64_between(call, value, 0, UINT16_MAX, nullptr, &feed->port);
     if (arg_is(call, at, "ip-address")) {
         if (!upstream_host_is_valid(arg(call, value)))
             return refuse(call, "ERR REPLCONF ip-address is no address or host name");
@@ -149,7 +149,7 @@ static bool take_option(Call *call, size_t at, Feed *feed) {
     } else if (arg_is(call, at, "version")) {
         feed->is_valkey = !feed->is_ondol; // Redis gives none.
     } else if (arg_is(call, at, "rdb-only")) {
-        if (!arg_int64_between(call, value, 0, 1, NULL, &number)) return false;
+        if (!arg_int64_between(call, value, 0, 1, nullptr, &number)) return false;
         feed->wants_only_snapshot = number;
     } else {
         return refusef(call, "ERR Unrecognized REPLCONF option: %.*s", SLICE_PRINT(arg(call, at)));

@@ -14,11 +14,11 @@ static bool is_at(const Feed *feed, Slice host, int64_t port) {
 static const Feed *find_caught_up(const Replication *replication) {
     const Failover *failover = &replication->failover;
     int64_t end = replication_position(replication).offset;
-    for (const Feed *feed = NULL; (feed = feeds_next(replication, feed));)
+    for (const Feed *feed = nullptr; (feed = feeds_next(replication, feed));)
         if (feed->state == FEED_ONLINE && feed->acked_offset == end &&
             (failover->host ? is_at(feed, slice_of(failover->host), failover->port) : feed->port))
             return feed;
-    return NULL;
+    return nullptr;
 }
 
 void failover_advance(Replication *replication, Executor *executor) {
@@ -39,7 +39,7 @@ void failover_end(Replication *replication, Executor *executor, const char *fail
     Failover *failover = &replication->failover;
     if (failover->state == FAILOVER_NONE) return;
     mem_free(failover->host);
-    *failover = (Failover){0};
+    *failover = (Failover){};
     if (failure) {
         log_warning("The failover is given up: %s", failure);
         replication_lead(replication, executor);
@@ -76,15 +76,15 @@ static const char *find_objection(const Replication *replication, const Options 
     if (replication->failover.state != FAILOVER_NONE) return "ERR FAILOVER already in progress.";
     if (replication_is_replica(replication))
         return "ERR FAILOVER is not valid when server is a replica.";
-    const Feed *feed = feeds_next(replication, NULL);
+    const Feed *feed = feeds_next(replication, nullptr);
     if (!feed) return "ERR FAILOVER requires connected replicas.";
     if (options->is_forced && !(options->timeout_ms && options->host))
         return "ERR FAILOVER with force option requires both a timeout and target HOST and IP.";
-    if (!options->host) return NULL;
+    if (!options->host) return nullptr;
     while (feed && !is_at(feed, *options->host, options->port))
         feed = feeds_next(replication, feed);
     if (!feed) return "ERR FAILOVER target HOST and PORT is not a replica.";
-    return feed->state == FEED_ONLINE ? NULL : "ERR FAILOVER target replica is not online.";
+    return feed->state == FEED_ONLINE ? nullptr : "ERR FAILOVER target replica is not online.";
 }
 
 COMMAND(failover, .arity = -1, .flags = CMD_ADMIN | CMD_NOSCRIPT | CMD_STALE | CMD_EXCLUSIVE,
@@ -99,18 +99,19 @@ static Replied cmd_failover(Call *call) {
         failover_end(replication, call->executor, "it was aborted");
         return reply_ok(call);
     }
-    Options options = {0};
+    Options options = {};
     if (!parse_options(call, &options)) return REPLIED;
     const char *objection = find_objection(replication, &options);
     if (objection) return reply_error(call, objection);
 
     int64_t deadline_ms = clock_monotonic_ms();
     if (!options.timeout_ms || !add_int64(&deadline_ms, options.timeout_ms)) deadline_ms = NEVER;
-    replication->failover = (Failover){.state = FAILOVER_WAITING,
-                                       .host = options.host ? mem_copy_text(*options.host) : NULL,
-                                       .port = options.port,
-                                       .deadline_ms = deadline_ms,
-                                       .is_forced = options.is_forced};
+    replication->failover =
+        (Failover){.state = FAILOVER_WAITING,
+                   .host = options.host ? mem_copy_text(*options.host) : nullptr,
+                   .port = options.port,
+                   .deadline_ms = deadline_ms,
+                   .is_forced = options.is_forced};
     pause_begin(replication->engine, PAUSE_FOR_FAILOVER, PAUSE_WRITES, NEVER);
     return reply_ok(call);
 }

@@ -14,7 +14,7 @@ typedef enum {
 
 typedef struct Failover {
     FailoverState state;
-    char *host; // NULL if any replica will do.
+    char *host; // Null if any replica will do.
     int64_t port;
     int64_t deadline_ms; // On the monotonic clock, or NEVER.
     bool is_forced;      // At the deadline it goes ahead instead of giving up.

@@ -11,7 +11,8 @@
 #include "server/worker.h"
 
 // A piece is below SESSION_OUTPUT_PAUSE, so acknowledgements are always read.
-enum { PIECE_BYTES = 128 << 10, PIECES_PER_TURN = 32 };
+constexpr int PIECE_BYTES = 128 << 10;
+constexpr int PIECES_PER_TURN = 32;
 
 static void wake(Feed *feed) { inbox_post(&feed->connection->session.inbox, SLICE(""), false); }
 static void wake_reader(BacklogReader *reader) { wake(CONTAINER_OF(reader, Feed, reader)); }
@@ -23,7 +24,7 @@ static void close_because(Feed *feed, const char *reason) {
 
 Feed *feed_of(Connection *connection, Replication *replication) {
     if (connection->feed) return connection->feed;
-    Buffer address = {0};
+    Buffer address = {};
     connection_address(connection, false, &address);
     const char *text = buffer_text(&address);
     size_t brackets = text[0] == '[', size = (size_t)(strrchr(text, ':') - text) - 2 * brackets;
@@ -146,7 +147,7 @@ void feed_start_over(Feed *feed) {
 }
 
 const Feed *feeds_first_waiting(const Replication *replication) {
-    const Feed *feed = NULL;
+    const Feed *feed = nullptr;
     while ((feed = feeds_next(replication, feed)) && feed->state != FEED_WAITING) {
     }
     return feed;
@@ -154,7 +155,7 @@ const Feed *feeds_first_waiting(const Replication *replication) {
 
 void feeds_begin_snapshot(Replication *replication, bool is_for_valkey) {
     backlog_select_again(replication->backlog);
-    for (Feed *feed = NULL; (feed = feeds_next(replication, feed));) {
+    for (Feed *feed = nullptr; (feed = feeds_next(replication, feed));) {
         if (feed->state != FEED_WAITING || feed->is_valkey != is_for_valkey) continue;
         feed->position = replication_position(replication);
         feed->has_reader =
@@ -167,7 +168,7 @@ void feeds_begin_snapshot(Replication *replication, bool is_for_valkey) {
 }
 
 void feeds_end_snapshot(Replication *replication, int fd) {
-    for (Feed *feed = NULL; (feed = feeds_next(replication, feed));) {
+    for (Feed *feed = nullptr; (feed = feeds_next(replication, feed));) {
         if (feed->state != FEED_SNAPSHOTTING) continue;
         feed->snapshot_fd = fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0);
         feed->snapshot_size = fd < 0 ? 0 : (uint64_t)lseek(fd, 0, SEEK_END);
@@ -186,34 +187,34 @@ Feed *feeds_next(const Replication *replication, const Feed *after) {
         Feed *feed = CONTAINER_OF(link, Feed, link);
         if (!feed->connection->killed) return feed;
     }
-    return NULL;
+    return nullptr;
 }
 
 int64_t feed_lag_s(const Feed *feed) { return (clock_monotonic_ms() - feed->acked_ms) / 1000; }
 
 int64_t feeds_count_recent(const Replication *replication, int64_t max_lag_s) {
     int64_t count = 0;
-    for (const Feed *feed = NULL; (feed = feeds_next(replication, feed));)
+    for (const Feed *feed = nullptr; (feed = feeds_next(replication, feed));)
         count += feed->state == FEED_ONLINE && feed_lag_s(feed) <= max_lag_s;
     return count;
 }
 
 int64_t feeds_count_at(const Replication *replication, int64_t offset, bool on_disk) {
     int64_t count = 0;
-    for (const Feed *feed = NULL; (feed = feeds_next(replication, feed));)
+    for (const Feed *feed = nullptr; (feed = feeds_next(replication, feed));)
         count += feed->state == FEED_ONLINE &&
                  (on_disk ? feed->synced_offset : feed->acked_offset) >= offset;
     return count;
 }
 
 void feeds_close_all(Replication *replication) {
-    for (Feed *feed = NULL; (feed = feeds_next(replication, feed));)
+    for (Feed *feed = nullptr; (feed = feeds_next(replication, feed));)
         connection_kill(feed->connection);
 }
 
 // One that came with SYNC never says anything.
 void feeds_tick(Replication *replication) {
-    for (Feed *feed = NULL; (feed = feeds_next(replication, feed));) {
+    for (Feed *feed = nullptr; (feed = feeds_next(replication, feed));) {
         FeedState state = feed->state;
         int64_t alive_ms =
             MAX(counter_get(&feed->sent_ms), counter_get(&feed->connection->active_ms));

@@ -44,10 +44,10 @@ void feed_free(Feed *feed);
 void feed_write(Feed *feed); // In place of connection_write.
 
 // Each lists the feed. The first fails unless the backlog goes on from that place.
-MUST_USE bool feed_continue(Feed *feed, Slice id, int64_t offset);
+[[nodiscard]] bool feed_continue(Feed *feed, Slice id, int64_t offset);
 void feed_start_over(Feed *feed);
 
-// Steps through the listed feeds that have not been closed, from NULL to NULL.
+// Steps through the listed feeds that have not been closed, from null to null.
 Feed *feeds_next(const Replication *replication, const Feed *after);
 
 int64_t feeds_count_recent(const Replication *replication, int64_t max_lag_s);

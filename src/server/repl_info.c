@@ -47,7 +47,7 @@ static Replied cmd_role(Call *call) {
     reply_text(call, "master");
     reply_int(call, offset);
     size_t mark = reply_mark(call), count = 0;
-    for (const Feed *feed = NULL; (feed = feeds_next(replication, feed));) {
+    for (const Feed *feed = nullptr; (feed = feeds_next(replication, feed));) {
         if (feed->state != FEED_ONLINE) continue;
         reply_array(call, 3);
         reply_text(call, feed->host);
@@ -95,9 +95,9 @@ static void describe_feeds(const Replication *replication, Buffer *out) {
                                          [FEED_SNAPSHOTTING] = "wait_bgsave",
                                          [FEED_SENDING] = "send_bulk",
                                          [FEED_ONLINE] = "online"};
-    Buffer lines = {0};
+    Buffer lines = {};
     int count = 0;
-    for (const Feed *feed = NULL; (feed = feeds_next(replication, feed));)
+    for (const Feed *feed = nullptr; (feed = feeds_next(replication, feed));)
         buffer_printf(&lines,
                       "slave%d:ip=%s,port=%" PRId64 ",state=%s,offset=%" PRId64 ",lag=%" PRId64
                       "\r\n",
@@ -114,7 +114,7 @@ INFO_FIELDS(replication, INFO_REPLICATION) {
                                                   [FAILOVER_SWITCHING] = "failover-in-progress"};
     const Replication *replication = replication_of(executor);
     Backlog *backlog = replication->backlog;
-    BacklogState state = backlog ? backlog_state(backlog) : (BacklogState){0};
+    BacklogState state = backlog ? backlog_state(backlog) : (BacklogState){};
     bool is_replica = replication_is_replica(replication);
     bool has_past = replication->previous_id.text[0];
     info_text(out, "role", is_replica ? "slave" : "master");
@@ -127,7 +127,7 @@ INFO_FIELDS(replication, INFO_REPLICATION) {
                        : "0000000000000000000000000000000000000000");
     info_int(out, "master_repl_offset", state.end);
     info_int(out, "second_repl_offset", has_past ? replication->previous_end + 1 : -1);
-    info_int(out, "repl_backlog_active", backlog != NULL);
+    info_int(out, "repl_backlog_active", backlog != nullptr);
     replication_describe_limits(replication, out);
     info_int(out, "repl_backlog_first_byte_offset", backlog ? state.start + 1 : 0);
     info_int(out, "repl_backlog_histlen", state.end - state.start);
@@ -142,4 +142,4 @@ INFO_FIELDS(syncs, INFO_STATS) {
     info_int(out, "unexpected_error_replies", counter_get(&replication->upstream->failed_commands));
 }
 
-INFO_RESET(syncs) { replication_of(executor)->syncs = (SyncCounts){0}; }
+INFO_RESET(syncs) { replication_of(executor)->syncs = (SyncCounts){}; }

@@ -7,8 +7,8 @@
 #include "persist/rdb_file.h"
 #include "persist/rdb_output.h"
 
-HistoryId history_id_draw(void) {
-    HistoryId id = {0};
+HistoryId history_id_draw() {
+    HistoryId id = {};
     entropy_fill_hex(id.text, HISTORY_ID_SIZE);
     return id;
 }
@@ -17,19 +17,19 @@ bool history_id_parse(Slice text, HistoryId *id) {
     if (text.size != HISTORY_ID_SIZE) return false;
     for (size_t i = 0; i < text.size; i++)
         if (!isxdigit((unsigned char)text.data[i])) return false;
-    *id = (HistoryId){0};
+    *id = (HistoryId){};
     memcpy(id->text, text.data, text.size);
     return true;
 }
 
 void position_write(RdbWriter *writer, const StreamPosition *position) {
-    rdb_write_field(writer, "repl-stream-db", slice_from_int64(&(Digits){0}, position->db));
+    rdb_write_field(writer, "repl-stream-db", slice_from_int64(&(Digits){}, position->db));
     rdb_write_field(writer, "repl-id", slice_of(position->id.text));
-    rdb_write_field(writer, "repl-offset", slice_from_int64(&(Digits){0}, position->offset));
+    rdb_write_field(writer, "repl-offset", slice_from_int64(&(Digits){}, position->offset));
 }
 
 StreamPosition position_read(Slice snapshot) {
-    HistoryId id = {0};
+    HistoryId id = {};
     int64_t offset = -1, db = -1;
     bool is_sound = true;
     RdbFile file = rdb_file_open(snapshot);
@@ -40,5 +40,5 @@ StreamPosition position_read(Slice snapshot) {
     }
     rdb_file_close(&file);
     is_sound &= offset >= 0 && offset <= INT64_MAX / 2 && db >= 0 && db <= INT32_MAX;
-    return is_sound ? (StreamPosition){id, offset, (uint32_t)db} : (StreamPosition){0};
+    return is_sound ? (StreamPosition){id, offset, (uint32_t)db} : (StreamPosition){};
 }

@@ -2,7 +2,7 @@
 #pragma once
 #include "persist/rdb_writer.h"
 
-enum { HISTORY_ID_SIZE = 40 };
+constexpr int HISTORY_ID_SIZE = 40;
 
 // Names one history of the data. It is empty if there is none.
 typedef struct HistoryId {
@@ -15,8 +15,8 @@ typedef struct StreamPosition {
     uint32_t db; // The one that the stream has selected there.
 } StreamPosition;
 
-HistoryId history_id_draw(void);
-MUST_USE bool history_id_parse(Slice text, HistoryId *id);
+HistoryId history_id_draw();
+[[nodiscard]] bool history_id_parse(Slice text, HistoryId *id);
 
 void position_write(RdbWriter *writer, const StreamPosition *position);
 StreamPosition position_read(Slice snapshot); // Zeroed if the snapshot has none.

@@ -12,7 +12,8 @@
 #include "server/repl_upstream.h"
 #include "server/server.h"
 
-enum { MARK_SIZE = 40, PATIENCE_MS = 1000 };
+constexpr int MARK_SIZE = 40;
+constexpr int PATIENCE_MS = 1000;
 
 // A snapshot is announced with its size, or with a mark that will follow it.
 typedef struct Framing {
@@ -40,14 +41,14 @@ static Slice next_part(const Framing *framing, Slice input, int64_t received, bo
         return slice_prefix(input, (size_t)(framing->size - received));
     }
     const char *mark = memmem(input.data, input.size, framing->mark, MARK_SIZE);
-    *is_last = mark != NULL;
+    *is_last = mark != nullptr;
     return slice_prefix(input, mark ? (size_t)(mark - input.data)
                                     : input.size - MIN(input.size, MARK_SIZE));
 }
 
 static bool copy_snapshot(Upstream *upstream, int fd, const char *path) {
     Wire *wire = &upstream->wire;
-    Framing framing = {0};
+    Framing framing = {};
     if (!read_framing(wire, &framing)) return false;
     counter_set(&upstream->snapshot_size, framing.size);
     for (int64_t received = 0;;) {
@@ -115,14 +116,14 @@ static bool examine(Upstream *upstream, const char *path, StreamPosition *positi
 }
 
 static bool replace_data(Upstream *upstream, const char *path, const StreamPosition *position) {
-    enum { JOB_POLL_MS = 2 };
+    constexpr int JOB_POLL_MS = 2;
     Executor *executor = upstream->executor;
     Persistence *persistence = executor->engine->server->persistence;
     for (;;) {
         if (!upstream_enter(upstream)) return false;
         if (persistence_begin_replacing(persistence, executor)) break;
         executor_leave(executor);
-        poll(NULL, 0, JOB_POLL_MS);
+        poll(nullptr, 0, JOB_POLL_MS);
     }
     replication_start_at(upstream->replication, &(StreamPosition){.id = history_id_draw()});
     executor_leave(executor);

@@ -14,7 +14,8 @@
 #include "server/server.h"
 #include "server/tls.h"
 
-enum { FIRST_RETRY_MS = 20, RETRY_MAX_MS = 1000 };
+constexpr int FIRST_RETRY_MS = 20;
+constexpr int RETRY_MAX_MS = 1000;
 
 // It is shown in INFO between commas, and written to configuration files.
 bool upstream_host_is_valid(Slice host) {
@@ -35,7 +36,7 @@ static bool split_address(Slice text, Slice *host, int64_t *port) {
 
 static bool parse_address(Slice text, SettingValue *value, Buffer *error) {
     bool is_none = text.size == 0 || slice_is(text, "no one");
-    if (!is_none && !split_address(text, &(Slice){0}, &(int64_t){0})) {
+    if (!is_none && !split_address(text, &(Slice){}, &(int64_t){})) {
         buffer_printf(error, "must be a host and a port, or NO ONE");
         return false;
     }
@@ -137,12 +138,12 @@ static bool log_in(Wire *wire, const Attempt *attempt) {
 // A primary that does not know an option refuses it, and that is no harm.
 static bool tell(Wire *wire, const char *option, Slice value) {
     return WIRE_SEND(wire, SLICE("REPLCONF"), slice_of(option), value) &&
-           wire_read_line(wire, &(Slice){0});
+           wire_read_line(wire, &(Slice){});
 }
 
 // Valkey sends field deadlines only to a replica that gives its version as 9 or later.
 static bool introduce(Wire *wire, const Attempt *attempt) {
-    return tell(wire, "listening-port", slice_from_int64(&(Digits){0}, attempt->own_port)) &&
+    return tell(wire, "listening-port", slice_from_int64(&(Digits){}, attempt->own_port)) &&
            (!attempt->own_host[0] || tell(wire, "ip-address", slice_of(attempt->own_host))) &&
            tell(wire, "capa", SLICE("eof")) && tell(wire, "capa", SLICE("psync2")) &&
            tell(wire, "capa", SLICE("ondol")) && tell(wire, "version", SLICE("9.1.0"));
@@ -169,13 +170,13 @@ static bool parse_full_resync(Slice reply, StreamPosition *position) {
 
 static bool synchronise(Upstream *upstream, const Attempt *attempt) {
     Slice reply, word = SLICE("+CONTINUE");
-    StreamPosition position = {0};
+    StreamPosition position = {};
     if (!ask_for_stream(&upstream->wire, attempt, &reply)) return false;
     bool continues = attempt->position.id.text[0] && slice_starts_with(reply, word);
     if (!continues && !parse_full_resync(reply, &position))
         return wire_fail(&upstream->wire, "PSYNC got: %.*s", SLICE_PRINT(reply));
     if (!upstream_enter(upstream)) return false;
-    failover_end(upstream->replication, upstream->executor, NULL);
+    failover_end(upstream->replication, upstream->executor, nullptr);
     if (continues && reply.size > word.size &&
         history_id_parse(slice_from(reply, word.size + 1), &position.id))
         replication_continue_as(upstream->replication, &position.id);
@@ -219,7 +220,7 @@ static void *run(void *argument) {
     while (!upstream->is_stopping) {
         if (upstream->is_called_off) retry_ms = FIRST_RETRY_MS;
         upstream->is_called_off = false;
-        eventfd_read(upstream->bell, &(eventfd_t){0});
+        eventfd_read(upstream->bell, &(eventfd_t){});
         if (upstream->host && !(upstream->executor->engine->obstacles & OBSTACLE_STOPPING))
             retry_ms = make_attempt(upstream) ? FIRST_RETRY_MS : MIN(2 * retry_ms, RETRY_MAX_MS);
         int pause_ms = upstream->host ? retry_ms : -1;
@@ -228,7 +229,7 @@ static void *run(void *argument) {
         executor_enter_exclusive(upstream->executor);
     }
     executor_leave(upstream->executor);
-    return NULL;
+    return nullptr;
 }
 
 // While it loads, the thread leaves the socket alone, and the primary must not take us for dead.
@@ -246,14 +247,14 @@ static void call_off(Upstream *upstream) {
 
 static void set_address(Upstream *upstream, Slice host, int port) {
     mem_free(upstream->host);
-    upstream->host = host.size ? mem_copy_text(host) : NULL;
+    upstream->host = host.size ? mem_copy_text(host) : nullptr;
     upstream->port = port;
     upstream->state = host.size ? UPSTREAM_DOWN : UPSTREAM_NONE;
     upstream->down_since_ms = 0;
 }
 
 void upstream_point_at(Upstream *upstream, Slice host, int port) {
-    Buffer text = {0};
+    Buffer text = {};
     if (host.size) buffer_printf(&text, "%.*s %d", SLICE_PRINT(host), port);
     setting_store_text(&address, buffer_slice(&text));
     buffer_free(&text);
@@ -290,7 +291,7 @@ void upstream_stop(Upstream *upstream) {
     server->persistence->progress.is_cancelled = true;
     call_off(upstream);
     access_leave(server->access);
-    if (upstream->has_thread) pthread_join(upstream->thread, NULL);
+    if (upstream->has_thread) pthread_join(upstream->thread, nullptr);
 }
 
 void upstream_free(Upstream *upstream) {

@@ -23,7 +23,7 @@ typedef enum {
 typedef struct Upstream {
     Replication *replication;
     UpstreamState state;
-    char *host; // NULL on a primary.
+    char *host; // Null on a primary.
     int port;
     int64_t down_since_ms; // On the monotonic clock; 0 if it has never been up.
     bool is_called_off, has_thread, is_stopping;
@@ -51,11 +51,11 @@ void upstream_describe(const Upstream *upstream, Buffer *out); // As a line of C
 // For the thread's own use, in the steps of an attempt. One that fails says why on the wire.
 
 // Takes the exclusive gate, unless the attempt may change nothing more.
-MUST_USE bool upstream_enter(Upstream *upstream);
+[[nodiscard]] bool upstream_enter(Upstream *upstream);
 void upstream_leave_as(Upstream *upstream, UpstreamState state);
 
 // In repl_receive.c: replaces the data with the snapshot that comes next, which is of `position`.
-MUST_USE bool upstream_receive_snapshot(Upstream *upstream, StreamPosition position);
+[[nodiscard]] bool upstream_receive_snapshot(Upstream *upstream, StreamPosition position);
 
 // In repl_apply.c: returns when the link fails.
 void upstream_apply_stream(Upstream *upstream);

@@ -17,7 +17,7 @@ int64_t wait_offset(Call *call) {
 }
 
 void wait_ask_for_acks(Replication *replication, int64_t offset) {
-    if (!feeds_next(replication, NULL) || offset <= replication->ack_asked_up_to) return;
+    if (!feeds_next(replication, nullptr) || offset <= replication->ack_asked_up_to) return;
     replication->ack_asked_up_to = offset;
     backlog_append_control(replication->backlog,
                            SLICE("*3\r\n$8\r\nREPLCONF\r\n$6\r\nGETACK\r\n$1\r\n*\r\n"));
@@ -33,7 +33,7 @@ static void write_count(const Sleeper *sleeper, Executor *executor, RespWriter o
 
 void wait_wake_acknowledged(Replication *replication) {
     Link *list = &replication->awaiting_acks;
-    Buffer reply = {0};
+    Buffer reply = {};
     for (Link *link = list->next, *next; link != list; link = next) {
         next = link->next;
         Sleeper *sleeper = CONTAINER_OF(link, Sleeper, link);

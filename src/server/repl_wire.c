@@ -12,7 +12,8 @@
 #include "resp/writer.h"
 #include "server/replication.h"
 
-enum { RECEIVE_BYTES = 256 << 10, PATIENCE_MS = 1000 };
+constexpr int RECEIVE_BYTES = 256 << 10;
+constexpr int PATIENCE_MS = 1000;
 
 bool wire_fail(Wire *wire, const char *format, ...) {
     va_list arguments;
@@ -57,13 +58,14 @@ static bool try_address(Wire *wire, const struct addrinfo *address) {
 bool wire_connect(Wire *wire, const char *host, int port, bool uses_tls) {
     char service[NI_MAXSERV] = "";
     format_int64(service, port);
-    struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV}, *found = NULL;
+    struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV},
+                    *found = nullptr;
     int error = getaddrinfo(host, service, &hints, &found);
     if (error) return wire_fail(wire, "%s", gai_strerror(error));
     const struct addrinfo *address = found;
     for (; address && !try_address(wire, address); address = address->ai_next)
         transport_close(&wire->transport);
-    bool is_connected = address != NULL;
+    bool is_connected = address != nullptr;
     freeaddrinfo(found);
     return is_connected && (!uses_tls || transport_connect_tls(&wire->transport) ||
                             wire_fail(wire, "TLS is not set up"));
@@ -76,7 +78,7 @@ void wire_close(Wire *wire) {
     buffer_free(&wire->error);
 }
 
-static bool is_passing(void) { return errno == EAGAIN || errno == EINTR; }
+static bool is_passing() { return errno == EAGAIN || errno == EINTR; }
 
 bool wire_receive(Wire *wire, int patience_ms) {
     Transport *transport = &wire->transport;
@@ -95,7 +97,7 @@ bool wire_receive(Wire *wire, int patience_ms) {
 }
 
 bool wire_send(Wire *wire, const Slice *args, size_t count) {
-    Buffer request = {0};
+    Buffer request = {};
     resp_request(&request, args, count);
     bool is_sound = true;
     for (Slice rest = buffer_slice(&request); is_sound && rest.size > 0;) {

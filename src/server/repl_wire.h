@@ -14,18 +14,18 @@ typedef struct Wire {
     Buffer line, error;
 } Wire;
 
-MUST_USE bool wire_connect(Wire *wire, const char *host, int port, bool uses_tls);
+[[nodiscard]] bool wire_connect(Wire *wire, const char *host, int port, bool uses_tls);
 void wire_close(Wire *wire); // Frees its buffers too.
 
-MUST_USE bool wire_send(Wire *wire, const Slice *args, size_t count);
+[[nodiscard]] bool wire_send(Wire *wire, const Slice *args, size_t count);
 #define WIRE_SEND(wire, ...)                      \
     wire_send(wire, (const Slice[]){__VA_ARGS__}, \
               sizeof((const Slice[]){__VA_ARGS__}) / sizeof(Slice))
 
 // Adds to `input` what arrives within `patience_ms`, which may be nothing.
-MUST_USE bool wire_receive(Wire *wire, int patience_ms);
+[[nodiscard]] bool wire_receive(Wire *wire, int patience_ms);
 
 // Takes the next line that is not blank. It lasts until the next one is taken.
-MUST_USE bool wire_read_line(Wire *wire, Slice *line);
+[[nodiscard]] bool wire_read_line(Wire *wire, Slice *line);
 
 bool wire_fail(Wire *wire, const char *format, ...) PRINTF_LIKE(2, 3); // Returns false.

@@ -43,18 +43,18 @@ Replication *replication_of(const Executor *executor) {
     return executor->engine->server->replication;
 }
 
-int64_t replication_timeout_ms(void) { return 1000 * setting_number(&timeout); }
+int64_t replication_timeout_ms() { return 1000 * setting_number(&timeout); }
 
 // ---- The backlog and its history
 
-static BacklogLimits backlog_limits(void) {
+static BacklogLimits backlog_limits() {
     int64_t history = setting_number(&history_size);
     return (BacklogLimits){history, MAX(history, setting_number(&lag_limit))};
 }
 
 static void route_effects(const Replication *replication) {
     bool feeds = replication->backlog && !replication_is_replica(replication);
-    EffectSink sink = {replication->backlog, feeds ? backlog_append_effects : NULL};
+    EffectSink sink = {replication->backlog, feeds ? backlog_append_effects : nullptr};
     engine_set_stream(replication->engine, sink);
 }
 
@@ -77,19 +77,19 @@ void replication_need_backlog(Replication *replication, Executor *executor) {
 
 static void forget_past(Replication *replication, HistoryId id) {
     replication->id = id;
-    replication->previous_id = (HistoryId){0};
+    replication->previous_id = (HistoryId){};
     replication->ack_asked_up_to = -1;
 }
 
 static void drop_backlog(Replication *replication) {
     backlog_free(replication->backlog);
-    replication->backlog = NULL;
+    replication->backlog = nullptr;
     route_effects(replication);
     forget_past(replication, history_id_draw());
 }
 
 StreamPosition replication_position(const Replication *replication) {
-    if (!replication->backlog) return (StreamPosition){0};
+    if (!replication->backlog) return (StreamPosition){};
     BacklogState state = backlog_state(replication->backlog);
     return (StreamPosition){replication->id, state.end, state.db};
 }
@@ -113,7 +113,7 @@ void replication_start_at(Replication *replication, const StreamPosition *positi
 
 // ---- The role
 
-static bool has_replica_minimum(void) {
+static bool has_replica_minimum() {
     return setting_number(&min_replicas) > 0 && setting_number(&max_lag) > 0;
 }
 
@@ -134,7 +134,7 @@ void replication_review(Replication *replication) {
     route_effects(replication);
 }
 
-static bool apply_settings(Server *server, __attribute__((unused)) Buffer *error) {
+static bool apply_settings(Server *server, Buffer *) {
     Replication *replication = server->replication;
     if (replication->backlog) backlog_set_limits(replication->backlog, backlog_limits());
     replication_review(replication);
@@ -145,7 +145,7 @@ static bool apply_settings(Server *server, __attribute__((unused)) Buffer *error
 static void unblock_clients(Executor *executor) {
     Clients *clients = &executor->engine->server->clients;
     lock_acquire(&clients->lock);
-    for (Connection *each = NULL; (each = clients_next(clients, each));)
+    for (Connection *each = nullptr; (each = clients_next(clients, each));)
         if (each->session.wait && each->session.last_command->flags & CMD_BLOCKING)
             session_abandon_wait(&each->session, executor,
                                  "UNBLOCKED force unblock from blocking operation, instance state "

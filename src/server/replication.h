@@ -18,7 +18,7 @@ typedef struct SyncCounts {
 
 typedef struct Replication {
     Engine *engine;
-    Backlog *backlog; // NULL until it is needed, so that a server on its own pays nothing.
+    Backlog *backlog; // Null until it is needed, so that a server on its own pays nothing.
     HistoryId id;
     HistoryId previous_id; // The history that `id` continues, and the offset at which they part.
     int64_t previous_end;
@@ -37,7 +37,7 @@ void replication_stop(Replication *replication);
 void replication_free(Replication *replication); // Once every connection has closed.
 
 Replication *replication_of(const Executor *executor);
-int64_t replication_timeout_ms(void); // Of silence on a link. From any thread.
+int64_t replication_timeout_ms(); // Of silence on a link. From any thread.
 
 // The data has been loaded at start-up, and is at `position` if that has an id.
 void replication_resume(Replication *replication, const StreamPosition *position);

@@ -9,7 +9,7 @@
 
 #define ERR_SAVING "ERR Background save already in progress"
 
-enum { SAVES = CMD_ADMIN | CMD_NOSCRIPT | CMD_NO_ASYNC_LOADING | CMD_EXCLUSIVE };
+constexpr int SAVES = CMD_ADMIN | CMD_NOSCRIPT | CMD_NO_ASYNC_LOADING | CMD_EXCLUSIVE;
 
 static Persistence *persistence_of(const Executor *executor) {
     return executor->engine->server->persistence;
@@ -36,7 +36,7 @@ COMMAND(save, .arity = 1, .flags = SAVES | CMD_NO_MULTI, .since = "1.0.0",
 static Replied cmd_save(Call *call) {
     Saver *saver = &persistence_of(call->executor)->saver;
     if (saver_is_dumping(saver)) return reply_error(call, ERR_SAVING);
-    sleeper_add(&saver->awaiting_next_dump, call, (Sleeper){0}, 0);
+    sleeper_add(&saver->awaiting_next_dump, call, (Sleeper){}, 0);
     start_or_schedule_dump(call);
     return REPLIED;
 }

@@ -20,7 +20,7 @@ static void write_head(const Engine *engine, RdbWriter *writer, const LogMark *m
     writer->compresses = setting_is_on(&compression);
     rdb_write_field(writer, "redis-ver", SLICE(REDIS_VERSION));
     rdb_write_field(writer, "ondol.ver", SLICE(ONDOL_VERSION));
-    rdb_write_field(writer, "ctime", slice_from_int64(&(Digits){0}, clock_unix_ms() / 1000));
+    rdb_write_field(writer, "ctime", slice_from_int64(&(Digits){}, clock_unix_ms() / 1000));
     rdb_write_field(writer, "aof-base", is_log_base ? SLICE("1") : SLICE("0"));
     if (mark) data_write_log_mark(writer, *mark);
     functions_write(engine, writer);
@@ -51,7 +51,8 @@ static bool write_snapshot(SaveJob *job, const char *path) {
     RdbOutput output;
     bool is_open = rdb_output_open(&output, path, &job->head, &job->error);
     if (is_open) rdb_write_raw(&output.writer, buffer_slice(&job->head.out));
-    snapshot_write(job->snapshot, job->tools->access, is_open ? &output : NULL, &job->is_cancelled);
+    snapshot_write(job->snapshot, job->tools->access, is_open ? &output : nullptr,
+                   &job->is_cancelled);
     if (!is_open) return false;
     bool is_written = is_wanted(job) && complete(job, &output);
     rdb_output_close(&output);
@@ -71,7 +72,7 @@ static bool turn_page(SaveJob *job, LogFile increment) {
         errno = journal_error(tools->journal);
         is_turned = file_fail(&job->error, "write", "the log");
     }
-    if (is_turned) begin_snapshot(job, tools->access, NULL);
+    if (is_turned) begin_snapshot(job, tools->access, nullptr);
     if (!is_turned || job->kind == JOB_LOG_ONCE) log_file_close(&increment);
     access_leave(tools->access);
     journal_sync_soon(tools->journal);
@@ -101,7 +102,7 @@ static void *run(void *argument) {
     else if (job->error.size == 0) rewrite_log(job);
     job->is_done = true;
     job->tools->on_done(job->tools);
-    return NULL;
+    return nullptr;
 }
 
 SaveJob *job_new(JobTools *tools, JobKind kind) {
@@ -117,13 +118,13 @@ void job_take_dump(SaveJob *job, Access *access, LogMark mark) {
 
 void job_take_sync(SaveJob *job, Access *access, bool is_for_valkey) {
     job->head.is_for_valkey = is_for_valkey;
-    begin_snapshot(job, access, NULL);
+    begin_snapshot(job, access, nullptr);
 }
 
 void job_start(SaveJob *job) { job->thread = thread_start("snapshot-write", run, job); }
 
 void job_free(SaveJob *job) {
-    pthread_join(job->thread, NULL);
+    pthread_join(job->thread, nullptr);
     if (job->sync_fd >= 0) close(job->sync_fd);
     rdb_writer_free(&job->head);
     buffer_free(&job->error);
@@ -132,7 +133,7 @@ void job_free(SaveJob *job) {
 
 bool dump_now(const Engine *engine, Access *access, LogMark mark, Buffer *error) {
     RdbOutput output;
-    if (!rdb_output_open(&output, data_dump_path(), &(RdbWriter){0}, error)) return false;
+    if (!rdb_output_open(&output, data_dump_path(), &(RdbWriter){}, error)) return false;
     write_head(engine, &output.writer, &mark, false);
     snapshot_write_now(access, &output.writer);
     bool is_written = rdb_output_commit(&output);

@@ -52,4 +52,4 @@ void job_start(SaveJob *job); // One that has been given an error already just e
 void job_free(SaveJob *job);  // It is done.
 
 // Writes the dump without leaving the gate.
-MUST_USE bool dump_now(const Engine *engine, Access *access, LogMark mark, Buffer *error);
+[[nodiscard]] bool dump_now(const Engine *engine, Access *access, LogMark mark, Buffer *error);

@@ -10,7 +10,7 @@ typedef struct Rule {
 static bool take_number(Slice *text, int64_t *number) {
     const char *space = memchr(text->data, ' ', text->size);
     Slice word = space ? slice_prefix(*text, (size_t)(space - text->data)) : *text;
-    *text = slice_from(*text, word.size + (space != NULL));
+    *text = slice_from(*text, word.size + (space != nullptr));
     return slice_to_int64(word, number);
 }
 
@@ -21,7 +21,7 @@ static bool take_rule(Slice *text, Rule *rule) {
 
 static bool parse_rules(Slice text, SettingValue *value, Buffer *error) {
     for (Slice rest = text; rest.size > 0;) {
-        if (take_rule(&rest, &(Rule){0})) continue;
+        if (take_rule(&rest, &(Rule){})) continue;
         buffer_printf(error, "Invalid save parameters");
         return false;
     }
@@ -45,7 +45,7 @@ SETTING(rewrite_min_size, .name = "auto-aof-rewrite-min-size", .kind = SETTING_B
         .initial = "64mb", .min = 0, .max = INT64_MAX,
         .summary = "The size below which the log is not rewritten by itself.");
 
-bool save_rules_exist(void) { return *setting_text(&rules) != '\0'; }
+bool save_rules_exist() { return *setting_text(&rules) != '\0'; }
 
 bool save_rules_call_for_dump(int64_t seconds_since_save, int64_t changes) {
     Slice text = slice_of(setting_text(&rules));
@@ -60,4 +60,4 @@ bool save_rules_call_for_rewrite(uint64_t log_size, uint64_t size_after_last_rew
            (double)log_size >= (double)size_after_last_rewrite * (1 + growth);
 }
 
-bool save_rules_stop_writes(void) { return save_rules_exist() && setting_is_on(&stops_writes); }
+bool save_rules_stop_writes() { return save_rules_exist() && setting_is_on(&stops_writes); }

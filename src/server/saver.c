@@ -100,10 +100,13 @@ static void update_refusal(const Saver *saver) {
     engine_set_obstacle(saver->tools.engine, OBSTACLE_DUMP_FAILS, refuses);
 }
 
+constexpr int FIRST_DELAY_MS = 1000;
+constexpr int URGENT_DOUBLINGS_MAX = 2;
+constexpr int DOUBLINGS_MAX = 10;
+
 // A job that fails takes the disk's room while it runs, and a rewrite adds a file to the log each
 // time. So it is tried ever more seldom, unless writes are waiting for it or at risk.
 static bool may_retry(const Saver *saver, const JobRecord *record) {
-    enum { FIRST_DELAY_MS = 1000, URGENT_DOUBLINGS_MAX = 2, DOUBLINGS_MAX = 10 };
     if (record->failures_in_a_row == 0) return true;
     int64_t doublings_max = saver_log_is_sound(saver) ? DOUBLINGS_MAX : URGENT_DOUBLINGS_MAX;
     int64_t delay_ms = (int64_t)FIRST_DELAY_MS << MIN(record->failures_in_a_row - 1, doublings_max);
@@ -132,7 +135,7 @@ static void note_dump_saved(Saver *saver, int64_t changes) {
 }
 
 static void finish_dump(Saver *saver, SaveJob *job) {
-    Buffer reply = {0};
+    Buffer reply = {};
     if (job->error.size == 0) {
         note_dump_saved(saver, saver->changes_being_saved);
         buffer_append(&reply, SLICE("+OK\r\n"));
@@ -161,7 +164,7 @@ static void finish_sync(Saver *saver, SaveJob *job) {
 bool saver_finish_job(Saver *saver) {
     SaveJob *job = saver->job;
     bool succeeded = job->error.size == 0;
-    saver->job = NULL;
+    saver->job = nullptr;
     if (job->kind != JOB_SYNC) record_outcome(saver, job);
     if (job->kind == JOB_SYNC) finish_sync(saver, job);
     else if (job->kind == JOB_DUMP) finish_dump(saver, job);
@@ -231,7 +234,7 @@ bool saver_switch_log(Saver *saver, bool is_on, Buffer *error) {
     if (!journal_sync(tools->journal))
         log_warning("The log could not be synced before it was closed");
     journal_start_in(tools->journal, LOG_FILE_NONE);
-    engine_set_log(tools->engine, (EffectSink){0});
+    engine_set_log(tools->engine, (EffectSink){});
     saver->log_mode = LOG_OFF;
     return true;
 }

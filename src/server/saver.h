@@ -21,7 +21,7 @@ typedef struct JobRecord {
 typedef struct Saver {
     JobTools tools;
     int folder_lock;
-    SaveJob *job; // NULL if none is running.
+    SaveJob *job; // Null if none is running.
     JobRecord dumps, rewrites;
     Link awaiting_dump, awaiting_next_dump; // Sleepers.
     int64_t saved_at_ms, changes_saved, changes_being_saved;
@@ -55,7 +55,8 @@ bool saver_finish_job(Saver *saver);
 // Finishes the job if it is done, and starts the next if one is scheduled or due.
 void saver_tick(Saver *saver, Access *access);
 
-MUST_USE bool saver_dump_now(Saver *saver, Access *access, Buffer *error); // No dump is running.
+[[nodiscard]] bool saver_dump_now(Saver *saver, Access *access,
+                                  Buffer *error); // No dump is running.
 
 void saver_resume_log(Saver *saver, LogFile file, uint64_t size); // One that has been replayed.
-MUST_USE bool saver_switch_log(Saver *saver, bool is_on, Buffer *error);
+[[nodiscard]] bool saver_switch_log(Saver *saver, bool is_on, Buffer *error);

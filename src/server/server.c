@@ -32,12 +32,12 @@ SETTING(threads, .name = "threads", .kind = SETTING_INTEGER, .initial = "0", .mi
 
 // Relative paths in later settings start from here, so the change happens as the setting is read.
 static bool enter_directory(Slice text, SettingValue *value, Buffer *error) {
-    char *path = mem_copy_text(text), *absolute = chdir(path) == 0 ? getcwd(NULL, 0) : NULL;
+    char *path = mem_copy_text(text), *absolute = chdir(path) == 0 ? getcwd(nullptr, 0) : nullptr;
     if (absolute) setting_store_text(value, slice_of(absolute));
     else buffer_printf(error, "%s: %s", path, strerror(errno));
     mem_free(path);
     free(absolute);
-    return absolute != NULL;
+    return absolute != nullptr;
 }
 
 SETTING(directory, .name = "dir", .kind = SETTING_TEXT, .initial = ".",
@@ -45,20 +45,20 @@ SETTING(directory, .name = "dir", .kind = SETTING_TEXT, .initial = ".",
         .summary = "The folder that holds the data files.");
 
 // A container's CPU quota, rounded up to whole cores; 0 if there is none.
-static int64_t quota_cores(void) {
+static int64_t quota_cores() {
     int64_t quota_us = 0, period_us = 0;
     char text[64] = "", *end;
     FILE *file = fopen("/sys/fs/cgroup/cpu.max", "re");
     if (!file) return 0;
     if (fgets(text, sizeof text, file)) {
         quota_us = strtoll(text, &end, 10);
-        period_us = strtoll(end, NULL, 10);
+        period_us = strtoll(end, nullptr, 10);
     }
     fclose(file);
     return quota_us > 0 && period_us > 0 ? (quota_us + period_us - 1) / period_us : 0;
 }
 
-static uint32_t worker_count(void) {
+static uint32_t worker_count() {
     if (setting_number(&threads) == 0) {
         cpu_set_t allowed;
         bool known = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
@@ -69,19 +69,19 @@ static uint32_t worker_count(void) {
 }
 
 // Comes before any thread is started, since threads inherit the mask.
-static int take_over_signals(void) {
+static int take_over_signals() {
     signal(SIGPIPE, SIG_IGN);
     signal(SIGHUP, SIG_IGN);
     sigset_t stopping;
     sigemptyset(&stopping);
     sigaddset(&stopping, SIGTERM);
     sigaddset(&stopping, SIGINT);
-    pthread_sigmask(SIG_BLOCK, &stopping, NULL);
+    pthread_sigmask(SIG_BLOCK, &stopping, nullptr);
     return signalfd(-1, &stopping, SFD_CLOEXEC);
 }
 
 static bool start_access_control(Engine *engine) {
-    Buffer error = {0};
+    Buffer error = {};
     bool ok = tls_configure(&error) && acl_config_start(engine, &error);
     if (!ok) log_warning("Cannot start: %s", buffer_text(&error));
     buffer_free(&error);
@@ -94,13 +94,13 @@ Server *server_start(const char *config_path) {
     Server *server = mem_zalloc(sizeof *server);
     if (!clients_init(&server->clients, count) || !listeners_open(&server->listeners)) {
         mem_free(server);
-        return NULL;
+        return nullptr;
     }
     server->signals = take_over_signals();
     server->stop_bell = eventfd(0, EFD_CLOEXEC);
     ASSERT(server->signals >= 0 && server->stop_bell >= 0);
     server->started_us = clock_monotonic_us();
-    server->config_path = config_path ? mem_copy_text(slice_of(config_path)) : NULL;
+    server->config_path = config_path ? mem_copy_text(slice_of(config_path)) : nullptr;
     entropy_fill_hex(server->run_id, RUN_ID_SIZE);
 
     server->engine = engine_new(count, server);
@@ -114,7 +114,7 @@ Server *server_start(const char *config_path) {
     if (!server->persistence) {
         listeners_close(&server->listeners);
         server_free(server);
-        return NULL;
+        return nullptr;
     }
     server->replication = replication_new(server->engine);
     memory_limit_start(server->engine);

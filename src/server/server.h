@@ -7,7 +7,7 @@
 #include "server/listener.h"
 #include "server/stop_options.h"
 
-enum { RUN_ID_SIZE = 40 };
+constexpr int RUN_ID_SIZE = 40;
 
 typedef struct Server {
     Engine *engine;
@@ -24,10 +24,10 @@ typedef struct Server {
     int signals;        // A signalfd.
     int64_t started_us; // On the monotonic clock.
     char run_id[RUN_ID_SIZE + 1];
-    char *config_path; // Absolute, or NULL.
+    char *config_path; // Absolute, or null.
 } Server;
 
-// Starts serving as the settings say. Returns NULL after logging why it cannot.
+// Starts serving as the settings say. Returns null after logging why it cannot.
 Server *server_start(const char *config_path);
 
 // Returns when a signal or SHUTDOWN has asked the server to stop, and it has. It does not while
@@ -39,4 +39,4 @@ void server_request_stop(Server *server); // From any thread.
 
 // Under the exclusive gate, while a script is busy: ends the process at once. The data in memory is
 // half changed, and the log has none of that.
-_Noreturn void server_abandon_script(Server *server);
+[[noreturn]] void server_abandon_script(Server *server);

@@ -27,8 +27,8 @@ SETTING(supervisor, .name = "supervised", .kind = SETTING_CHOICE, .initial = "no
 static int parent_line = -1;         // A socket, at which the daemon's parent waits for a byte.
 static const char *_Atomic pid_file; // Once it has been written.
 
-static const char *systemd_address(void) {
-    return setting_number(&supervisor) == SUPERVISOR_NONE ? NULL : getenv("NOTIFY_SOCKET");
+static const char *systemd_address() {
+    return setting_number(&supervisor) == SUPERVISOR_NONE ? nullptr : getenv("NOTIFY_SOCKET");
 }
 
 // The protocol of sd_notify(3): one datagram. An address that starts with @ is an abstract one.
@@ -45,7 +45,7 @@ static void tell_systemd(const char *state) {
     if (fd >= 0) close(fd);
 }
 
-bool service_begin(void) {
+bool service_begin() {
     if (!setting_is_on(&daemonizes) || systemd_address()) return true;
     int ends[2];
     pid_t child = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) ? -1 : fork();
@@ -55,7 +55,7 @@ bool service_begin(void) {
     }
     if (child > 0) {
         close(ends[1]);
-        _exit(read(ends[0], &(char){0}, 1) == 1 ? EXIT_SUCCESS : EXIT_FAILURE);
+        _exit(read(ends[0], &(char){}, 1) == 1 ? EXIT_SUCCESS : EXIT_FAILURE);
     }
     close(ends[0]);
     parent_line = ends[1];
@@ -72,7 +72,7 @@ static void write_pid_file(const char *path) {
 }
 
 // The terminal is kept until now, so that whoever starts the server sees why it cannot start.
-static void release_parent(void) {
+static void release_parent() {
     int nowhere = open("/dev/null", O_RDWR);
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO && nowhere >= 0; fd++) dup2(nowhere, fd);
     if (nowhere > STDERR_FILENO) close(nowhere);
@@ -80,7 +80,7 @@ static void release_parent(void) {
     close(parent_line);
 }
 
-void service_ready(void) {
+void service_ready() {
     bool is_daemon = parent_line >= 0;
     if (*setting_text(&pid_path)) write_pid_file(setting_text(&pid_path));
     else if (is_daemon) write_pid_file("/var/run/redis.pid");
@@ -88,7 +88,7 @@ void service_ready(void) {
     tell_systemd("READY=1");
 }
 
-void service_end(void) {
+void service_end() {
     if (pid_file) unlink(pid_file);
     tell_systemd("STOPPING=1");
 }

@@ -5,11 +5,13 @@
 #include "base/setting.h"
 #include "base/words.h"
 
-enum { SAVE = 1 << 0, NOSAVE = 1 << 1, FORCE = 1 << 2 };
+constexpr int SAVE = 1 << 0;
+constexpr int NOSAVE = 1 << 1;
+constexpr int FORCE = 1 << 2;
 
 static bool parse_options(Slice text, SettingValue *value, Buffer *error) {
-    Slices words = {0};
-    Buffer unquoted = {0};
+    Slices words = {};
+    Buffer unquoted = {};
     unsigned options = 0;
     bool ok = words_split(text, &words, &unquoted) && words.count > 0;
     VECTOR_EACH (&words, word) {

@@ -1,5 +1,4 @@
 #pragma once
-#include <stdbool.h>
 
 // SHUTDOWN's options.
 typedef struct StopOptions {

@@ -11,10 +11,7 @@
 
 enum { CLIENTS_NO, CLIENTS_YES, CLIENTS_OPTIONAL };
 
-static bool reconfigure(struct Server *server, Buffer *error) {
-    (void)server;
-    return tls_configure(error);
-}
+static bool reconfigure(struct Server *, Buffer *error) { return tls_configure(error); }
 
 // The number is OpenSSL's options for turning off the versions that are not named.
 static bool parse_protocols(Slice text, SettingValue *value, Buffer *error) {
@@ -25,8 +22,8 @@ static bool parse_protocols(Slice text, SettingValue *value, Buffer *error) {
                     {"TLSv1.1", SSL_OP_NO_TLSv1_1},
                     {"TLSv1.2", SSL_OP_NO_TLSv1_2},
                     {"TLSv1.3", SSL_OP_NO_TLSv1_3}};
-    Slices words = {0};
-    Buffer unquoted = {0};
+    Slices words = {};
+    Buffer unquoted = {};
     bool valid = words_split(text, &words, &unquoted);
     uint64_t named = words.count ? 0 : SSL_OP_NO_TLSv1_2 | SSL_OP_NO_TLSv1_3;
     VECTOR_EACH (&words, word) {
@@ -94,12 +91,12 @@ TLS_SETTING(cache_seconds, .name = "tls-session-cache-timeout", .kind = SETTING_
 static Lock contexts_lock;
 static SSL_CTX *contexts[TLS_ROLES];
 
-int tls_port(void) { return (int)setting_number(&port); }
-bool tls_for_replication(void) { return setting_is_on(&for_replication); }
-bool tls_for_migration(void) { return setting_is_on(&for_migration); }
-bool tls_names_are_users(void) { return setting_is_on(&user_field); }
+int tls_port() { return (int)setting_number(&port); }
+bool tls_for_replication() { return setting_is_on(&for_replication); }
+bool tls_for_migration() { return setting_is_on(&for_migration); }
+bool tls_names_are_users() { return setting_is_on(&user_field); }
 
-const char *tls_take_error(void) {
+const char *tls_take_error() {
     unsigned long first = ERR_get_error();
     ERR_clear_error();
     const char *reason =
@@ -109,7 +106,7 @@ const char *tls_take_error(void) {
 
 static const char *text_or_null(const Setting *setting) {
     const char *text = setting_text(setting->value);
-    return *text ? text : NULL;
+    return *text ? text : nullptr;
 }
 
 static bool blame(const Setting *setting, Buffer *error) {
@@ -131,7 +128,7 @@ static bool load_identity(SSL_CTX *context, TlsRole role, Buffer *error) {
     bool loaded =
         SSL_CTX_use_PrivateKey_file(context, setting_text(key->value), SSL_FILETYPE_PEM) == 1 &&
         SSL_CTX_check_private_key(context) == 1;
-    SSL_CTX_set_default_passwd_cb_userdata(context, NULL);
+    SSL_CTX_set_default_passwd_cb_userdata(context, nullptr);
     return loaded || blame(key, error);
 }
 
@@ -148,7 +145,7 @@ static bool load_authorities(SSL_CTX *context, TlsRole role, Buffer *error) {
                                 [CLIENTS_YES] = SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT,
                                 [CLIENTS_OPTIONAL] = SSL_VERIFY_PEER};
     int mode = role == TLS_ACCEPTS ? modes[setting_number(&auth_clients)] : SSL_VERIFY_PEER;
-    SSL_CTX_set_verify(context, mode, NULL);
+    SSL_CTX_set_verify(context, mode, nullptr);
     const char *file = text_or_null(&ca_file_row), *folder = text_or_null(&ca_folder_row);
     if (file && !SSL_CTX_load_verify_file(context, file)) return blame(&ca_file_row, error);
     if (folder && !SSL_CTX_load_verify_dir(context, folder)) return blame(&ca_folder_row, error);
@@ -164,7 +161,7 @@ static bool load_authorities(SSL_CTX *context, TlsRole role, Buffer *error) {
 static bool load_dh_parameters(SSL_CTX *context, Buffer *error) {
     if (!text_or_null(&dh_file_row)) return SSL_CTX_set_dh_auto(context, 1);
     BIO *file = BIO_new_file(setting_text(&dh_file), "r");
-    EVP_PKEY *parameters = file ? PEM_read_bio_Parameters(file, NULL) : NULL;
+    EVP_PKEY *parameters = file ? PEM_read_bio_Parameters(file, nullptr) : nullptr;
     BIO_free(file);
     if (parameters && SSL_CTX_set0_tmp_dh_pkey(context, parameters)) return true;
     EVP_PKEY_free(parameters);
@@ -196,7 +193,7 @@ static SSL_CTX *context_new(TlsRole role, Buffer *error) {
     SSL_CTX *context = SSL_CTX_new(TLS_method());
     if (!context) {
         buffer_printf(error, "cannot start OpenSSL: %s", tls_take_error());
-        return NULL;
+        return nullptr;
     }
     SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION);
     SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS); // An idle connection holds none.
@@ -205,7 +202,7 @@ static SSL_CTX *context_new(TlsRole role, Buffer *error) {
         choose_ciphers(context, error))
         return context;
     SSL_CTX_free(context);
-    return NULL;
+    return nullptr;
 }
 
 static void install(TlsRole role, SSL_CTX *context) {
@@ -219,7 +216,7 @@ static void install(TlsRole role, SSL_CTX *context) {
 bool tls_configure(Buffer *error) {
     if (!tls_port() && !tls_for_replication() && !tls_for_migration()) return true;
     SSL_CTX *accepting = context_new(TLS_ACCEPTS, error);
-    SSL_CTX *connecting = accepting ? context_new(TLS_CONNECTS, error) : NULL;
+    SSL_CTX *connecting = accepting ? context_new(TLS_CONNECTS, error) : nullptr;
     ERR_clear_error();
     if (!connecting) {
         SSL_CTX_free(accepting);
@@ -230,13 +227,13 @@ bool tls_configure(Buffer *error) {
     return true;
 }
 
-void tls_release(void) {
-    for (TlsRole role = 0; role < TLS_ROLES; role++) install(role, NULL);
+void tls_release() {
+    for (TlsRole role = 0; role < TLS_ROLES; role++) install(role, nullptr);
 }
 
 SSL *tls_new(TlsRole role) {
     lock_acquire(&contexts_lock);
-    SSL *ssl = contexts[role] ? SSL_new(contexts[role]) : NULL;
+    SSL *ssl = contexts[role] ? SSL_new(contexts[role]) : nullptr;
     lock_release(&contexts_lock);
     return ssl;
 }

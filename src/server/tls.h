@@ -9,14 +9,14 @@ typedef enum { TLS_ACCEPTS, TLS_CONNECTS, TLS_ROLES } TlsRole;
 
 // Reads the certificates, if any setting asks for TLS. On failure the earlier ones stay in use.
 bool tls_configure(Buffer *error);
-void tls_release(void);
+void tls_release();
 
-int tls_port(void);             // 0 if there is none.
-bool tls_for_replication(void); // Whether a replica reaches its master through TLS.
-bool tls_for_migration(void);   // Whether MIGRATE reaches its target so.
-bool tls_names_are_users(void); // Whether a client's certificate logs it in.
+int tls_port();             // 0 if there is none.
+bool tls_for_replication(); // Whether a replica reaches its master through TLS.
+bool tls_for_migration();   // Whether MIGRATE reaches its target so.
+bool tls_names_are_users(); // Whether a client's certificate logs it in.
 
-struct ssl_st *tls_new(TlsRole role); // NULL if no setting asks for TLS.
+struct ssl_st *tls_new(TlsRole role); // Null if no setting asks for TLS.
 
 // Why OpenSSL failed in this thread. It empties the queue of errors.
-const char *tls_take_error(void);
+const char *tls_take_error();

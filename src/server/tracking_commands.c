@@ -11,7 +11,7 @@
 #define ERR_MODE_SWITCH \
     "before disabling tracking for this client, and then re-enabling it with a different mode."
 
-enum { ABOUT_ITSELF = CMD_NOSCRIPT | CMD_LOADING | CMD_STALE };
+constexpr int ABOUT_ITSELF = CMD_NOSCRIPT | CMD_LOADING | CMD_STALE;
 
 static const struct {
     const char *name;
@@ -54,7 +54,7 @@ static bool parse_options(Call *call, Options *options) {
 }
 
 static bool modes_agree(Call *call, const Options *options) {
-    enum { OPT_MODES = TRACK_OPT_IN | TRACK_OPT_OUT };
+    constexpr int OPT_MODES = TRACK_OPT_IN | TRACK_OPT_OUT;
     const Tracker *tracker = call->session->tracker;
     unsigned wanted = options->modes, present = tracker ? tracker->modes : wanted;
     if (options->prefixes.count > 0 && !(wanted & TRACK_BROADCAST))
@@ -93,7 +93,7 @@ static bool refuse_overlap(Call *call, const Prefix *a, const Prefix *b) {
 // In sorted order, a prefix of any others is just ahead of one of them.
 static bool prefixes_are_apart(Call *call, const Slices *added) {
     const Tracker *tracker = call->session->tracker;
-    VECTOR(Prefix) all = {0};
+    VECTOR(Prefix) all = {};
     for (size_t i = 0; i < added->count; i++) vector_push(&all, (Prefix){added->items[i], true, i});
     for (size_t i = 0; tracker && i < tracker->prefixes.count; i++)
         vector_push(&all, (Prefix){tracker->prefixes.items[i], false, 0});
@@ -111,8 +111,8 @@ static Replied start(Call *call, const Options *options) {
     Engine *engine = call->executor->engine;
     Clients *clients = &engine->server->clients;
     lock_acquire(&clients->lock);
-    Session *target = NULL;
-    for (Connection *each = NULL; options->redirects && (each = clients_next(clients, each));)
+    Session *target = nullptr;
+    for (Connection *each = nullptr; options->redirects && (each = clients_next(clients, each));)
         if (each->session.id == (uint64_t)options->redirect_id) target = &each->session;
     bool starts = target || !options->redirects;
     if (starts) tracking_start(engine, call->session, options->modes, target, &options->prefixes);
@@ -142,7 +142,7 @@ SUBCOMMAND(client, tracking, .arity = -3, .flags = ABOUT_ITSELF | CMD_EXCLUSIVE,
 
 static Replied cmd_client_tracking(Call *call) {
     if (!call->session->user) return reply_error(call, "ERR CLIENT TRACKING needs a connection");
-    Options options = {0};
+    Options options = {};
     switch_tracking(call, &options);
     vector_free(&options.prefixes);
     return REPLIED;

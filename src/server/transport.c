@@ -55,7 +55,7 @@ static long control(BIO *bio, int request, long number, void *pointer) {
 
 static BIO_METHOD *stream_method;
 
-static void make_stream_method(void) {
+static void make_stream_method() {
     stream_method = BIO_meth_new(BIO_get_new_index() | BIO_TYPE_SOURCE_SINK, "ondol");
     ASSERT(stream_method);
     BIO_meth_set_read_ex(stream_method, read_arrived);
@@ -137,7 +137,7 @@ static size_t decrypt(TlsStream *tls, char *into, size_t room) {
         if (SSL_read_ex(tls->ssl, into + done, room - done, &size)) done += size;
         else note_outcome(tls, 0);
     }
-    tls->arrived = (Slice){0};
+    tls->arrived = (Slice){};
     if (tls->unsent.size > UNSENT_MAX) tls->end = EPROTO;
     return done;
 }
@@ -205,8 +205,8 @@ bool transport_is_shaking_hands(const Transport *transport) {
 }
 
 bool transport_peer_name(const Transport *transport, Buffer *out) {
-    const SSL *ssl = transport->tls ? transport->tls->ssl : NULL;
-    const X509 *certificate = ssl ? SSL_get0_peer_certificate(ssl) : NULL;
+    const SSL *ssl = transport->tls ? transport->tls->ssl : nullptr;
+    const X509 *certificate = ssl ? SSL_get0_peer_certificate(ssl) : nullptr;
     if (!certificate || SSL_get_verify_result(ssl) != X509_V_OK) return false;
     const X509_NAME *subject = X509_get_subject_name(certificate);
     int index = X509_NAME_get_index_by_NID(subject, NID_commonName, -1);

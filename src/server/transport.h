@@ -9,17 +9,17 @@
 #include "base/buffer.h"
 
 // The least room that a receiver offers: two TLS records.
-enum { TRANSPORT_ROOM_MIN = 32 << 10 };
+constexpr int TRANSPORT_ROOM_MIN = 32 << 10;
 
 typedef struct Transport {
     int fd;
-    struct TlsStream *tls; // NULL for a plain socket, which is just (Transport){.fd = fd}.
+    struct TlsStream *tls; // Null for a plain socket, which is just (Transport){.fd = fd}.
 } Transport;
 
 // Puts TLS on a socket that was accepted, or on one that we connected, as the tls-* settings say.
 // The second may come before the connection is established, and fails if TLS is not set up.
 void transport_accept_tls(Transport *transport);
-MUST_USE bool transport_connect_tls(Transport *transport);
+[[nodiscard]] bool transport_connect_tls(Transport *transport);
 
 void transport_close(Transport *transport); // Leaves `fd` at -1, and then does nothing.
 

@@ -64,7 +64,7 @@ static Replied cmd_waitaof(Call *call) {
     Persistence *persistence = executor->engine->server->persistence;
     Sleeper sleeper = {.on_timeout = write_counts};
     int64_t timeout_ms;
-    if (!arg_int64_between(call, 1, 0, 1, NULL, &sleeper.wanted_logs) ||
+    if (!arg_int64_between(call, 1, 0, 1, nullptr, &sleeper.wanted_logs) ||
         !arg_count(call, 2, &sleeper.wanted_replicas) || !arg_timeout_ms(call, 3, &timeout_ms))
         return REPLIED;
     if (replication_is_replica(replication_of(executor)))

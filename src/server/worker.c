@@ -17,14 +17,16 @@
 #include "server/repl_feed.h"
 #include "server/server.h"
 
-enum { EVENTS_MAX = 256, ACCEPTS_PER_TURN = 64 };
+constexpr int EVENTS_MAX = 256;
+constexpr int ACCEPTS_PER_TURN = 64;
 
 // Expiry gets as much of a turn as the clients took, so that it keeps up with them, but no less
 // than this, and no more than would be felt.
-enum { EXPIRY_MIN_US = 200, EXPIRY_MAX_US = 5000 };
+constexpr int EXPIRY_MIN_US = 200;
+constexpr int EXPIRY_MAX_US = 5000;
 
 // The system's clock may be set while a worker sleeps until a key's deadline.
-enum { EXPIRY_SLEEP_MAX_MS = 1000 };
+constexpr int EXPIRY_SLEEP_MAX_MS = 1000;
 
 // An event's data is a Connection's address, or one of these small numbers.
 enum { EVENT_BELL, EVENT_FIRST_LISTENER };
@@ -44,7 +46,7 @@ Worker *worker_new(Server *server, uint32_t range) {
     worker->executor->access->passes_reservations = true;
     worker->range = range;
     worker->read_buffer = mem_alloc(WORKER_READ_BYTES);
-    worker->timers = min_tree_new(NULL, 1);
+    worker->timers = min_tree_new(nullptr, 1);
     link_init(&worker->runnable);
     link_init(&worker->due);
     link_init(&worker->parked);
@@ -66,7 +68,7 @@ static void touch(Worker *worker, Connection *connection) {
 }
 
 static Connection *pop_queue(Link *queue) {
-    if (link_is_alone(queue)) return NULL;
+    if (link_is_alone(queue)) return nullptr;
     Connection *connection = CONTAINER_OF(queue->next, Connection, in_queue);
     link_remove(&connection->in_queue);
     return connection;
@@ -326,7 +328,7 @@ static void serve_others(Session *busy) {
     char *lent_buffer = worker->read_buffer;
     RequestBatch lent_batch = worker->batch;
     worker->read_buffer = mem_alloc(WORKER_READ_BYTES);
-    worker->batch = (RequestBatch){0};
+    worker->batch = (RequestBatch){};
     worker->inner_turns++;
     worker->turn_ms = clock_monotonic_ms();
 
@@ -369,14 +371,14 @@ static void *run(void *argument) {
     Worker *worker = argument;
     heap_attach_thread();
     while (!worker->server->stopping) run_turn(worker);
-    return NULL;
+    return nullptr;
 }
 
 void worker_start(Worker *worker) { worker->thread = thread_start("ondol-worker", run, worker); }
 
 void worker_stop(Worker *worker) {
     mailbox_ring(&worker->executor->mailbox);
-    pthread_join(worker->thread, NULL);
+    pthread_join(worker->thread, nullptr);
 }
 
 void worker_free(Worker *worker) {

@@ -11,7 +11,7 @@
 #include "resp/request.h"
 
 // The most that is read from one connection, and about the most that it runs, in a turn.
-enum { WORKER_READ_BYTES = 128 << 10 };
+constexpr int WORKER_READ_BYTES = 128 << 10;
 
 // What a worker counts for INFO.
 typedef enum {

@@ -20,7 +20,7 @@ void interests_tidy(Partition *partition) {
     for (size_t kind = 0; kind < INTEREST_KINDS; kind++)
         if (!table_is_empty(&interests->queues[kind])) return;
     mem_free(interests);
-    partition->interests = NULL;
+    partition->interests = nullptr;
 }
 
 void interests_set_in_all(Store *store, bool is_in_all) {
@@ -32,7 +32,7 @@ void interests_set_in_all(Store *store, bool is_in_all) {
 
 InterestQueue *interest_queue(const Access *access, InterestKind kind, Slice name, uint64_t hash) {
     const Interests *interests = interests_partition(access, hash)->interests;
-    return interests ? name_map_get(&interests->queues[kind], name) : NULL;
+    return interests ? name_map_get(&interests->queues[kind], name) : nullptr;
 }
 
 void interest_add(Access *access, Interest *interest, InterestKind kind, uint32_t db, Slice name) {

@@ -37,7 +37,7 @@ typedef struct Interest {
 void interest_add(Access *access, Interest *interest, InterestKind kind, uint32_t db, Slice name);
 void interest_remove(Access *access, Interest *interest);
 
-// NULL if nobody has an interest in any name of that hash's partition.
+// Null if nobody has an interest in any name of that hash's partition.
 static inline const Interests *interests_near(const Access *access, uint64_t hash) {
     return access->store->partitions[store_partition_of(access->store, hash)].interests;
 }

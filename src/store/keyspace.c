@@ -6,9 +6,9 @@
 
 static const TableShape keyspace_shape = {.stamped = true};
 
-// `entry` is NULL for a missing key.
+// `entry` is null for a missing key.
 ALWAYS_INLINE void load_entry(const Access *access, Key *key, const Entry *entry) {
-    key->stored = entry != NULL;
+    key->stored = entry != nullptr;
     key->value = entry ? entry->value : value_none();
     key->stored_root = key->value.root;
     key->deadline_ms = key->stored_deadline_ms = entry ? entry->deadline_ms : NEVER;
@@ -21,7 +21,7 @@ NOINLINE void store_find(Access *access, Key *key) {
     Entry entry;
     key->table = store_table(access->store, key->db, key->hash);
     bool found = table_find(key->table, key->name, key->hash, &key->spot, &entry);
-    load_entry(access, key, found ? &entry : NULL);
+    load_entry(access, key, found ? &entry : nullptr);
 }
 
 void store_find_guessed(Access *access, Key *key, const Guess *guess) {
@@ -39,7 +39,7 @@ void store_find_guessed(Access *access, Key *key, const Guess *guess) {
         key->spot = *spot;
         load_entry(access, key, &entry);
     } else {
-        load_entry(access, key, NULL);
+        load_entry(access, key, nullptr);
     }
 }
 
@@ -81,7 +81,7 @@ static void free_boxed_value(void *box) {
 
 // Freeing fewer elements than this takes under a tenth of a millisecond.
 static bool is_slow_to_free(Value value) {
-    enum { FREED_AT_ONCE_MAX = 4096 };
+    constexpr int FREED_AT_ONCE_MAX = 4096;
     return value.form == VALUE_OBJECT && value_type(value)->count(value) > FREED_AT_ONCE_MAX;
 }
 
@@ -146,14 +146,14 @@ void store_commit(Access *access, Key *key) {
 }
 
 size_t store_key_memory(const Key *key) {
-    enum { BESIDE_ENTRY = 4 }; // Its stamp, tag and size.
+    constexpr int BESIDE_ENTRY = 4; // Its stamp, tag and size.
     size_t heap_key = mem_size(entry_heap_key(key->spot.packed));
     return key->spot.size + BESIDE_ENTRY + heap_key + value_type(key->value)->memory(key->value);
 }
 
 Tally store_tally(const Access *access, uint32_t db) {
     ASSERT(access_is_exclusive(access));
-    Tally sum = {0};
+    Tally sum = {};
     VECTOR_EACH (&access->store->accesses, other) {
         const Tally *part = &(*other)->tallies[db];
         sum.keys += part->keys;
@@ -180,6 +180,6 @@ void store_swap_databases(Access *access, uint32_t first, uint32_t second) {
 Database *store_take_database(Access *access, uint32_t db) {
     ASSERT(access_is_exclusive(access));
     access->moves++;
-    VECTOR_EACH (&access->store->accesses, other) (*other)->tallies[db] = (Tally){0};
-    return atomic_exchange(&access->store->databases[db], NULL);
+    VECTOR_EACH (&access->store->accesses, other) (*other)->tallies[db] = (Tally){};
+    return atomic_exchange(&access->store->databases[db], nullptr);
 }

@@ -72,4 +72,4 @@ size_t store_key_memory(const Key *key);
 // These need the exclusive gate.
 Tally store_tally(const Access *access, uint32_t db);
 void store_swap_databases(Access *access, uint32_t first, uint32_t second);
-Database *store_take_database(Access *access, uint32_t db); // Leaves it empty. May be NULL.
+Database *store_take_database(Access *access, uint32_t db); // Leaves it empty. May be null.

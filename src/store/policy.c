@@ -3,9 +3,9 @@
 #include "base/setting.h"
 
 static const char *const names[] = {
-    "volatile-lru", "volatile-lfu", "volatile-random", "volatile-ttl", "volatile-lrm",
-    "allkeys-lru",  "allkeys-lfu",  "allkeys-random",  "allkeys-lrm",  "noeviction",
-    NULL,
+    "volatile-lru", "volatile-lfu", "volatile-random", "volatile-ttl",
+    "volatile-lrm", "allkeys-lru",  "allkeys-lfu",     "allkeys-random",
+    "allkeys-lrm",  "noeviction",   nullptr,
 };
 
 static const Policy policies[] = {
@@ -21,11 +21,11 @@ static const Policy policies[] = {
     {EVICT_NOTHING, false},
 };
 
-_Static_assert(COUNT_OF(names) == COUNT_OF(policies) + 1, "a policy for each name");
+static_assert(COUNT_OF(names) == COUNT_OF(policies) + 1, "a policy for each name");
 
 SETTING(policy, .name = "maxmemory-policy", .kind = SETTING_CHOICE, .choices = names,
         .initial = "noeviction", .summary = "Which keys are deleted to stay within maxmemory.");
 
-Policy policy_current(void) { return policies[setting_number(&policy)]; }
+Policy policy_current() { return policies[setting_number(&policy)]; }
 
-const char *policy_name(void) { return names[setting_number(&policy)]; }
+const char *policy_name() { return names[setting_number(&policy)]; }

@@ -1,6 +1,5 @@
 // Which keys go first when memory is short: the `maxmemory-policy` setting, taken apart.
 #pragma once
-#include <stdbool.h>
 
 typedef enum {
     EVICT_NOTHING,
@@ -16,5 +15,5 @@ typedef struct Policy {
     bool needs_deadline; // Keys without one are spared.
 } Policy;
 
-Policy policy_current(void);
-const char *policy_name(void);
+Policy policy_current();
+const char *policy_name();

@@ -31,7 +31,7 @@ static Jobs await_jobs(Reaper *reaper) {
     while (reaper->jobs.count == 0 && !reaper->stopping)
         pthread_cond_wait(&reaper->changed, &reaper->mutex);
     Jobs jobs = reaper->jobs;
-    reaper->jobs = (Jobs){0};
+    reaper->jobs = (Jobs){};
     pthread_mutex_unlock(&reaper->mutex);
     return jobs;
 }
@@ -45,7 +45,7 @@ static void *reap(void *argument) {
         int64_t done = (int64_t)jobs.count;
         if (atomic_fetch_sub(&reaper->backlog, done) == done) reaper->rested(reaper->context);
     }
-    return NULL;
+    return nullptr;
 }
 
 Reaper *reaper_new(void (*rested)(void *context), void *context) {
@@ -63,7 +63,7 @@ void reaper_free(Reaper *reaper) {
     reaper->stopping = true;
     pthread_cond_signal(&reaper->changed);
     pthread_mutex_unlock(&reaper->mutex);
-    pthread_join(reaper->thread, NULL);
+    pthread_join(reaper->thread, nullptr);
     mem_free(reaper);
 }
 

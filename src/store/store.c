@@ -38,7 +38,7 @@ NOINLINE Database *store_make_database(Store *store, uint32_t db) {
     }
 
     Database *made = mem_zalloc(sizeof *made + store->partition_count * sizeof(Table));
-    Database *winner = NULL;
+    Database *winner = nullptr;
     made->table_count = store->partition_count;
     if (atomic_compare_exchange_strong(&store->databases[db], &winner, made)) return made;
     mem_free(made);

@@ -14,13 +14,14 @@
 
 // Each worker brings a range of partitions and expires their keys. This many make it unlikely that
 // two workers' batches meet, and keep each table small.
-enum { RANGE_PARTITIONS = 1024, RANGES_MAX = 1024 };
+constexpr int RANGE_PARTITIONS = 1024;
+constexpr int RANGES_MAX = 1024;
 
 typedef struct Partition {
     Lock lock;
     _Atomic uint32_t holder;     // The holding Access's id, or 0. Only the holder can see its own.
     _Atomic int64_t due_ms;      // Written under the lock, read without.
-    struct Interests *interests; // NULL while nobody has one; see interest.h.
+    struct Interests *interests; // Null while nobody has one; see interest.h.
 } Partition;
 
 typedef struct Database {
@@ -53,11 +54,11 @@ typedef struct Store {
     Database *_Atomic *databases;    // Each is made when it is first used.
     _Atomic uint32_t databases_used; // One past the highest that was.
     StoreHooks hooks;
-    ChangeGuard *guard; // Mostly NULL. Set under the exclusive gate.
+    ChangeGuard *guard; // Mostly null. Set under the exclusive gate.
     Pins pins;
     struct Reaper *reaper; // Borrowed. It frees the large values that are discarded.
 
-    _Alignas(CACHE_LINE) Lock gate;   // Held with every Access's seat, it is the exclusive gate.
+    alignas(CACHE_LINE) Lock gate;    // Held with every Access's seat, it is the exclusive gate.
     VECTOR(struct Access *) accesses; // Guarded by `gate`.
     Lock reservation;
     bool is_reserved; // Changes under the exclusive gate; see access_reserve.
@@ -83,4 +84,4 @@ static inline Table *store_table(Store *store, uint32_t db, uint64_t hash) {
 }
 
 Database *database_share(Database *database); // Adds an owner, who also calls database_free.
-void database_free(Database *database); // For the last, with its keys and values. NULL is allowed.
+void database_free(Database *database); // For the last, with its keys and values. Null is allowed.

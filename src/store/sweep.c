@@ -3,10 +3,11 @@
 #include "base/heap.h"
 #include "store/usage.h"
 
-enum { STEP_WORK = 256 }; // In keys and elements.
+constexpr int STEP_WORK = 256; // In keys and elements.
 
 // Copying more at once would hold the partition for too long.
-enum { COPY_COUNT_MAX = 8192, COPY_BYTES_MAX = 512 << 10 };
+constexpr int COPY_COUNT_MAX = 8192;
+constexpr int COPY_BYTES_MAX = 512 << 10;
 
 // The allocation that a value starts at. The low bits of a root may be flags.
 static const void *first_allocation(Value value) {
@@ -31,8 +32,8 @@ static size_t compact_by_copy(Store *store, Table *table, Spot *spot, Entry *ent
 // Empty unless the value is a table of several buckets.
 static Table large_table(Value value) {
     bool has_table = value.form == VALUE_OBJECT && value_type(value)->table;
-    Table table = has_table ? value_type(value)->table(value) : (Table){0};
-    return table_bucket_count(&table) > 1 ? table : (Table){0};
+    Table table = has_table ? value_type(value)->table(value) : (Table){};
+    return table_bucket_count(&table) > 1 ? table : (Table){};
 }
 
 static size_t compact_value(Sweep *sweep, Store *store, Table *table, Spot *spot, Entry *entry) {
@@ -82,7 +83,7 @@ static void sweep_keys(Sweep *sweep, Store *store) {
     int64_t now_ms = clock_unix_ms();
     for (size_t work = 0; work < STEP_WORK && sweep->db < store->databases_used;) {
         Database *database = store->databases[sweep->db];
-        Table *table = database ? &database->tables[sweep->partition] : NULL;
+        Table *table = database ? &database->tables[sweep->partition] : nullptr;
         if (table && !table_is_empty(table)) work += sweep_bucket(sweep, store, table, now_ms);
         else sweep->cursor = 0;
         if (sweep->cursor == 0) sweep->db++;

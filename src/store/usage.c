@@ -8,8 +8,13 @@ SETTING(decay_minutes, .name = "lfu-decay-time", .kind = SETTING_INTEGER, .initi
         .max = INT32_MAX,
         .summary = "The minutes in which a key's count falls by one; 0 is never.");
 
-enum { KIND_SHIFT = 14, TICK_MASK = (1 << KIND_SHIFT) - 1, KIND_COUNT = 3, KIND_COARSEST = 2 };
-enum { COARSER_BITS = 6, MINUTE_BITS = 6, MINUTE_MASK = (1 << MINUTE_BITS) - 1 };
+constexpr int KIND_SHIFT = 14;
+constexpr int TICK_MASK = (1 << KIND_SHIFT) - 1;
+constexpr int KIND_COUNT = 3;
+constexpr int KIND_COARSEST = 2;
+constexpr int COARSER_BITS = 6;
+constexpr int MINUTE_BITS = 6;
+constexpr int MINUTE_MASK = (1 << MINUTE_BITS) - 1;
 
 enum {
     // A clock keeps what is younger than this many ticks, and so has the rest to spare for aging.
@@ -17,8 +22,8 @@ enum {
     NEW_KEY_FREQUENCY = 5, // Above zero, or a new key would be the first to go.
 };
 
-_Static_assert(TICKS_KEPT + USAGE_AGING_MS / 1000 < TICK_MASK, "seconds are aged in time");
-_Static_assert(USAGE_AGING_MS / 60000 < MINUTE_MASK, "minutes are aged in time");
+static_assert(TICKS_KEPT + USAGE_AGING_MS / 1000 < TICK_MASK, "seconds are aged in time");
+static_assert(USAGE_AGING_MS / 60000 < MINUTE_MASK, "minutes are aged in time");
 
 // Another thread's time may be a moment ahead of ours, which must not read as a whole wrap ago.
 static int64_t ticks_since(int64_t then, int64_t now, int64_t mask) {

@@ -15,7 +15,7 @@
 #include "store/keyspace.h"
 #include "store/policy.h"
 
-enum { USAGE_AGING_MS = 45 * 60 * 1000 };
+constexpr int USAGE_AGING_MS = 45 * 60 * 1000;
 
 // What using a key at one moment does to its stamp.
 typedef struct Usage {
@@ -34,7 +34,7 @@ static inline void usage_store(const Spot *spot, uint16_t stamp) {
     if (spot_stamp(spot) != stamp) spot_set_stamp(spot, stamp);
 }
 
-static inline bool usage_counts_frequency(void) {
+static inline bool usage_counts_frequency() {
     return policy_current().order == EVICT_LEAST_FREQUENTLY_USED;
 }
 

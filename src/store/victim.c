@@ -9,7 +9,7 @@ SETTING(samples, .name = "maxmemory-samples", .kind = SETTING_INTEGER, .initial 
 
 // A block yields about this many keys for one cache miss. They make up for Redis's pool of
 // candidates, which remembers the best of earlier searches.
-enum { KEYS_PER_SAMPLE = 10 };
+constexpr int KEYS_PER_SAMPLE = 10;
 
 typedef struct Search {
     Policy policy;

@@ -6,7 +6,8 @@
 
 // The bytes of string for each one. Compression starts where it saves about 95% and ends at 90%;
 // the gap keeps a string near the line from going back and forth.
-enum { COMPRESS_BYTES_PER_ONE = 64, EXPAND_BYTES_PER_ONE = 32 };
+constexpr int COMPRESS_BYTES_PER_ONE = 64;
+constexpr int EXPAND_BYTES_PER_ONE = 32;
 
 typedef struct Compressed {
     IntSet ones;
@@ -14,7 +15,7 @@ typedef struct Compressed {
 } Compressed;
 
 Bitmap bitmap_of(Value string, Digits *digits) {
-    if (string.form == VALUE_NONE) return (Bitmap){0};
+    if (string.form == VALUE_NONE) return (Bitmap){};
     if (string.form == VALUE_OBJECT) {
         const Compressed *compressed = string.root;
         return (Bitmap){.ones = compressed->ones, .size = compressed->size};
@@ -74,7 +75,7 @@ Value bitmap_from_ones(IntSet ones, size_t size) {
 }
 
 IntSet bitmap_ones_of(Slice bytes) {
-    VECTOR(int64_t) offsets = {0};
+    VECTOR(int64_t) offsets = {};
     uint64_t end = 8 * bytes.size;
     for (uint64_t at = 0; (at = bits_find(bytes.data, true, at, end)) < end; at++)
         vector_push(&offsets, (int64_t)at);
@@ -103,7 +104,7 @@ bool bitmap_compress(Slice bytes, size_t size, Value *compressed) {
 }
 
 Value bitmap_expand(Value compressed) {
-    Bitmap bitmap = bitmap_of(compressed, NULL);
+    Bitmap bitmap = bitmap_of(compressed, nullptr);
     Value string = value_heap(bitmap.size);
     bitmap_copy_bytes(bitmap, 0, bitmap.size, string.data);
     return string;
@@ -138,17 +139,14 @@ static Value compressed_copy(Value value) {
     return bitmap_from_ones(int_set_copy(&bitmap->ones), bitmap->size);
 }
 
-static size_t compressed_count(Value value) { return value.root != NULL; }
+static size_t compressed_count(Value value) { return value.root != nullptr; }
 
 static size_t compressed_memory(Value value) {
     const Compressed *bitmap = value.root;
     return mem_size(bitmap) + int_set_memory(&bitmap->ones);
 }
 
-static const char *compressed_encoding(Value value) {
-    (void)value;
-    return "raw";
-}
+static const char *compressed_encoding(Value) { return "raw"; }
 
 const ValueType bitmap_type = {
     .name = string_type_name,

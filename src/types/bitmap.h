@@ -14,7 +14,7 @@ extern const ValueType bitmap_type;
 
 // A string of any form, for reading. A zeroed one is the empty string.
 typedef struct Bitmap {
-    const char *bytes; // NULL if it is compressed.
+    const char *bytes; // Null if it is compressed.
     IntSet ones;       // Only if it is compressed.
     size_t size;       // In bytes.
 } Bitmap;

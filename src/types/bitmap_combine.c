@@ -24,7 +24,7 @@ static void advance(Reader *reader) {
 }
 
 static Reader reader_open(Bitmap source) {
-    Reader reader = {source, NULL, UINT64_MAX};
+    Reader reader = {source, nullptr, UINT64_MAX};
     if (int_set_is_empty(&source.ones)) return reader;
     reader.walk = mem_alloc(sizeof *reader.walk);
     int_set_walk(reader.walk, &source.ones, 0);
@@ -34,7 +34,7 @@ static Reader reader_open(Bitmap source) {
 
 // Gives the chunk in place if it is all there, and otherwise puts it together in `spare`.
 static const char *chunk_of(Reader *reader, size_t start, Chunk spare) {
-    static const Chunk zeros = {0};
+    static const Chunk zeros = {};
     const Bitmap *source = &reader->source;
     size_t end = start + sizeof(Chunk);
     if (source->bytes && end <= source->size) return source->bytes + start;
@@ -60,7 +60,7 @@ static void fold(const Combination *job, size_t first, BitsOperator operation, s
 }
 
 static void keep_lone_bits(const Combination *job, size_t start, Chunk out) {
-    Chunk seen = {0}, repeated = {0}, spare;
+    Chunk seen = {}, repeated = {}, spare;
     for (size_t i = 0; i < job->count; i++) {
         const char *chunk = chunk_of(&job->sources[i], start, spare);
         bits_combine_chunks(BITS_AND, out, seen, chunk);
@@ -167,7 +167,7 @@ static IntSet combine_offsets(BitmapOperator operation, const Bitmap *sources, s
 }
 
 Value bitmap_combine(BitmapOperator operation, const Bitmap *sources, size_t count, size_t size) {
-    enum { BYTES_AS_SLOW_AS_AN_OFFSET = 128 };
+    constexpr int BYTES_AS_SLOW_AS_AN_OFFSET = 128;
     size_t ones_max = 0;
     bool any_compressed = false;
     for (size_t i = 0; i < count; i++) {

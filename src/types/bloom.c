@@ -1,6 +1,7 @@
 #include "types/bloom.h"
 
 #include <math.h>
+#include <stdckdint.h>
 
 #include "base/mem.h"
 #include "base/murmur.h"
@@ -9,7 +10,7 @@
 #define LN2 0.693147180559945
 #define LN2_SQUARED 0.480453013918201
 
-enum { BITS_PER_ITEM_MAX = 1600 }; // What the smallest positive error rate needs.
+constexpr int BITS_PER_ITEM_MAX = 1600; // What the smallest positive error rate needs.
 
 // An item's bits in a layer are at start + i * stride, modulo the layer's size.
 typedef struct Probe {
@@ -42,7 +43,7 @@ static bool is_set(const BloomLayer *layer, Probe probe, uint32_t i) {
 static bool layer_contains(const BloomLayer *layer, Probe probe) {
     // Half of a full layer's bits are set, so a branch on each would be a coin toss. Four at once
     // rule out nearly every absent item, and their cache misses overlap.
-    enum { GROUP = 4 };
+    constexpr int GROUP = 4;
     for (uint32_t from = 0; from < layer->hash_count; from += GROUP) {
         bool all = true;
         for (uint32_t i = from; i < MIN(from + GROUP, layer->hash_count); i++)
@@ -93,7 +94,7 @@ BloomOutcome bloom_add(Bloom *bloom, Slice item) {
     if (UNLIKELY(layer->item_count >= layer->capacity)) {
         if (bloom->filter->options & BLOOM_NON_SCALING) return BLOOM_FULL;
         uint64_t capacity;
-        if (__builtin_mul_overflow(layer->capacity, bloom->filter->expansion, &capacity) ||
+        if (ckd_mul(&capacity, layer->capacity, bloom->filter->expansion) ||
             !grow(bloom, capacity, layer->error_rate / 2))
             return BLOOM_CANNOT_GROW;
         layer = &bloom->filter->layers[bloom->filter->layer_count - 1];
@@ -120,7 +121,7 @@ void bloom_free(Bloom *bloom) {
     for (size_t i = 0; bloom->filter && i < bloom->filter->layer_count; i++)
         mem_free(bloom->filter->layers[i].bytes);
     mem_free(bloom->filter);
-    bloom->filter = NULL;
+    bloom->filter = nullptr;
 }
 
 uint64_t bloom_size(const Bloom *bloom) {
@@ -178,10 +179,7 @@ static size_t measure_value(Value value) {
     return bytes;
 }
 
-static const char *name_encoding(Value value) {
-    (void)value;
-    return "raw";
-}
+static const char *name_encoding(Value) { return "raw"; }
 
 const ValueType bloom_type = {
     .name = "MBbloom--",

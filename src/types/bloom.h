@@ -56,7 +56,7 @@ extern const ValueType bloom_type;
 static inline Value bloom_value(Bloom bloom) { return value_object(TYPE_BLOOM, bloom.filter); }
 static inline size_t bloom_layer_size(const BloomLayer *layer) { return layer->bit_count / 8; }
 
-MUST_USE bool bloom_create(Bloom *bloom, BloomSpec spec); // False if it would be too large.
+[[nodiscard]] bool bloom_create(Bloom *bloom, BloomSpec spec); // False if it would be too large.
 void bloom_free(Bloom *bloom);
 bool bloom_contains(const Bloom *bloom, Slice item);
 BloomOutcome bloom_add(Bloom *bloom, Slice item);

@@ -1,11 +1,11 @@
 #include "types/bloom_chunks.h"
 
-typedef struct __attribute__((packed)) FilterHeader {
+typedef struct [[gnu::packed]] FilterHeader {
     uint64_t item_count;
     uint32_t layer_count, options, expansion;
 } FilterHeader;
 
-typedef struct __attribute__((packed)) LayerHeader {
+typedef struct [[gnu::packed]] LayerHeader {
     uint64_t size, bit_count, item_count;
     double error_rate, bits_per_item;
     uint32_t hash_count;
@@ -78,5 +78,5 @@ uint8_t *bloom_bytes_from(const Bloom *bloom, uint64_t offset, size_t *size) {
         offset -= bloom_layer_size(layer);
     }
     *size = 0;
-    return NULL;
+    return nullptr;
 }

@@ -80,7 +80,7 @@ double geo_distance_m(GeoPoint a, GeoPoint b) {
 }
 
 Slice geo_distance_text(Digits *digits, double distance) {
-    enum { SCALE = 10000 };
+    constexpr int SCALE = 10000;
     int64_t scaled = llrint(distance * SCALE);
     // The fraction is printed after a 1 that keeps its leading zeros, and then becomes the point.
     char *point = format_int64(digits->text, scaled / SCALE);

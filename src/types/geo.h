@@ -12,7 +12,8 @@
 #define GEO_LATITUDE_MAX 85.05112878 // Where web maps end.
 #define EARTH_RADIUS_M 6372797.560856
 
-enum { GEO_GRID_BITS = 26, GEO_TEXT_SIZE = 11 };
+constexpr int GEO_GRID_BITS = 26;
+constexpr int GEO_TEXT_SIZE = 11;
 
 typedef struct GeoPoint {
     double longitude, latitude; // In degrees.

@@ -17,7 +17,8 @@ typedef struct GeoRange {
 } GeoRange;
 
 // At most GEO_SQUARES_MAX squares of the map, and one past its eastern edge for each row.
-enum { GEO_SQUARES_MAX = 20, GEO_RANGES_MAX = 2 * GEO_SQUARES_MAX };
+constexpr int GEO_SQUARES_MAX = 20;
+constexpr int GEO_RANGES_MAX = 2 * GEO_SQUARES_MAX;
 
 typedef struct GeoCover {
     GeoPoint reach; // No point in the area is more degrees than this from the center.

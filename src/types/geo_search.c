@@ -19,7 +19,7 @@ static bool is_inside(const GeoArea *area, const GeoOrigin *center, GeoPoint poi
 }
 
 void geo_search(const ZSet *zset, const GeoArea *area, size_t limit, GeoHits *hits) {
-    enum { USUAL_HITS = 256 };
+    constexpr int USUAL_HITS = 256;
     GeoCover cover;
     geo_cover(area, &cover);
     Bound starts[GEO_RANGES_MAX];

@@ -121,7 +121,7 @@ static const char *name_encoding(Value value) {
         return "hashtable";
     Entry field;
     for (TableWalk walk = table_walk(&hash.table); table_next(&walk, &field);) {
-        size_t longer = MAX(field.key.size, value_bytes(field.value, &(Digits){0}).size);
+        size_t longer = MAX(field.key.size, value_bytes(field.value, &(Digits){}).size);
         if (longer > (size_t)setting_number(&listpack_value)) return "hashtable";
     }
     return hash_due_ms(&hash) == NEVER ? "listpack" : "listpackex";

@@ -10,7 +10,7 @@
 #pragma once
 #include "types/type.h"
 
-enum { HASH_ORDERED_MAX = 512 };
+constexpr int HASH_ORDERED_MAX = 512;
 
 // The latest deadline of a field, as in Redis, whose files could not hold a later one.
 #define HASH_DEADLINE_MAX_MS (((int64_t)1 << 46) - 1)

@@ -6,12 +6,17 @@
 #include "base/simd.h"
 #include "types/hyperloglog_sparse.h"
 
-enum { ENCODING_AT = 4, ESTIMATE_AT = 8, STALE_AT = 15, STALE = 0x80 };
+constexpr int ENCODING_AT = 4;
+constexpr int ESTIMATE_AT = 8;
+constexpr int STALE_AT = 15;
+constexpr int STALE = 0x80;
 enum { DENSE, SPARSE };
-enum { RANK_BITS = 6, RANK_MASK = 63, HASH_REST_BITS = 64 - HLL_INDEX_BITS };
+constexpr int RANK_BITS = 6;
+constexpr int RANK_MASK = 63;
+constexpr int HASH_REST_BITS = 64 - HLL_INDEX_BITS;
 
 // A sparse header with a stale estimate, and one run of 16,384 zeros.
-Slice hll_empty(void) { return SLICE("HYLL\1\0\0\0\0\0\0\0\0\0\0\x80\x7f\xff"); }
+Slice hll_empty() { return SLICE("HYLL\1\0\0\0\0\0\0\0\0\0\0\x80\x7f\xff"); }
 
 bool hll_is_dense(Slice sketch) { return sketch.data[ENCODING_AT] == DENSE; }
 
@@ -106,7 +111,7 @@ void hll_replace_with_dense(Buffer *sketch, const HllRegisters *registers) {
 }
 
 static bool make_dense(Buffer *sketch) {
-    HllRegisters registers = {0};
+    HllRegisters registers = {};
     if (!hll_unite(&registers, buffer_slice(sketch))) return false;
     hll_replace_with_dense(sketch, &registers);
     return true;
@@ -164,10 +169,12 @@ static double tau(double x) {
 // A vector pass for each rank in use, of which there are about twenty, beats one scalar pass.
 // Each lane counts in a byte, and is emptied before that can overflow.
 VECTORISED static unsigned count_rank(const uint8_t *ranks, uint8_t rank) {
-    enum { LANES = 32, STEP = 4 * LANES, STRETCH = 128 * LANES };
+    constexpr int LANES = 32;
+    constexpr int STEP = 4 * LANES;
+    constexpr int STRETCH = 128 * LANES;
     unsigned count = 0;
     for (const uint8_t *start = ranks; start < ranks + HLL_REGISTERS; start += STRETCH) {
-        uint8_t lanes[LANES] = {0};
+        uint8_t lanes[LANES] = {};
         for (const uint8_t *at = start; at < start + STRETCH; at += STEP)
             for (size_t i = 0; i < LANES; i++)
                 lanes[i] += (at[i] == rank) + (at[i + 32] == rank) + (at[i + 64] == rank) +
@@ -178,7 +185,7 @@ VECTORISED static unsigned count_rank(const uint8_t *ranks, uint8_t rank) {
 }
 
 int64_t hll_estimate(const HllRegisters *registers) {
-    unsigned counts[RANK_MASK + 1] = {0};
+    unsigned counts[RANK_MASK + 1] = {};
     for (unsigned rank = 0, left = HLL_REGISTERS; left > 0; left -= counts[rank++])
         counts[rank] = count_rank(registers->ranks, (uint8_t)rank);
 

@@ -31,7 +31,7 @@ typedef struct HllRegisters {
 
 typedef enum { HLL_UNCHANGED, HLL_CHANGED, HLL_DAMAGED } HllChange;
 
-Slice hll_empty(void);
+Slice hll_empty();
 bool hll_has_header(Slice bytes);
 bool hll_is_dense(Slice sketch);
 
@@ -42,7 +42,8 @@ void hll_dense_set(char *sketch, HllMark mark); // The sketch must not have the 
 // Adds to a sketch of either encoding. A sparse one turns dense rather than outgrow `sparse_max`.
 HllChange hll_add(Buffer *sketch, HllMark mark, size_t sparse_max);
 
-MUST_USE bool hll_unite(HllRegisters *registers, Slice sketch); // Adds the sketch to `registers`.
+[[nodiscard]] bool hll_unite(HllRegisters *registers,
+                             Slice sketch); // Adds the sketch to `registers`.
 
 // These give a sketch `registers`, which already include it. The first takes a dense sketch, the
 // second makes any dense, and the third keeps a sparse one sparse if it can.

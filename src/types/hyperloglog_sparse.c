@@ -24,10 +24,10 @@ typedef struct Place {
 
 ALWAYS_INLINE Run read_run(Slice sketch, size_t offset) {
     const uint8_t *at = (const uint8_t *)sketch.data + offset;
-    if (offset == sketch.size) return (Run){0};
+    if (offset == sketch.size) return (Run){};
     if (at[0] & RANKED) return (Run){(at[0] >> 2 & 31) + 1, (at[0] & 3) + 1, 1};
     if (!(at[0] & LONG_ZEROS)) return (Run){0, at[0] + 1, 1};
-    if (offset + 1 == sketch.size) return (Run){0};
+    if (offset + 1 == sketch.size) return (Run){};
     return (Run){0, ((at[0] & 63) << 8 | at[1]) + 1, 2};
 }
 
@@ -94,7 +94,7 @@ static void join_runs(Buffer *sketch, size_t offset) {
         Run run = read_run(buffer_slice(sketch), offset);
         Run next = read_run(buffer_slice(sketch), offset + run.size);
         if (run.rank && run.rank == next.rank && run.length + next.length <= RANKED_LENGTH_MAX) {
-            char joined[2] = {0};
+            char joined[2] = {};
             write_run(joined, run.rank, run.length + next.length);
             splice(sketch, offset, 2, (Slice){joined, 1});
         } else {

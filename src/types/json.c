@@ -4,7 +4,7 @@
 #include "types/json_node.h"
 #include "types/json_wide.h"
 
-enum { LARGE_INTEGER_SIZE = 9 };
+constexpr int LARGE_INTEGER_SIZE = 9;
 
 JsonKind json_kind(const Json *value) {
     switch (node_form(value)) {
@@ -85,7 +85,7 @@ const Json *json_find(const Json *object, Slice name, size_t *position) {
     if (node_form(object) == NODE_WIDE) return json_wide_find(node_pointer(object), name, position);
     for (JsonWalk at = json_walk(object); step(&at);)
         if (slice_equal(at.name, name)) return *position = at.position, at.value;
-    return NULL;
+    return nullptr;
 }
 
 size_t json_memory(const Json *value) { return node_bytes(value).size + node_owned(value); }
@@ -94,7 +94,7 @@ static bool children_equal(const Json *a, const Json *b) {
     if (json_count(a) != json_count(b)) return false;
     for (JsonWalk left = json_walk(a), right = json_walk(b); step(&left) && step(&right);) {
         bool in_step = !left.named || slice_equal(left.name, right.name);
-        const Json *other = in_step ? right.value : json_find(b, left.name, &(size_t){0});
+        const Json *other = in_step ? right.value : json_find(b, left.name, &(size_t){});
         if (!other || !json_equal(left.value, other)) return false;
     }
     return true;
@@ -191,8 +191,8 @@ void json_document_store(JsonDocument *document, const Json *value) {
 }
 
 JsonDocument json_document_copy(const JsonDocument *document) {
-    JsonDocument copy = {0};
-    Buffer root = {0};
+    JsonDocument copy = {};
+    Buffer root = {};
     json_put_copy(&root, document->root);
     json_document_store(&copy, json_in(&root, 0));
     buffer_free(&root);
@@ -202,7 +202,7 @@ JsonDocument json_document_copy(const JsonDocument *document) {
 void json_document_free(JsonDocument *document) {
     if (document->root) json_free(document->root);
     mem_free(document->root);
-    document->root = NULL;
+    document->root = nullptr;
 }
 
 static void free_value(Value value) { json_document_free(&(JsonDocument){value.root}); }

@@ -11,7 +11,7 @@
 #include "types/json_number.h"
 #include "types/type.h"
 
-enum { JSON_DEPTH_MAX = 128 };
+constexpr int JSON_DEPTH_MAX = 128;
 
 // The first byte of a value.
 typedef struct Json {
@@ -29,7 +29,7 @@ JsonNumber json_number(const Json *value);
 Slice json_string(const Json *value);
 size_t json_count(const Json *container);
 const Json *json_at(const Json *container, size_t position);             // Below the count.
-const Json *json_find(const Json *object, Slice name, size_t *position); // NULL if absent.
+const Json *json_find(const Json *object, Slice name, size_t *position); // Null if absent.
 
 size_t json_memory(const Json *value);         // Its own bytes and all that it owns; O(1).
 bool json_equal(const Json *a, const Json *b); // 1 is not 1.0; members may be in any order.

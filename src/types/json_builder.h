@@ -24,7 +24,7 @@ typedef struct JsonBuilder {
 void json_builder_start(JsonBuilder *builder, Buffer *out);
 void json_builder_add(JsonBuilder *builder);
 void json_builder_name(JsonBuilder *builder, Slice name);
-MUST_USE bool json_builder_open(JsonBuilder *builder, JsonKind kind); // False if too deep.
+[[nodiscard]] bool json_builder_open(JsonBuilder *builder, JsonKind kind); // False if too deep.
 void json_builder_close(JsonBuilder *builder);
 
 // Frees what has been built, finished or not, and leaves `out` as it was at the start.

@@ -92,19 +92,18 @@ static void edit_root(JsonDocument *document, Editor *editor) {
         json_document_store(document, json_in(&editor->out, 0));
     } else {
         mem_free(document->root);
-        document->root = NULL;
+        document->root = nullptr;
     }
     buffer_free(&editor->out);
 }
 
-static void change_to_moved(const Json *value, const void *context, Buffer *out) {
-    (void)value;
+static void change_to_moved(const Json *, const void *context, Buffer *out) {
     buffer_append(out, buffer_slice(context));
 }
 
 // Most changes are to one small value and keep its size. Those are written over it.
 static void edit_small(JsonDocument *document, Editor *editor, Json *value) {
-    Buffer fresh = {0};
+    Buffer fresh = {};
     editor->change(value, editor->context, &fresh);
     if (fresh.size == node_bytes(value).size && !node_is_reference(json_in(&fresh, 0))) {
         bytes_copy(value, fresh.data, fresh.size);

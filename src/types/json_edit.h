@@ -16,8 +16,8 @@ void json_edit(JsonDocument *document, const JsonMatches *matches, JsonChange *c
 
 // Changes. The context of the second and third is a Json, which they copy.
 JsonChange json_change_remove, json_change_replace;
-JsonChange json_change_merge; // By RFC 7396. It accepts a NULL value, for one that is absent.
+JsonChange json_change_merge; // By RFC 7396. It accepts a null value, for one that is absent.
 
 // Appends a copy of `value` in which each array of numbers with a real among them is rounded to
 // that precision. Appends nothing and returns false if one is out of its range.
-MUST_USE bool json_put_rounded(Buffer *out, const Json *value, JsonPrecision precision);
+[[nodiscard]] bool json_put_rounded(Buffer *out, const Json *value, JsonPrecision precision);

@@ -49,7 +49,7 @@ static double decimal_to_double(uint64_t digits, int exponent) {
     char text[48], *end = format_uint64(text, digits);
     *end++ = 'e';
     *format_int64(end, exponent) = '\0';
-    return strtod(text, NULL);
+    return strtod(text, nullptr);
 }
 
 static double round_to(JsonPrecision precision, double magnitude) {
@@ -80,7 +80,7 @@ static ShortDecimal shortest(double magnitude, JsonPrecision precision) {
 bool json_real(double value, JsonPrecision precision, JsonNumber *number) {
     double magnitude = round_to(precision, fabs(value));
     if (!isfinite(magnitude)) return false;
-    ShortDecimal decimal = magnitude == 0 ? (ShortDecimal){0} : shortest(magnitude, precision);
+    ShortDecimal decimal = magnitude == 0 ? (ShortDecimal){} : shortest(magnitude, precision);
     *number = make_real(signbit(value), decimal.digits, decimal.exponent);
     return true;
 }
@@ -113,7 +113,7 @@ static bool read_decimal(Slice text, JsonNumber *number) {
 bool json_number_parse(Slice text, JsonNumber *number) {
     int64_t integer;
     if (slice_to_int64(text, &integer)) return *number = json_integer(integer), true;
-    *number = (JsonNumber){0};
+    *number = (JsonNumber){};
     if (slice_to_uint64(text, &number->digits)) return true;
 
     bool was_read = read_decimal(text, number);
@@ -138,7 +138,7 @@ static char *put_real(char *out, Slice digits, int exponent) {
     int whole = (int)digits.size + exponent;
     if (whole > PLAIN_WHOLE_MAX || whole < -PLAIN_ZEROS_MAX) {
         out = digits.size > 1 ? put_with_point(out, digits, 1) : put(out, digits);
-        return put(put(out, SLICE("e")), slice_from_int64(&(Digits){0}, whole - 1));
+        return put(put(out, SLICE("e")), slice_from_int64(&(Digits){}, whole - 1));
     }
     if (exponent >= 0) return put(put_zeros(put(out, digits), exponent), SLICE(".0"));
     if (whole > 0) return put_with_point(out, digits, (size_t)whole);
@@ -149,7 +149,7 @@ Slice json_number_text(Digits *digits, JsonNumber number) {
     char *out = digits->text;
     if (number.negative) *out++ = '-';
     if (number.is_real)
-        out = put_real(out, slice_from_uint64(&(Digits){0}, number.digits), number.exponent);
+        out = put_real(out, slice_from_uint64(&(Digits){}, number.digits), number.exponent);
     else out = format_uint64(out, number.digits);
     return (Slice){digits->text, (size_t)(out - digits->text)};
 }

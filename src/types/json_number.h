@@ -19,10 +19,10 @@ static inline JsonNumber json_integer(int64_t value) {
 }
 
 // The nearest real of that precision. False if it is not finite.
-MUST_USE bool json_real(double value, JsonPrecision precision, JsonNumber *number);
+[[nodiscard]] bool json_real(double value, JsonPrecision precision, JsonNumber *number);
 
 // `text` follows JSON's grammar. False if it is too large for a double.
-MUST_USE bool json_number_parse(Slice text, JsonNumber *number);
+[[nodiscard]] bool json_number_parse(Slice text, JsonNumber *number);
 
 Slice json_number_text(Digits *digits, JsonNumber number); // The result points into `digits`.
 double json_number_double(JsonNumber number);

@@ -139,7 +139,7 @@ static size_t skip_spaces(Slice text, size_t at) {
 // Reads one value and returns the offset of its end, or of the fault that it puts in `error`.
 static size_t read_value(Parser *parser, Slice text) {
     yajl_handle yajl =
-        yajl_alloc(&callbacks, &(yajl_alloc_funcs){allocate, reallocate, release, NULL}, parser);
+        yajl_alloc(&callbacks, &(yajl_alloc_funcs){allocate, reallocate, release, nullptr}, parser);
     yajl_config(yajl, yajl_dont_validate_strings, true);
     yajl_config(yajl, yajl_allow_trailing_garbage, true);
     yajl_status status = yajl_parse(yajl, (const unsigned char *)text.data, text.size);
@@ -170,18 +170,18 @@ static bool fail_at(Slice text, size_t offset, const char *error, JsonParsed *re
 }
 
 bool json_parse(Slice text, Buffer *out, JsonParsed *result) {
-    *result = (JsonParsed){0};
+    *result = (JsonParsed){};
     // Setting yajl up takes longer than a whole command on a counter.
     int64_t integer;
     if (slice_to_int64(text, &integer)) return json_put_number(out, json_integer(integer)), true;
 
     if (slice_starts_with(text, SLICE("\xef\xbb\xbf"))) text = slice_from(text, 3);
-    const char *fault = NULL;
+    const char *fault = nullptr;
     size_t end = find_hidden_fault(text, &fault);
     if (end < text.size) return fail_at(text, end, fault, result);
 
     Parser parser;
-    parser.error = NULL;
+    parser.error = nullptr;
     json_builder_start(&parser.builder, out);
     end = read_value(&parser, text);
     if (!parser.error) end = skip_spaces(text, end);

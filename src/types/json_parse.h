@@ -9,6 +9,6 @@ typedef struct JsonParsed {
 } JsonParsed;
 
 // Appends the value to `out`, or nothing on failure.
-MUST_USE bool json_parse(Slice text, Buffer *out, JsonParsed *result);
+[[nodiscard]] bool json_parse(Slice text, Buffer *out, JsonParsed *result);
 
 bool json_is_utf8(Slice text);

@@ -60,12 +60,12 @@ static bool is_name_byte(uint8_t byte) {
 // Appends what the JSON escape at the start of `text` stands for, and returns its size or 0.
 static size_t decode_escape(Slice text, char **out) {
     static const size_t sizes[] = {2, 6, 12}; // \n, \u00e9, and a pair of surrogates.
-    Buffer quoted = {0}, value = {0};
+    Buffer quoted = {}, value = {};
     size_t size = 0;
     for (size_t i = 0; i < COUNT_OF(sizes) && !size && sizes[i] <= text.size; i++) {
         quoted.size = 0;
         buffer_printf(&quoted, "\"%.*s\"", (int)sizes[i], text.data);
-        if (json_parse(buffer_slice(&quoted), &value, &(JsonParsed){0})) size = sizes[i];
+        if (json_parse(buffer_slice(&quoted), &value, &(JsonParsed){})) size = sizes[i];
     }
     if (size) {
         Slice decoded = json_string(json_in(&value, 0));
@@ -137,7 +137,7 @@ static bool read_literal(Compiler *compiler, bool is_pattern) {
     size_t start = compiler->at;
     while (isalnum(peek(compiler)) || (peek(compiler) && strchr("+-.", peek(compiler))))
         compiler->at++;
-    if (json_parse(read_since(compiler, start), literals, &(JsonParsed){0})) return true;
+    if (json_parse(read_since(compiler, start), literals, &(JsonParsed){})) return true;
     compiler->at = start;
     return fail(compiler,
                 "expected one of the following: @, $, a string, a number, true, false, null");
@@ -186,7 +186,7 @@ static uint32_t add_test(JsonPath *path, JsonTest test) {
 
 static bool read_test(Compiler *compiler, uint32_t *id) {
     if (++compiler->nesting > JSON_PATH_NESTING_MAX) return fail(compiler, "nested too deeply");
-    JsonTest test = {0};
+    JsonTest test = {};
     if (take_token(compiler, "(")) {
         if (!read_list(compiler, TEST_ANY, id)) return false;
         if (!take_token(compiler, ")"))
@@ -258,7 +258,7 @@ static bool read_bracket(Compiler *compiler, uint32_t *first) {
     JsonPath *path = compiler->path;
     uint32_t last = JSON_PATH_NONE;
     do {
-        JsonSelector selector = {0};
+        JsonSelector selector = {};
         if (!read_selector(compiler, &selector)) return false;
         uint32_t id = add_selector(path, selector);
         if (last == JSON_PATH_NONE) *first = id;

@@ -77,7 +77,7 @@ typedef struct JsonPath {
 } JsonPath;
 
 // The path needs json_path_free either way.
-MUST_USE bool json_path_compile(JsonPath *path, Slice text);
+[[nodiscard]] bool json_path_compile(JsonPath *path, Slice text);
 void json_path_free(JsonPath *path);
 
 static inline bool json_path_is_legacy(Slice text) {

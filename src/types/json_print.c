@@ -86,7 +86,7 @@ void json_print(JsonPrinter *printer, const Json *value) {
     switch (json_kind(value)) {
     case JSON_NULL: buffer_append(out, SLICE("null")); break;
     case JSON_BOOL: buffer_append(out, json_bool(value) ? SLICE("true") : SLICE("false")); break;
-    case JSON_NUMBER: buffer_append(out, json_number_text(&(Digits){0}, json_number(value))); break;
+    case JSON_NUMBER: buffer_append(out, json_number_text(&(Digits){}, json_number(value))); break;
     case JSON_STRING: print_string(out, json_string(value)); break;
     default: print_container(printer, value); break;
     }

@@ -26,7 +26,7 @@ typedef struct Search {
     const Json *root;
     JsonBudget *budget;
     uint32_t end_step;
-    JsonMatches *matches; // NULL for an operand, which needs only these:
+    JsonMatches *matches; // Null for an operand, which needs only these:
     const Json *first;
     size_t count;
 } Search;
@@ -119,7 +119,7 @@ static bool passes(const Search *search, uint32_t id, const Json *current) {
         return !decisive;
     }
     case TEST_NOT: return !passes(search, test->first, current);
-    case TEST_EXISTS: return evaluate(search, test->left, current, &(const Json *){0}) > 0;
+    case TEST_EXISTS: return evaluate(search, test->left, current, &(const Json *){}) > 0;
     default: return compares(search, test, current);
     }
 }

@@ -39,12 +39,12 @@ typedef struct JsonMatches {
 void json_matches_free(JsonMatches *matches);
 
 // Replaces the matches, which come in the path's order and may repeat. False if the budget ran out.
-MUST_USE bool json_query(const JsonPath *path, const Json *root, JsonBudget *budget,
-                         JsonMatches *matches);
+[[nodiscard]] bool json_query(const JsonPath *path, const Json *root, JsonBudget *budget,
+                              JsonMatches *matches);
 
 // The same without the path's last step.
-MUST_USE bool json_query_parents(const JsonPath *path, const Json *root, JsonBudget *budget,
-                                 JsonMatches *matches);
+[[nodiscard]] bool json_query_parents(const JsonPath *path, const Json *root, JsonBudget *budget,
+                                      JsonMatches *matches);
 
 // json_equal, paid for from the budget. Once that has run out, the result means nothing.
 bool json_budget_equal(JsonBudget *budget, const Json *a, const Json *b);

@@ -8,7 +8,9 @@
 #include "base/check.h"
 #include "base/mem.h"
 
-enum { BACKTRACKING_MAX_KIB = 16 << 10, BYTES_PER_STEP = 8, REPEAT_MAX = 65535 };
+constexpr int BACKTRACKING_MAX_KIB = 16 << 10;
+constexpr int BYTES_PER_STEP = 8;
+constexpr int REPEAT_MAX = 65535;
 
 struct JsonRegex {
     pcre2_code *code;
@@ -52,11 +54,11 @@ static bool has_back_references(const pcre2_code *code) {
 JsonRegex *json_regex_new(Slice pattern) {
     uint32_t options =
         PCRE2_UTF | PCRE2_UCP | PCRE2_NEVER_BACKSLASH_C | PCRE2_DOLLAR_ENDONLY | PCRE2_AUTO_CALLOUT;
-    pcre2_code *code = pcre2_compile((PCRE2_SPTR)pattern.data, pattern.size, options, &(int){0},
-                                     &(PCRE2_SIZE){0}, NULL);
-    if (!code || has_back_references(code)) return pcre2_code_free(code), NULL;
+    pcre2_code *code = pcre2_compile((PCRE2_SPTR)pattern.data, pattern.size, options, &(int){},
+                                     &(PCRE2_SIZE){}, nullptr);
+    if (!code || has_back_references(code)) return pcre2_code_free(code), nullptr;
     JsonRegex *regex = mem_alloc(sizeof *regex);
-    *regex = (JsonRegex){.code = code, .context = pcre2_match_context_create(NULL)};
+    *regex = (JsonRegex){.code = code, .context = pcre2_match_context_create(nullptr)};
     ASSERT(regex->context);
     regex->item_steps = steps_per_item(pattern);
     pcre2_set_callout(regex->context, count_step, regex);
@@ -76,7 +78,7 @@ bool json_regex_search(JsonRegex *regex, Slice text, int64_t *steps_left) {
     regex->steps_left = steps_left;
     regex->position = 0;
     // This holds the memory for backtracking, so it is not kept: a path may have many patterns.
-    pcre2_match_data *match = pcre2_match_data_create(1, NULL);
+    pcre2_match_data *match = pcre2_match_data_create(1, nullptr);
     int result = pcre2_match(regex->code, (PCRE2_SPTR)text.data, text.size, 0, PCRE2_NO_UTF_CHECK,
                              match, regex->context);
     pcre2_match_data_free(match);

@@ -8,8 +8,8 @@
 
 typedef struct JsonRegex JsonRegex;
 
-JsonRegex *json_regex_new(Slice pattern); // NULL if the pattern is invalid.
-void json_regex_free(JsonRegex *regex);   // Accepts NULL.
+JsonRegex *json_regex_new(Slice pattern); // Null if the pattern is invalid.
+void json_regex_free(JsonRegex *regex);   // Accepts null.
 
 // Whether the pattern occurs in `text`, which is UTF-8. Its work is taken from `*steps_left`; if
 // that or its memory runs out, `*steps_left` is negative and the result means nothing.

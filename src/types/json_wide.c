@@ -5,7 +5,7 @@
 #include "base/vector.h"
 #include "types/json_node.h"
 
-enum { PAGE_SIZE_MAX = 4096 };
+constexpr int PAGE_SIZE_MAX = 4096;
 
 #define SETTLED SIZE_MAX
 
@@ -57,7 +57,7 @@ static void page_resize(JsonWide *wide, JsonPage *page, size_t size) {
     if (before == after) return;
     wide->page_memory += after - before;
     if (after == 0) mem_free(page->bytes);
-    page->bytes = after ? mem_realloc(page->bytes, after) : NULL;
+    page->bytes = after ? mem_realloc(page->bytes, after) : nullptr;
 }
 
 // Returns room for `size` more bytes at the end.
@@ -88,7 +88,7 @@ static bool fits_half_page(size_t count, size_t size) { return fits_page(2 * cou
 // Returns room for `count` children of `size` bytes at the end: in the last page if that `fits`.
 static char *extend(JsonWide *wide, size_t count, size_t size, bool (*fits)(size_t, size_t)) {
     JsonPages *pages = &wide->pages;
-    JsonPage last = pages->count ? pages->items[pages->count - 1] : (JsonPage){0};
+    JsonPage last = pages->count ? pages->items[pages->count - 1] : (JsonPage){};
     if (!pages->count || !fits(last.count + count, last.size + size))
         vector_push(pages, (JsonPage){.first = last.first + last.count});
     JsonPage *page = &pages->items[pages->count - 1];
@@ -114,11 +114,11 @@ static bool page_stays(const JsonPage *page, const JsonPage *last) {
 
 // Renumbers, splits and joins pages in one pass, however many changes there were.
 static void settle(JsonWide *wide) {
-    JsonPages *pages = &wide->pages, rest = {0};
+    JsonPages *pages = &wide->pages, rest = {};
     size_t at = wide->unsettled;
     wide->unsettled = SETTLED;
     for (; at < pages->count; at++) {
-        JsonPage *page = &pages->items[at], *last = at ? page - 1 : NULL;
+        JsonPage *page = &pages->items[at], *last = at ? page - 1 : nullptr;
         if (!page_stays(page, last)) break;
         page->first = last ? last->first + last->count : 0;
     }
@@ -128,7 +128,7 @@ static void settle(JsonWide *wide) {
     for (size_t i = at; i < pages->count; i++) vector_push(&rest, pages->items[i]);
     pages->count = at;
     VECTOR_EACH (&rest, page) {
-        const JsonPage *last = pages->count ? &pages->items[pages->count - 1] : NULL;
+        const JsonPage *last = pages->count ? &pages->items[pages->count - 1] : nullptr;
         page->first = last ? last->first + last->count : 0;
         if (page_stays(page, last)) {
             vector_push(pages, *page);
@@ -173,7 +173,7 @@ static size_t index_capacity(const JsonWide *wide) { return wide->slots ? wide->
 // Gives an object the index that suits its count: none for a few members.
 static void index_rebuild(JsonWide *wide) {
     mem_free(wide->slots);
-    wide->slots = NULL;
+    wide->slots = nullptr;
     if (wide->count <= NODE_CHILDREN_MAX) return;
     size_t capacity = NODE_CHILDREN_MAX;
     while (wide->count > capacity / 4 * 3) capacity *= 2;
@@ -186,7 +186,7 @@ const Json *json_wide_find(const JsonWide *object, Slice name, size_t *position)
     if (!object->slots) {
         for (JsonWalk at = json_wide_walk(object); json_next(&at);)
             if (slice_equal(at.name, name)) return *position = at.position, at.value;
-        return NULL;
+        return nullptr;
     }
     uint32_t hash = name_hash(name), mask = object->mask;
     for (uint32_t at = hash & mask; object->slots[at]; at = (at + 1) & mask) {
@@ -195,7 +195,7 @@ const Json *json_wide_find(const JsonWide *object, Slice name, size_t *position)
         Child child = locate(object, *position);
         if (slice_equal(node_payload(child.start), name)) return child.value;
     }
-    return NULL;
+    return nullptr;
 }
 
 // The container.
@@ -244,7 +244,7 @@ void json_wide_close(JsonWide *wide, Buffer *out) {
 
 JsonWide *json_wide_copy(const JsonWide *wide) {
     JsonWide *copy = json_wide_new(json_wide_kind(wide));
-    Buffer child = {0};
+    Buffer child = {};
     for (JsonWalk at = json_wide_walk(wide); json_next(&at); child.size = 0) {
         json_put_copy(&child, at.value);
         json_wide_append(copy, at.name, json_in(&child, 0));
@@ -296,7 +296,7 @@ static void move_last_member(JsonWide *object, size_t position) {
     size_t last = object->count - 1;
     if (object->slots) index_remove(object, last);
     Child from = locate(object, last);
-    Buffer member = {0};
+    Buffer member = {};
     buffer_append(&member, child_bytes(from));
     cut_child(object, from);
 

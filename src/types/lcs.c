@@ -22,7 +22,7 @@ static void mark_columns(uint64_t *columns[256], Slice left, Slice right, size_t
 
 static Grid fill_grid(Slice left, Slice right) {
     size_t words = right.size / 64 + 1;
-    uint64_t *columns[256] = {0}, *rows = mem_alloc((left.size + 1) * words * sizeof *rows);
+    uint64_t *columns[256] = {}, *rows = mem_alloc((left.size + 1) * words * sizeof *rows);
     mark_columns(columns, left, right, words);
     memset(rows, 0xff, words * sizeof *rows);
     for (size_t i = 0; i < left.size; i++) {
@@ -44,7 +44,7 @@ static bool is_level(Grid grid, size_t i, size_t j) {
 }
 
 Lcs lcs_find(Slice left, Slice right) {
-    Lcs lcs = {0};
+    Lcs lcs = {};
     if (left.size == 0 || right.size == 0) return lcs;
     Grid grid = fill_grid(left, right);
     for (size_t i = left.size, j = right.size; i > 0 && j > 0;) {

@@ -12,7 +12,7 @@ SETTING(max_listpack_size, .name = "list-max-listpack-size", .alias = "list-max-
         .kind = SETTING_INTEGER, .initial = "-2", .min = INT_MIN, .max = INT_MAX,
         .summary = "Accepted for compatibility; the size of a list's chunks needs no tuning.");
 
-static size_t depth(void) { return (size_t)setting_number(&compress_depth); }
+static size_t depth() { return (size_t)setting_number(&compress_depth); }
 
 void list_push(List *list, End end, Slice item) { deque_push(&list->items, end, item, depth()); }
 

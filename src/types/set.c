@@ -32,7 +32,7 @@ static void store_parts(Set *set, SetParts parts) {
 }
 
 static Set set_from_parts(SetParts parts) {
-    Set set = {0};
+    Set set = {};
     store_parts(&set, parts);
     return set;
 }
@@ -42,7 +42,7 @@ Set set_from_integers(IntSet integers) { return set_from_parts((SetParts){.integ
 void set_free(Set *set) {
     SetParts parts = set_parts(set);
     int_set_free(&parts.integers);
-    table_free(&parts.texts, NULL);
+    table_free(&parts.texts, nullptr);
     store_parts(set, parts);
 }
 
@@ -83,7 +83,7 @@ static void turn_integers_into_texts(SetParts *parts) {
     IntSetWalk walk;
     int64_t integer;
     for (int_set_walk(&walk, &parts->integers, INT64_MIN); int_set_next(&walk, &integer);)
-        add_text(parts, slice_from_int64(&(Digits){0}, integer));
+        add_text(parts, slice_from_int64(&(Digits){}, integer));
     int_set_free(&parts->integers);
 }
 
@@ -198,7 +198,7 @@ static void free_value(Value value) {
 
 static Value copy_value(Value value) {
     SetParts parts = set_parts(&(Set){value.root});
-    SetParts copy = {int_set_copy(&parts.integers), table_copy(&parts.texts, NULL)};
+    SetParts copy = {int_set_copy(&parts.integers), table_copy(&parts.texts, nullptr)};
     return set_value(set_from_parts(copy));
 }
 
@@ -208,7 +208,7 @@ static size_t measure_memory(Value value) {
     Set set = set_of(value);
     SetParts parts = set_parts(&set);
     return mem_size(set_root_if(&set, SET_ROOT_BOTH)) + int_set_memory(&parts.integers) +
-           table_memory(&parts.texts, NULL);
+           table_memory(&parts.texts, nullptr);
 }
 
 static const char *name_encoding(Value value) {

@@ -12,7 +12,7 @@
 #include "containers/int_set.h"
 #include "types/type.h"
 
-enum { SET_ORDERED_MAX = 128 };
+constexpr int SET_ORDERED_MAX = 128;
 
 typedef struct Set {
     void *root;

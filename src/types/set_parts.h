@@ -14,12 +14,13 @@ typedef struct SetParts {
 } SetParts;
 
 // A Table's root uses the lowest bit itself.
-enum { SET_ROOT_INTEGERS = 2, SET_ROOT_BOTH = 4 };
+constexpr int SET_ROOT_INTEGERS = 2;
+constexpr int SET_ROOT_BOTH = 4;
 
-// What the root points at if it has this flag, and otherwise NULL.
+// What the root points at if it has this flag, and otherwise null.
 static inline void *set_root_if(const Set *set, uintptr_t flag) {
     uintptr_t root = (uintptr_t)set->root;
-    return root & flag ? (void *)(root & ~flag) : NULL;
+    return root & flag ? (void *)(root & ~flag) : nullptr;
 }
 
 static inline SetParts set_parts(const Set *set) {

@@ -13,11 +13,12 @@
 #define AT_ZERO ((uint64_t)1 << 51)
 
 // Sets of up to this many integers come in one step, as Redis's intsets do.
-enum { WHOLE_INTEGERS_MAX = 512 };
+constexpr int WHOLE_INTEGERS_MAX = 512;
 
 // An integer's cursor is like a floating-point number: in order, and exact up to 46 bits. Larger
 // neighbours share a cursor, and then come in the same step.
-enum { MANTISSA_BITS = 45, SHIFT_MAX = 63 - (MANTISSA_BITS + 1) };
+constexpr int MANTISSA_BITS = 45;
+constexpr int SHIFT_MAX = 63 - (MANTISSA_BITS + 1);
 #define CODE_COUNT ((uint64_t)(SHIFT_MAX + 2) << MANTISSA_BITS)
 
 static uint64_t code_of(uint64_t magnitude) {
@@ -57,7 +58,7 @@ static uint64_t scan_integers(const Scan *scan, uint64_t cursor) {
     int64_t integer, previous = 0;
     for (size_t met = 0; int_set_next(&walk, &integer); met++, previous = integer) {
         if (met >= wanted && cursor_of(integer) != cursor_of(previous)) return cursor_of(integer);
-        scan->visit(scan->context, slice_from_int64(&(Digits){0}, integer));
+        scan->visit(scan->context, slice_from_int64(&(Digits){}, integer));
     }
     return table_is_empty(&scan->parts.texts) ? 0 : AFTER_INTEGERS;
 }

@@ -79,7 +79,7 @@ static SorterRow *sort_by_rank(SorterRow *rows, SorterRow *spare, size_t count, 
     for (size_t i = 0; i < count; i++) differing |= rows[i].rank ^ rows[0].rank;
     for (unsigned shift = 0; shift < 64; shift += 8) {
         if ((uint8_t)(differing >> shift) == 0) continue;
-        size_t starts[256 + 1] = {0};
+        size_t starts[256 + 1] = {};
         for (size_t i = 0; i < count; i++) starts[(uint8_t)((rows[i].rank ^ flip) >> shift) + 1]++;
         for (size_t byte = 1; byte < 256; byte++) starts[byte] += starts[byte - 1];
         for (size_t i = 0; i < count; i++)
@@ -92,7 +92,7 @@ static SorterRow *sort_by_rank(SorterRow *rows, SorterRow *spare, size_t count, 
 }
 
 void sorter_sort(Sorter *sorter, bool descending) {
-    enum { FEW_ROWS = 64 }; // Comparing so few is quicker than counting bytes.
+    constexpr int FEW_ROWS = 64; // Comparing so few is quicker than counting bytes.
     SorterRow *rows = sorter->rows.items;
     size_t count = sorter->rows.count;
     if (count > FEW_ROWS) {

@@ -30,7 +30,7 @@ static inline size_t sorter_count(const Sorter *sorter) { return sorter->rows.co
 Slice sorter_at(const Sorter *sorter, size_t place);
 
 // Each place is weighed once, in order. Equal numbers are ordered by their elements' bytes. Equal
-// texts stay in the order of arrival, and a missing one, NULL, comes before any other.
+// texts stay in the order of arrival, and a missing one, null, comes before any other.
 void sorter_weigh_number(Sorter *sorter, size_t place, double number);
 void sorter_weigh_text(Sorter *sorter, size_t place, const Slice *text);
 void sorter_weigh_itself(Sorter *sorter, size_t place);

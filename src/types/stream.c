@@ -15,7 +15,7 @@ SETTING(run_max_entries, .name = "stream-node-max-entries", .kind = SETTING_INTE
         .summary = "The entries in a run of a stream, which is what `~` trims at a time; 0 or more "
                    "than 1,000 means 1,000.");
 
-Stream *stream_new(void) {
+Stream *stream_new() {
     Stream *stream = mem_zalloc(sizeof *stream);
     stream_dedup_use_defaults(stream);
     return stream;
@@ -55,7 +55,7 @@ Stream *stream_copy(const Stream *stream) {
 
 // Adding.
 
-size_t stream_run_entries_setting(void) { return (size_t)setting_number(&run_max_entries); }
+size_t stream_run_entries_setting() { return (size_t)setting_number(&run_max_entries); }
 
 static size_t limit_from(const SettingValue *setting, size_t highest) {
     size_t limit = (size_t)setting_number(setting);
@@ -77,7 +77,7 @@ static void shrink_run(Stream *stream, StreamRun *run) {
 
 static void count_added(Stream *stream, StreamId id) {
     // XSETID can take `last_id` back, so a new entry may land where the pending ones were.
-    if (UNLIKELY(id <= stream->all_pending.last)) stream->all_pending = (StreamRange){0};
+    if (UNLIKELY(id <= stream->all_pending.last)) stream->all_pending = (StreamRange){};
     stream->last_id = id;
     if (stream->added_count < INT64_MAX) stream->added_count++;
     stream->length++;
@@ -107,12 +107,12 @@ void stream_append(Stream *stream, StreamId id, StreamFields fields) {
 
 // Finding and removing.
 
-// The run that holds `id`, or NULL.
+// The run that holds `id`, or null.
 static StreamRun *locate(const Stream *stream, StreamId id, size_t *index) {
     StreamRun *run = wide_tree_floor(&stream->runs, id);
-    if (!run) return NULL;
+    if (!run) return nullptr;
     *index = stream_run_rank(run, id);
-    return *index < run->count && stream_run_id(run, *index) == id ? run : NULL;
+    return *index < run->count && stream_run_id(run, *index) == id ? run : nullptr;
 }
 
 bool stream_find(const Stream *stream, StreamId id, StreamEntry *entry) {
@@ -122,7 +122,7 @@ bool stream_find(const Stream *stream, StreamId id, StreamEntry *entry) {
     return run;
 }
 
-bool stream_has(const Stream *stream, StreamId id) { return locate(stream, id, &(size_t){0}); }
+bool stream_has(const Stream *stream, StreamId id) { return locate(stream, id, &(size_t){}); }
 
 void stream_drop_run(Stream *stream, StreamRun *run) {
     stream->length -= run->count;
@@ -244,10 +244,7 @@ static size_t value_stream_memory(Value value) {
            stream_groups_memory(stream) + stream_dedup_memory(stream);
 }
 
-static const char *value_stream_encoding(Value value) {
-    (void)value;
-    return "stream";
-}
+static const char *value_stream_encoding(Value) { return "stream"; }
 
 const ValueType stream_type = {
     .name = "stream",

@@ -42,7 +42,7 @@ typedef struct Stream {
 
 extern const ValueType stream_type;
 
-Stream *stream_new(void);
+Stream *stream_new();
 Stream *stream_copy(const Stream *stream);
 void stream_free(Stream *stream);
 void stream_check(const Stream *stream); // Asserts the invariants, of groups too; O(n).
@@ -62,7 +62,7 @@ StreamId stream_first_id(const Stream *stream);
 StreamId stream_top_id(const Stream *stream);
 
 // The most entries that the settings put in a run, or 0 for no limit.
-size_t stream_run_entries_setting(void);
+size_t stream_run_entries_setting();
 
 // For stream_trim.c: removes a run with whatever entries it has left.
 void stream_drop_run(Stream *stream, StreamRun *run);
@@ -71,7 +71,7 @@ typedef enum { STREAM_FORWARD, STREAM_BACKWARD } StreamDirection;
 
 typedef struct StreamWalk {
     const Stream *stream;
-    const StreamRun *run; // NULL at the end.
+    const StreamRun *run; // Null at the end.
     size_t index;         // The walk stands before this entry of the run.
     StreamRange range;
     StreamDirection direction;

@@ -32,8 +32,8 @@ static uint64_t rotate_left_once(uint64_t bits) { return bits << 1 | bits >> 63;
 // Tokens are saved and replicated, so this is the digest that Redis computes: each field is hashed
 // as name, size of the name, value, and the hashes are combined by both sum and exclusive or.
 Slice stream_auto_token(char token[STREAM_AUTO_TOKEN_SIZE], StreamFields fields) {
-    XXH128_hash_t sum = {0}, parity = {0};
-    Buffer field = {0};
+    XXH128_hash_t sum = {}, parity = {};
+    Buffer field = {};
     for (size_t i = 0; i < fields.count; i++) {
         uint64_t name_size = fields.words[2 * i].size;
         field.size = 0;
@@ -58,14 +58,15 @@ static bool counts_at(const Stream *stream, const StreamRecord *record, int64_t 
 }
 
 static StreamRecord *find(const StreamDedup *dedup, Slice producer_name, Slice token) {
-    const StreamProducer *producer = dedup ? name_map_get(&dedup->producers, producer_name) : NULL;
-    return producer ? name_map_get(&producer->records, token) : NULL;
+    const StreamProducer *producer =
+        dedup ? name_map_get(&dedup->producers, producer_name) : nullptr;
+    return producer ? name_map_get(&producer->records, token) : nullptr;
 }
 
 const StreamRecord *stream_dedup_find(const Stream *stream, Slice producer, Slice token,
                                       int64_t now_ms) {
     const StreamRecord *record = find(stream->dedup, producer, token);
-    return record && counts_at(stream, record, now_ms) ? record : NULL;
+    return record && counts_at(stream, record, now_ms) ? record : nullptr;
 }
 
 // Allocates a struct with a copy of `*text` after it, and points `*text` at that.
@@ -118,18 +119,18 @@ void stream_dedup_record(Stream *stream, Slice producer_name, Slice token, Strea
 }
 
 const StreamRecord *stream_dedup_next(const Stream *stream, const StreamRecord *previous) {
-    if (!stream->dedup) return NULL;
+    if (!stream->dedup) return nullptr;
     const Link *head = &stream->dedup->history,
                *next = (previous ? &previous->in_stream : head)->next;
-    return next == head ? NULL : CONTAINER_OF(next, StreamRecord, in_stream);
+    return next == head ? nullptr : CONTAINER_OF(next, StreamRecord, in_stream);
 }
 
 static StreamRecord *oldest_record(const Stream *stream) {
-    return (StreamRecord *)stream_dedup_next(stream, NULL);
+    return (StreamRecord *)stream_dedup_next(stream, nullptr);
 }
 
 void stream_dedup_expire(Stream *stream, int64_t now_ms) {
-    enum { RECORDS_AT_A_TIME = 16 };
+    constexpr int RECORDS_AT_A_TIME = 16;
     for (int i = 0; i < RECORDS_AT_A_TIME; i++) {
         StreamRecord *record = oldest_record(stream);
         if (!record || counts_at(stream, record, now_ms)) return;
@@ -145,14 +146,14 @@ void stream_dedup_clear(Stream *stream) {
 void stream_dedup_free(Stream *stream) {
     stream_dedup_clear(stream);
     mem_free(stream->dedup);
-    stream->dedup = NULL;
+    stream->dedup = nullptr;
 }
 
 void stream_dedup_copy(Stream *to, const Stream *from) {
     to->dedup_duration_s = from->dedup_duration_s;
     to->dedup_max_count = from->dedup_max_count;
     if (!from->dedup) return;
-    for (const StreamRecord *record = NULL; (record = stream_dedup_next(from, record));)
+    for (const StreamRecord *record = nullptr; (record = stream_dedup_next(from, record));)
         stream_dedup_record(to, record->producer->name, record->token, record->id);
     stream_dedup_need(to)->added_count = from->dedup->added_count;
     to->dedup->duplicate_count = from->dedup->duplicate_count;
@@ -163,7 +164,7 @@ size_t stream_dedup_memory(const Stream *stream) {
 }
 
 StreamDedupCounts stream_dedup_count(const Stream *stream, int64_t now_ms) {
-    StreamDedupCounts counts = {0};
+    StreamDedupCounts counts = {};
     if (!stream->dedup) return counts;
     TableWalk walk = table_walk(&stream->dedup->producers);
     for (Entry entry; table_next(&walk, &entry);) {

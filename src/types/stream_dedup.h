@@ -11,8 +11,9 @@
 #include "base/link.h"
 #include "types/stream.h"
 
-enum { STREAM_DEDUP_DURATION_MAX_S = 86400, STREAM_DEDUP_COUNT_MAX = 10000 };
-enum { STREAM_AUTO_TOKEN_SIZE = 16 };
+constexpr int STREAM_DEDUP_DURATION_MAX_S = 86400;
+constexpr int STREAM_DEDUP_COUNT_MAX = 10000;
+constexpr int STREAM_AUTO_TOKEN_SIZE = 16;
 
 typedef struct StreamRecord {
     Link in_stream, in_producer; // Both oldest first.
@@ -44,7 +45,7 @@ size_t stream_dedup_memory(const Stream *stream);
 // The token that IDMPAUTO gives a message. The order of the fields makes no difference.
 Slice stream_auto_token(char token[STREAM_AUTO_TOKEN_SIZE], StreamFields fields);
 
-// NULL if there is no such record, or it no longer counts at `now_ms`.
+// Null if there is no such record, or it no longer counts at `now_ms`.
 const StreamRecord *stream_dedup_find(const Stream *stream, Slice producer, Slice token,
                                       int64_t now_ms);
 
@@ -54,7 +55,7 @@ void stream_dedup_record(Stream *stream, Slice producer, Slice token, StreamId i
 // Frees some of the records that no longer count: more than one addition can make.
 void stream_dedup_expire(Stream *stream, int64_t now_ms);
 
-// The record after `previous`, or with NULL the oldest; NULL at the end.
+// The record after `previous`, or with null the oldest; null at the end.
 const StreamRecord *stream_dedup_next(const Stream *stream, const StreamRecord *previous);
 
 typedef struct StreamDedupCounts {

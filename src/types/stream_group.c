@@ -8,7 +8,7 @@
 // Groups and consumers both start with their name, whose bytes follow the struct.
 
 static void *named_add(Table *map, Slice name, size_t struct_size) {
-    if (name_map_get(map, name)) return NULL;
+    if (name_map_get(map, name)) return nullptr;
     char *named = mem_zalloc(struct_size + name.size);
     bytes_copy(named + struct_size, name.data, name.size);
     *(Slice *)named = (Slice){named + struct_size, name.size};
@@ -18,7 +18,7 @@ static void *named_add(Table *map, Slice name, size_t struct_size) {
 
 static void *named_next(TableWalk *walk) {
     Entry entry;
-    return table_next(walk, &entry) ? entry.value.root : NULL;
+    return table_next(walk, &entry) ? entry.value.root : nullptr;
 }
 
 static int compare_names(const void *left, const void *right) {
@@ -27,7 +27,7 @@ static int compare_names(const void *left, const void *right) {
 
 // Returns a new array of all `count` in the map.
 static void *named_sort(const Table *map, size_t count) {
-    if (!count) return NULL;
+    if (!count) return nullptr;
     void **sorted = mem_alloc(count * sizeof *sorted);
     TableWalk walk = table_walk(map);
     for (size_t i = 0; i < count; i++) sorted[i] = named_next(&walk);
@@ -73,7 +73,7 @@ void stream_pending_set(StreamGroup *group, StreamId id, StreamConsumer *owner,
 // Cuts the range at `id` and keeps the wider side.
 static void exclude(StreamRange *range, StreamId id) {
     if (id < range->first || id > range->last) return;
-    if (range->first == range->last) *range = (StreamRange){0};
+    if (range->first == range->last) *range = (StreamRange){};
     else if (id - range->first > range->last - id) range->last = id - 1;
     else range->first = id + 1;
 }
@@ -100,14 +100,14 @@ StreamPending *stream_queue_claimable(StreamGroup *group) {
         pending->is_parked = true;
         wide_tree_put(&group->queue, queue_key(pending), pending);
     }
-    return NULL;
+    return nullptr;
 }
 
 // Consumers.
 
 StreamConsumer *stream_consumer_add(StreamGroup *group, Slice name, int64_t now_ms) {
     StreamConsumer *consumer = named_add(&group->consumers, name, sizeof *consumer);
-    if (!consumer) return NULL;
+    if (!consumer) return nullptr;
     consumer->seen_ms = now_ms;
     consumer->active_ms = STREAM_UNKNOWN;
     return consumer;
@@ -124,7 +124,7 @@ StreamConsumers stream_consumers_by_name(const StreamGroup *group) {
 
 static void consumer_free(Value value) {
     StreamConsumer *consumer = value.root;
-    wide_tree_free(&consumer->pending, NULL);
+    wide_tree_free(&consumer->pending, nullptr);
     mem_free(consumer);
 }
 
@@ -138,7 +138,7 @@ void stream_consumer_remove(StreamGroup *group, StreamConsumer *consumer) {
 
 StreamGroup *stream_group_add(Stream *stream, Slice name, StreamId last_id, int64_t read_count) {
     StreamGroup *group = named_add(&stream->groups, name, sizeof *group);
-    if (!group) return NULL;
+    if (!group) return nullptr;
     group->stream = stream;
     group->last_id = last_id;
     group->read_count = read_count;
@@ -151,7 +151,7 @@ StreamGroup *stream_group_find(const Stream *stream, Slice name) {
 
 void stream_group_detach(StreamGroup *group) {
     Stream *stream = group->stream;
-    stream->all_pending = (StreamRange){0};
+    stream->all_pending = (StreamRange){};
     stream->pending_count -= group->pending.count;
     name_map_remove(&stream->groups, group->name);
 }
@@ -159,7 +159,7 @@ void stream_group_detach(StreamGroup *group) {
 void stream_group_free(void *detached) {
     StreamGroup *group = detached;
     table_free(&group->consumers, consumer_free);
-    wide_tree_free(&group->queue, NULL);
+    wide_tree_free(&group->queue, nullptr);
     wide_tree_free(&group->pending, mem_free);
     mem_free(group);
 }
@@ -172,17 +172,18 @@ static void group_copy(Stream *to, const StreamGroup *group) {
     for (const StreamConsumer *consumer; (consumer = named_next(&walk));)
         stream_consumer_add(copy, consumer->name, consumer->seen_ms)->active_ms =
             consumer->active_ms;
-    for (const StreamPending *pending = NULL; (pending = stream_queue_next(group, pending));) {
+    for (const StreamPending *pending = nullptr; (pending = stream_queue_next(group, pending));) {
         const StreamConsumer *owner = pending->owner;
         stream_pending_set(copy, pending->id,
-                           owner ? stream_consumer_find(copy, owner->name) : NULL,
+                           owner ? stream_consumer_find(copy, owner->name) : nullptr,
                            pending->delivery);
     }
 }
 
 static size_t group_memory(Value value) {
     const StreamGroup *group = value.root;
-    enum { TREES_PER_PENDING = 3, TYPICAL_NAME_SIZE = 16 };
+    constexpr int TREES_PER_PENDING = 3;
+    constexpr int TYPICAL_NAME_SIZE = 16;
     return mem_size(group) + table_memory(&group->consumers, value_string_memory) +
            table_count(&group->consumers) * (sizeof(StreamConsumer) + TYPICAL_NAME_SIZE) +
            group->pending.count * sizeof(StreamPending) +
@@ -198,7 +199,7 @@ static void group_check(const StreamGroup *group) {
         wide_tree_check(&consumer->pending);
         owned_count += consumer->pending.count;
     }
-    for (const StreamPending *pending = NULL; (pending = stream_queue_next(group, pending));) {
+    for (const StreamPending *pending = nullptr; (pending = stream_queue_next(group, pending));) {
         ASSERT(stream_pending_find(group, pending->id) == pending);
         ASSERT(pending->delivery.time_ms >= 0 && pending->delivery.count >= 0);
         if (pending->owner) ASSERT(wide_tree_get(&pending->owner->pending, pending->id) == pending);

@@ -12,7 +12,7 @@
 #include "base/vector.h"
 #include "types/stream.h"
 
-enum { STREAM_UNKNOWN = -1 }; // For a count or a time.
+constexpr int STREAM_UNKNOWN = -1; // For a count or a time.
 
 typedef struct StreamConsumer {
     Slice name;
@@ -29,7 +29,7 @@ typedef struct StreamDelivery {
 typedef struct StreamPending {
     StreamId id;
     StreamDelivery delivery;
-    StreamConsumer *owner;  // NULL if released.
+    StreamConsumer *owner;  // Null if released.
     uint64_t turn : 63;     // Orders the entries of one millisecond in the queue.
     uint64_t is_parked : 1; // See stream_queue_claimable.
 } StreamPending;
@@ -59,7 +59,7 @@ StreamId stream_groups_least_read(const Stream *stream);     // STREAM_ID_MAX wi
 bool stream_groups_await(const Stream *stream, StreamId id); // Whether it is pending in any.
 bool stream_groups_forget(Stream *stream, StreamId id);      // Ends that; true if it was so.
 
-// Adding returns NULL if the name is taken, and finding if it is not.
+// Adding returns null if the name is taken, and finding if it is not.
 StreamGroup *stream_group_add(Stream *stream, Slice name, StreamId last_id, int64_t read_count);
 StreamGroup *stream_group_find(const Stream *stream, Slice name);
 
@@ -103,9 +103,9 @@ void stream_pending_set(StreamGroup *group, StreamId id, StreamConsumer *owner,
                         StreamDelivery delivery);
 void stream_pending_remove(StreamGroup *group, StreamPending *pending);
 
-// The entry after `previous` in the queue, or with NULL the first. NULL at the end.
+// The entry after `previous` in the queue, or with null the first. Null at the end.
 StreamPending *stream_queue_next(const StreamGroup *group, const StreamPending *previous);
 
-// The first in the queue whose entry the stream still has, or NULL. Those that it passes over are
+// The first in the queue whose entry the stream still has, or null. Those that it passes over are
 // parked at the back, so that a backlog which was trimmed away is looked at only once.
 StreamPending *stream_queue_claimable(StreamGroup *group);

@@ -6,7 +6,7 @@ Slice slice_from_stream_id(StreamIdText *text, StreamId id) {
     char *end = format_uint64(text->text, stream_id_ms(id));
     *end++ = '-';
     end = format_uint64(end, stream_id_seq(id));
-    return (Slice){text->text, (size_t)(end - text->text)};
+    return slice_filled(text->text, sizeof text->text, end);
 }
 
 // Programs that make their own IDs pad them to a fixed width, and Redis accepts that.

@@ -5,11 +5,11 @@
 
 typedef uint16_t Slot;
 
-enum { SLOT_OWN_NAMES = STREAM_RUN_BYTES_MAX }; // The bit above the offset.
-enum { HEADER_SIZE = offsetof(StreamRun, bytes) };
+constexpr int SLOT_OWN_NAMES = STREAM_RUN_BYTES_MAX; // The bit above the offset.
+constexpr int HEADER_SIZE = offsetof(StreamRun, bytes);
 
 // Shorter integers stay text: they would save a byte at most, and cost time on every read.
-enum { INTEGER_DIGITS_MIN = 4 };
+constexpr int INTEGER_DIGITS_MIN = 4;
 
 // The slots run backwards from the end, so slot `count - 1` is the lowest in memory.
 static Slot *slot_at(const StreamRun *run, size_t index) {
@@ -90,7 +90,7 @@ size_t stream_run_rank(const StreamRun *run, StreamId id) {
 static size_t entry_size(const StreamRun *run, size_t index) {
     StreamEntry entry;
     stream_run_read(run, index, &entry);
-    for (size_t i = 0; i < entry.field_count; i++) stream_entry_next_value(&entry, &(Digits){0});
+    for (size_t i = 0; i < entry.field_count; i++) stream_entry_next_value(&entry, &(Digits){});
     return (size_t)(entry.values - entry_start(run, index));
 }
 
@@ -160,7 +160,7 @@ StreamRun *stream_run_append(StreamRun *run, StreamId id, StreamFields fields) {
 
 StreamRun *stream_run_new(StreamId id, StreamFields fields, size_t expected_bytes) {
     // A slot could not reach past huge names. They stay with their entry, and the run shares none.
-    StreamFields shared = names_size(fields) < STREAM_RUN_BYTES_MAX ? fields : (StreamFields){0};
+    StreamFields shared = names_size(fields) < STREAM_RUN_BYTES_MAX ? fields : (StreamFields){};
     size_t capacity = capacity_for(MAX(expected_bytes, names_size(shared)));
     StreamRun *run = mem_alloc(HEADER_SIZE + capacity);
     run->base = id;
@@ -178,7 +178,7 @@ void stream_run_remove(StreamRun *run, size_t index) {
 
 // Slides the entries down over those that were removed.
 static void close_gaps(StreamRun *run) {
-    size_t end = (size_t)(read_names(run->bytes, &(StreamEntry){0}) - run->bytes);
+    size_t end = (size_t)(read_names(run->bytes, &(StreamEntry){}) - run->bytes);
     for (size_t i = 0; i < run->count; i++) {
         size_t size = entry_size(run, i);
         memmove(run->bytes + end, entry_start(run, i), size);
@@ -201,7 +201,7 @@ void stream_run_free(void *run) { mem_free(run); }
 
 void stream_run_check(const StreamRun *run) {
     ASSERT(run->count <= run->appended && stream_run_used_bytes(run) <= run->capacity);
-    const uint8_t *end = read_names(run->bytes, &(StreamEntry){0});
+    const uint8_t *end = read_names(run->bytes, &(StreamEntry){});
     for (size_t i = 0; i < run->count; i++) {
         StreamEntry entry;
         stream_run_read(run, i, &entry);

@@ -20,10 +20,11 @@
 #include "base/varint.h"
 #include "types/stream_id.h"
 
-enum { STREAM_RUN_BYTES_MAX = 1 << 15, STREAM_RUN_ENTRIES_MAX = 1000 };
+constexpr int STREAM_RUN_BYTES_MAX = 1 << 15;
+constexpr int STREAM_RUN_ENTRIES_MAX = 1000;
 
 // The most that the names and values of one entry may take; a Redis file can hold no more.
-enum { STREAM_ENTRY_BYTES_MAX = 1 << 30 };
+constexpr int STREAM_ENTRY_BYTES_MAX = 1 << 30;
 
 typedef struct StreamRun {
     StreamId base;           // The first ID that it ever held.
@@ -68,7 +69,7 @@ void stream_run_read(const StreamRun *run, size_t index, StreamEntry *entry);
 StreamEntry stream_run_names(const StreamRun *run); // An entry with the shared names and no values.
 
 // A value's tag is the size of an integer, or this plus the size of a text.
-enum { STREAM_TEXT_TAG = sizeof(int64_t) + 1 };
+constexpr int STREAM_TEXT_TAG = sizeof(int64_t) + 1;
 
 static inline Slice stream_entry_next_name(StreamEntry *entry) {
     size_t size = varint_read(&entry->names);

@@ -1,12 +1,9 @@
 #include "types/string.h"
 
-static size_t string_count(Value value) {
-    (void)value;
-    return 1;
-}
+static size_t string_count(Value) { return 1; }
 
 static const char *string_encoding(Value value) {
-    enum { EMBSTR_MAX = 44 };
+    constexpr int EMBSTR_MAX = 44;
     if (value.form == VALUE_INTEGER) return "int";
     return value.size <= EMBSTR_MAX ? "embstr" : "raw";
 }

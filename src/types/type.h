@@ -26,7 +26,7 @@ typedef enum {
 typedef struct ValueType {
     const char *name;    // As TYPE gives it.
     bool may_be_empty;   // Otherwise a value without elements is a missing key.
-    void (*free)(Value); // Like `count`, it accepts the NULL root of a collection just created.
+    void (*free)(Value); // Like `count`, it accepts the null root of a collection just created.
     Value (*copy)(Value);
     size_t (*count)(Value);         // Elements, in O(1).
     size_t (*memory)(Value);        // Bytes outside the key's entry. Large values may estimate.

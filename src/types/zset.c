@@ -1,4 +1,4 @@
-// The root is NULL, a Block, or a BTree with the lowest bit set.
+// The root is null, a Block, or a BTree with the lowest bit set.
 #include "types/zset.h"
 
 #include "base/check.h"
@@ -12,10 +12,11 @@ SETTING(listpack_value, .name = "zset-max-listpack-value", .alias = "zset-max-zi
         .summary = "The same for a sorted set with a longer member.");
 
 // The gap keeps a set of steady size from changing its form again and again.
-enum { TREE_ABOVE = SCORED_BLOCK_MAX, BLOCK_BELOW = SCORED_BLOCK_MAX / 2 };
+constexpr int TREE_ABOVE = SCORED_BLOCK_MAX;
+constexpr int BLOCK_BELOW = SCORED_BLOCK_MAX / 2;
 
 static BTree *tree_of(const ZSet *zset) {
-    return (uintptr_t)zset->root & 1 ? (BTree *)((char *)zset->root - 1) : NULL;
+    return (uintptr_t)zset->root & 1 ? (BTree *)((char *)zset->root - 1) : nullptr;
 }
 
 static ZSet of_tree(BTree *tree) { return (ZSet){(char *)tree + 1}; }
@@ -34,7 +35,7 @@ ZSet zset_copy(const ZSet *zset) {
 void zset_free(ZSet *zset) {
     if (tree_of(zset)) btree_free(tree_of(zset));
     else scored_block_free(zset->root);
-    zset->root = NULL;
+    zset->root = nullptr;
 }
 
 size_t zset_count(const ZSet *zset) {
@@ -56,7 +57,8 @@ void zset_check(const ZSet *zset) {
 }
 
 ScoredCursor zset_at(const ZSet *zset, size_t rank) {
-    return tree_of(zset) ? btree_at(tree_of(zset), rank) : scored_block_at(zset->root, rank, NULL);
+    return tree_of(zset) ? btree_at(tree_of(zset), rank)
+                         : scored_block_at(zset->root, rank, nullptr);
 }
 
 ScoredCursor zset_seek(const ZSet *zset, const Bound *bound) {

@@ -7,7 +7,7 @@
 //             next changes. A member passed in must not borrow from it.
 // Threads:    No locking inside. Functions that take a const ZSet may run side by side.
 // Invariants: 1. Each member appears once. No score is NaN or minus zero.
-//             2. An empty ZSet holds no memory: its root is NULL.
+//             2. An empty ZSet holds no memory: its root is null.
 #pragma once
 #include "containers/btree.h"
 #include "types/type.h"

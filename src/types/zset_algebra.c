@@ -8,7 +8,7 @@
 static bool is_set(const ZInput *input) { return input->value.type == TYPE_SET; }
 
 static ZSet zset_of(const ZInput *input) {
-    return (ZSet){input->value.type == TYPE_ZSET ? input->value.root : NULL};
+    return (ZSet){input->value.type == TYPE_ZSET ? input->value.root : nullptr};
 }
 
 static size_t input_count(const ZInput *input) {
@@ -98,7 +98,7 @@ static bool is_in_all(const ZInput *inputs, size_t count, Aggregate aggregate, S
 
 ZResult zset_intersection(ZInput *inputs, size_t count, Aggregate aggregate) {
     smallest_first(inputs, count);
-    ZResult result = {0};
+    ZResult result = {};
     InputWalk walk;
     Scored item;
     for (input_walk(&walk, &inputs[0]); input_next(&walk, &item);)
@@ -131,11 +131,11 @@ static void add_to_total(Table *totals, Slice member, double score, Aggregate ag
     if (found) score = combine(total_of(&entry), score, aggregate);
     entry = (Entry){member, value_packed((Slice){(const char *)&score, sizeof score}), NEVER};
     if (found) table_update(totals, &spot, &entry);
-    else table_insert(totals, (TableShape){0}, hash, &entry, 0);
+    else table_insert(totals, (TableShape){}, hash, &entry, 0);
 }
 
 static Table sum_up(const ZInput *inputs, size_t count, Aggregate aggregate) {
-    Table totals = {0};
+    Table totals = {};
     InputWalk walk;
     Scored item;
     for (const ZInput *input = inputs; input < inputs + count; input++) {
@@ -163,13 +163,13 @@ ZResult zset_union(ZInput *inputs, size_t count, Aggregate aggregate) {
 
 static bool is_in_any(const ZInput *inputs, size_t count, Slice member) {
     for (size_t i = 0; i < count; i++)
-        if (input_score(&inputs[i], member, &(double){0})) return true;
+        if (input_score(&inputs[i], member, &(double){})) return true;
     return false;
 }
 
 // Many small inputs are cheaper to merge first than to ask one by one about every member.
 static bool is_worth_merging(const ZInput *others, size_t count, size_t members_to_ask) {
-    enum { LOOKUPS_PER_INSERT = 3 };
+    constexpr int LOOKUPS_PER_INSERT = 3;
     size_t total = 0;
     for (size_t i = 0; i < count; i++) total += input_count(&others[i]);
     return LOOKUPS_PER_INSERT * total + members_to_ask < members_to_ask * count;
@@ -179,16 +179,16 @@ ZResult zset_difference(const ZInput *inputs, size_t count) {
     const ZInput *others = inputs + 1;
     bool merges = is_worth_merging(others, count - 1, input_count(&inputs[0]));
     Table merged = sum_up(others, merges ? count - 1 : 0, AGGREGATE_COUNT);
-    ZResult result = {0};
+    ZResult result = {};
     InputWalk walk;
     Scored item;
     for (input_walk(&walk, &inputs[0]); input_next(&walk, &item);) {
         bool is_excluded =
-            merges ? table_find(&merged, item.member, keyhash(item.member), &(Spot){0}, &(Entry){0})
+            merges ? table_find(&merged, item.member, keyhash(item.member), &(Spot){}, &(Entry){})
                    : is_in_any(others, count - 1, item.member);
         if (!is_excluded) keep(&result, &inputs[0], item);
     }
-    table_free(&merged, NULL);
+    table_free(&merged, nullptr);
     scored_sort(result.members.items, result.members.count);
     return result;
 }
@@ -196,5 +196,5 @@ ZResult zset_difference(const ZInput *inputs, size_t count) {
 void zresult_free(ZResult *result) {
     vector_free(&result->members);
     mem_free(result->numbers);
-    table_free(&result->totals, NULL);
+    table_free(&result->totals, nullptr);
 }

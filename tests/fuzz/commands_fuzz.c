@@ -5,7 +5,7 @@
 #include "samples.h"
 
 static bool names(Slice input, const Sample *sample) {
-    return memmem(input.data, input.size, sample->key, strlen(sample->key)) != NULL;
+    return memmem(input.data, input.size, sample->key, strlen(sample->key)) != nullptr;
 }
 
 static void run_commands(Slice input) {
@@ -17,11 +17,11 @@ static void run_commands(Slice input) {
     instance_end();
 }
 
-static void seed_commands(void) {
+static void seed_commands() {
     Rng rng = {1};
     for (size_t i = 0; i < 4 * sample_count; i++) {
         const Sample *sample = &samples[i % sample_count];
-        Buffer lines = {0};
+        Buffer lines = {};
         for (int n = 0; n < 16; n++) generate_command(&rng, sample->group, sample->key, &lines);
         fuzz_add_seed(buffer_slice(&lines));
         buffer_free(&lines);
@@ -54,7 +54,7 @@ static void run_marathon(Slice input) {
     const Sample *sample = &samples[rng_below(&rng, sample_count)];
     samples_prepare();
     instance_begin(rng_below(&rng, 2));
-    Buffer line = {0};
+    Buffer line = {};
     for (int step = 0; step < 500; step++) {
         if (step % 25 == 0) sample_restore(sample); // Refused unless the key has gone.
         line.size = 0;
@@ -65,6 +65,6 @@ static void run_marathon(Slice input) {
     instance_end();
 }
 
-static void seed_marathon(void) { fuzz_add_seed(SLICE("marathon")); }
+static void seed_marathon() { fuzz_add_seed(SLICE("marathon")); }
 
 FUZZ_TARGET(marathon, .run = run_marathon, .seed = seed_marathon);

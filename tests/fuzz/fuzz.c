@@ -26,7 +26,7 @@ void fuzz_add_seed(Slice input) {
 Slice fuzz_take_until(Slice *rest, char separator) {
     const char *end = memchr(rest->data, separator, rest->size);
     Slice taken = end ? slice_prefix(*rest, (size_t)(end - rest->data)) : *rest;
-    *rest = slice_from(*rest, taken.size + (end != NULL));
+    *rest = slice_from(*rest, taken.size + (end != nullptr));
     return taken;
 }
 
@@ -62,7 +62,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t size_max, unsigned seed) {
     Rng rng = {seed};
     if (!target->mutate || rng_below(&rng, 3) == 0) return LLVMFuzzerMutate(data, size, size_max);
-    Buffer changed = {0};
+    Buffer changed = {};
     target->mutate((Slice){(const char *)data, size}, &rng, &changed);
     Slice kept = slice_prefix(buffer_slice(&changed), size_max);
     memcpy(data, kept.data, kept.size);

@@ -8,7 +8,7 @@
 typedef struct FuzzTarget {
     const char *name;
     void (*run)(Slice input); // Stops the process if it finds a fault.
-    void (*seed)(void);       // Calls fuzz_add_seed with valid inputs.
+    void (*seed)();           // Calls fuzz_add_seed with valid inputs.
     // Optional: makes a better guess at a changed input than libFuzzer's, which it mostly replaces.
     void (*mutate)(Slice input, Rng *rng, Buffer *out);
 } FuzzTarget;

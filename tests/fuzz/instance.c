@@ -18,7 +18,7 @@
 #include "types/stream.h"
 #include "types/zset.h"
 
-enum { STEP_MS = 3 };
+constexpr int STEP_MS = 3;
 
 static Executor *executor;
 static Session clients[2], *client;
@@ -28,46 +28,45 @@ static Buffer journal;
 static bool traces;
 
 static void configure(const char *name, const char *value) {
-    bool is_set = setting_parse(setting_find(slice_of(name)), slice_of(value), &(Buffer){0});
+    bool is_set = setting_parse(setting_find(slice_of(name)), slice_of(value), &(Buffer){});
     ASSERT(is_set);
 }
 
-static void keep_effects(void *context, uint32_t first_db, uint32_t last_db, Slice bytes) {
-    (void)last_db;
-    resp_request(context, (Slice[]){SLICE("SELECT"), slice_from_int64(&(Digits){0}, first_db)}, 2);
+static void keep_effects(void *context, uint32_t first_db, uint32_t, Slice bytes) {
+    resp_request(context, (Slice[]){SLICE("SELECT"), slice_from_int64(&(Digits){}, first_db)}, 2);
     buffer_append(context, bytes);
 }
 
 // The leak checker cannot see the pointers in packed entries, so it looks once, after this.
-static void stop(void) {
+static void stop() {
     scripts_free(executor->engine->scripts);
     engine_free(executor->engine);
 }
 
-static void start(void) {
+static void start() {
     if (executor) return;
     configure("databases", "2");
     configure("proto-max-bulk-len", "1mb");
     configure("notify-keyspace-events", "AKE");
     configure("list-compress-depth", "1");
     configure("stream-node-max-entries", "8");
-    Engine *engine = engine_new(1, NULL);
+    Engine *engine = engine_new(1, nullptr);
     engine->scripts = scripts_new();
     engine->journal = (EffectSink){&journal, keep_effects};
     executor = executor_new(engine);
     engine->janitor = janitor_new(engine); // Never started, so that runs can be repeated.
-    traces = getenv("ONDOL_FUZZ_TRACE") != NULL;
+    traces = getenv("ONDOL_FUZZ_TRACE") != nullptr;
     atexit(stop);
 }
 
-const CommandTable *instance_commands(void) {
+const CommandTable *instance_commands() {
     start();
     return executor->engine->commands;
 }
 
 static bool is_among(const char *word, const char *const *words) {
     while (*words && strcmp(word, *words) != 0) words++;
-    return *words != NULL;
+    return *words != nullptr;
 }
 
 bool instance_allows(const Command *command) {
@@ -81,7 +80,7 @@ bool instance_allows(const Command *command) {
 
 static void trace(const Slice *words, size_t count) {
     if (!traces) return;
-    Buffer line = {0};
+    Buffer line = {};
     for (size_t i = 0; i < count; i++) {
         words_quote(slice_prefix(words[i], 400), &line);
         buffer_append_byte(&line, ' ');
@@ -123,8 +122,8 @@ Slice instance_call(const Slice *args, size_t count) {
 }
 
 void instance_run_lines(Slice lines) {
-    Slices words = {0};
-    Buffer unquoted = {0};
+    Slices words = {};
+    Buffer unquoted = {};
     while (lines.size > 0) {
         words.count = unquoted.size = 0;
         if (!words_split(fuzz_take_until(&lines, '\n'), &words, &unquoted) || !words.count)
@@ -160,7 +159,7 @@ static void check_invariants(Value value) {
 }
 
 static void check_restorable(Value value) {
-    Buffer payload = {0};
+    Buffer payload = {};
     rdb_payload_write(value, &payload);
     char room[VALUE_PACKED_MAX];
     Value restored;
@@ -174,7 +173,7 @@ static void check_restorable(Value value) {
 static uint64_t fingerprint(const Key *key) {
     Value value = key->value;
     uint64_t size = value.form == VALUE_OBJECT ? value_type(value)->count(value)
-                                               : keyhash(value_bytes(value, &(Digits){0}));
+                                               : keyhash(value_bytes(value, &(Digits){}));
     Rng mixer = {key->hash + key->db + size * 31 + (uint64_t)key->deadline_ms * 1021};
     return rng_next(&mixer);
 }
@@ -191,7 +190,7 @@ static uint64_t audit_database(uint32_t db, bool checks_values) {
     const Database *database = store_database(executor->engine->store, db);
     const Table *table = database->tables, *end = table + database->table_count;
     uint64_t sum = 0;
-    Buffer name = {0};
+    Buffer name = {};
     auditor.db = db;
     while ((table = next_used_table(table, end)) < end) {
         TableWalk walk = table_walk(table);
@@ -215,10 +214,10 @@ static uint64_t audit_and_empty(bool checks_values) {
 
 // A server refuses to start from a log in which any command fails.
 static void replay(Slice commands) {
-    RequestBatch requests = {0};
+    RequestBatch requests = {};
     int64_t errors_before = executor->stats.error_replies;
     while (commands.size > 0) {
-        request_read_batch(&requests, commands, LOG_REQUEST_LIMITS, &(RequestProgress){0});
+        request_read_batch(&requests, commands, LOG_REQUEST_LIMITS, &(RequestProgress){});
         ASSERT(requests.count > 0);
         for (size_t i = 0; i < requests.count; i++) {
             run(&auditor, request_args(&requests, i), requests.requests[i].arg_count);
@@ -241,14 +240,14 @@ void instance_begin(bool resp3) {
     client = clients;
 }
 
-void instance_end(void) {
+void instance_end() {
     for (size_t i = 0; i < COUNT_OF(clients); i++) session_close(&clients[i], executor);
     if (expiry_next_ms(executor, 0) <= executor->now_ms) expiry_run(executor, 0, 1000000);
 
     session_init(&auditor, executor);
     auditor.flags = SESSION_REPLAY;
     Buffer effects = journal;
-    journal = (Buffer){0};
+    journal = (Buffer){};
     uint64_t before = audit_and_empty(true);
     replay(buffer_slice(&effects));
     uint64_t replayed = audit_and_empty(false);

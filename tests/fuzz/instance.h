@@ -7,7 +7,7 @@
 // In the year 2100. An executor's time never goes back, so the real clock does not move it.
 #define INSTANCE_START_MS 4102444800000
 
-const CommandTable *instance_commands(void);
+const CommandTable *instance_commands();
 
 // False for whatever could reach files, sockets or the process.
 bool instance_allows(const Command *command);
@@ -15,7 +15,7 @@ bool instance_allows(const Command *command);
 // An input's commands run between these two. The end checks every value's invariants, that RESTORE
 // takes its DUMP, and that the journal replays to the same data. Then it deletes everything.
 void instance_begin(bool resp3);
-void instance_end(void);
+void instance_end();
 
 // Returns the reply, which lasts until the next call. If a client blocks, another takes its place.
 Slice instance_call(const Slice *args, size_t count);

@@ -11,7 +11,7 @@ static void run_cmsgpack(Slice input) {
     instance_end();
 }
 
-static void seed_cmsgpack(void) {
+static void seed_cmsgpack() {
     instance_begin(false);
     fuzz_add_seed(reply_contents(CALL(
         SLICE("EVAL"),
@@ -37,7 +37,7 @@ static void run_struct(Slice input) {
     instance_end();
 }
 
-static void seed_struct(void) {
+static void seed_struct() {
     fuzz_add_seed(SLICE(">bBhHlLT\n1\n0123456789012345678901234567890123456789"));
     fuzz_add_seed(SLICE("<!4 i3 x I8 f d\n-1e30\n0123456789012345678901234567890123456789"));
     fuzz_add_seed(SLICE("B c0 s c2\n2147483647\n\2abword\0cd"));

@@ -7,7 +7,7 @@
 #include "rdb_mutator.h"
 #include "samples.h"
 
-enum { SEED_SIZE_MAX = 2000 };
+constexpr int SEED_SIZE_MAX = 2000;
 
 // For each type, commands that read all of a value, and the group of those that change it.
 static const struct {
@@ -30,13 +30,13 @@ static const struct {
 // The first byte picks the version and the commands that follow; the rest is the value.
 static void run_restore(Slice input) {
     Rng rng = {fuzz_take_byte(&input)};
-    Buffer bytes = {0};
+    Buffer bytes = {};
     buffer_append(&bytes, input);
     rdb_payload_seal(&bytes, 0, rng.state % 4 == 3 ? RDB_VERSION_VALKEY : RDB_VERSION_REDIS_MAX);
 
     // Most inputs are refused, which is quicker to learn without an instance.
     Value value;
-    if (rdb_payload_read(buffer_slice(&bytes), (char[VALUE_PACKED_MAX]){0}, &value) == PAYLOAD_OK) {
+    if (rdb_payload_read(buffer_slice(&bytes), (char[VALUE_PACKED_MAX]){}, &value) == PAYLOAD_OK) {
         value_free(value);
         instance_begin(rng.state % 2);
         CALL(SLICE("RESTORE"), SLICE("k"), SLICE("0"), buffer_slice(&bytes));
@@ -56,7 +56,7 @@ static void add_written_seed(RdbWriter *writer) {
 }
 
 static void seed_payload(const Sample *sample) {
-    RdbWriter writer = {0};
+    RdbWriter writer = {};
     rdb_write_byte(&writer, 0);
     rdb_write_value(&writer, instance_value(slice_of(sample->key)));
     rdb_write_raw(&writer, buffer_slice(&writer.extra));
@@ -67,8 +67,8 @@ static void seed_payload(const Sample *sample) {
 #define ZIPLIST "\x15\x15\0\0\0\x12\0\0\0\4\0\0\1a\3\xf2\2\1b\3\xf3\xff"
 #define LISTPACK "\x11\x11\0\0\0\4\0\x81\x61\2\1\1\x81\x62\2\2\1\xff"
 
-static void seed_restore(void) {
-    samples_visit(NULL, seed_payload);
+static void seed_restore() {
+    samples_visit(nullptr, seed_payload);
     const Slice bodies[] = {
         SLICE(ZIPLIST),
         SLICE("\1" ZIPLIST),
@@ -84,7 +84,7 @@ static void seed_restore(void) {
     };
     for (int type = 0; type <= RDB_STREAM_5; type++) {
         for (size_t i = 0; i < COUNT_OF(bodies); i++) {
-            RdbWriter writer = {0};
+            RdbWriter writer = {};
             rdb_write_byte(&writer, (uint8_t)(i % 6));
             rdb_write_byte(&writer, (uint8_t)type);
             rdb_write_raw(&writer, bodies[i]);
@@ -99,7 +99,7 @@ static void run_file(Slice input) {
     RdbFile file = rdb_file_open(input);
     for (RdbRecord record; rdb_file_next(&file, &record);)
         if (record.kind == RDB_RECORD_KEY) value_free(record.entry.value);
-    Buffer explanation = {0};
+    Buffer explanation = {};
     if (rdb_failed(&file.reader)) rdb_file_explain(&file, &explanation);
     ASSERT(rdb_file_offset(&file) <= input.size);
     buffer_free(&explanation);
@@ -115,6 +115,6 @@ static void seed_file_with(const Sample *sample) {
     add_written_seed(&writer);
 }
 
-static void seed_file(void) { samples_visit(NULL, seed_file_with); }
+static void seed_file() { samples_visit(nullptr, seed_file_with); }
 
 FUZZ_TARGET(rdb_file, .run = run_file, .seed = seed_file, .mutate = mutate_rdb);

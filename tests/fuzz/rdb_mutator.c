@@ -9,7 +9,7 @@ static int64_t boundary_number(Rng *rng) {
 
 // Each item is kept, mostly, or else dropped, doubled or replaced.
 static void rewrite_listpack(PackedWalk *walk, Rng *rng, RdbWriter *writer) {
-    Listpack listpack = {0};
+    Listpack listpack = {};
     uint64_t odds = 6 + 4 * MIN(walk->declared_count, 100);
     for (PackedItem item; packed_next(walk, &item);) {
         uint64_t fate = rng_below(rng, odds);
@@ -49,9 +49,9 @@ static void mutate_number(Slice input, size_t at, Rng *rng, RdbWriter *writer) {
     RdbReader reader = rdb_reader(slice_from(input, at), RDB_VERSION_REDIS_MAX);
     rdb_write_raw(writer, slice_prefix(input, at));
     if (rng_below(rng, 3) > 0) {
-        if (rdb_read_length(&reader, &(uint64_t){0}))
+        if (rdb_read_length(&reader, &(uint64_t){}))
             rdb_write_length(writer, (uint64_t)boundary_number(rng));
-    } else if (rdb_read_time(&reader, &(int64_t){0})) {
+    } else if (rdb_read_time(&reader, &(int64_t){})) {
         rdb_write_time(writer, boundary_number(rng));
     }
     rdb_write_raw(writer, reader.rest);

@@ -52,7 +52,7 @@ static Buffer payloads[COUNT_OF(samples)];
 
 void sample_build(const Sample *sample) {
     Slice rest = slice_of(sample->lines), first = fuzz_take_until(&rest, '\n');
-    Buffer lines = {0};
+    Buffer lines = {};
     for (int number = 1; number <= sample->repeats; number++) {
         for (size_t i = 0; i < first.size; i++) {
             if (first.data[i] == '#') buffer_printf(&lines, "%d", number);
@@ -80,8 +80,8 @@ static void keep_payload(const Sample *sample) {
     rdb_payload_write(instance_value(slice_of(sample->key)), &payloads[sample - samples]);
 }
 
-void samples_prepare(void) {
-    if (payloads[0].size == 0) samples_visit(NULL, keep_payload);
+void samples_prepare() {
+    if (payloads[0].size == 0) samples_visit(nullptr, keep_payload);
 }
 
 void sample_restore(const Sample *sample) {

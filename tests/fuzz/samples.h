@@ -16,8 +16,8 @@ extern const size_t sample_count;
 void sample_build(const Sample *sample);
 void sample_restore(const Sample *sample);
 
-// Calls `visit` with an instance that holds only that sample, for each of a group or, with NULL,
+// Calls `visit` with an instance that holds only that sample, for each of a group or, with null,
 // all.
 void samples_visit(const char *group, void (*visit)(const Sample *sample));
 
-void samples_prepare(void); // For sample_restore. No instance may have begun.
+void samples_prepare(); // For sample_restore. No instance may have begun.

@@ -14,8 +14,8 @@
 // Digests the requests that are read from an input that arrives `step` bytes at a time.
 static uint64_t read_requests(Slice input, size_t step) {
     const RequestLimits limits = {.args_max = 1000, .bulk_max = 1000};
-    RequestBatch batch = {0};
-    RequestProgress progress = {0};
+    RequestBatch batch = {};
+    RequestProgress progress = {};
     uint64_t digest = 0;
     size_t start = 0, end = 0;
     for (bool is_sound = true; is_sound && (batch.count > 0 || end < input.size);) {
@@ -38,7 +38,7 @@ static void run_resp(Slice input) {
     ASSERT(at_once == in_pieces);
 }
 
-static void seed_resp(void) {
+static void seed_resp() {
     fuzz_add_seed(SLICE("0" REQUESTS "*0\r\n*-1\r\n"));
     fuzz_add_seed(SLICE("3SET \"a\\x41\\n\" 'b\\'c' d\r\n\nPING\n" REQUESTS));
 }
@@ -61,8 +61,8 @@ static void run_log(Slice input) {
     ASSERT(repaired.state == LOG_WHOLE && repaired.whole_size == whole_size);
 }
 
-static void seed_log(void) {
-    Buffer log = {0};
+static void seed_log() {
+    Buffer log = {};
     log.size = log_header_format(buffer_reserve(&log, LOG_HEADER_MAX), SLICE(REQUESTS));
     buffer_append(&log, SLICE(REQUESTS "#TS:1\r\n" REQUESTS "\0\0"));
     fuzz_add_seed(buffer_slice(&log));
@@ -73,9 +73,10 @@ FUZZ_TARGET(log, .run = run_log, .seed = seed_log);
 
 // These directives act on the file system as soon as they are read.
 static bool reaches_files(Slice lines) {
-    Slices words = {0};
-    Buffer unquoted = {0};
-    bool reaches = memmem(lines.data, lines.size, "\xef\xbb\xbf", 3) != NULL; // Hides a first word.
+    Slices words = {};
+    Buffer unquoted = {};
+    bool reaches =
+        memmem(lines.data, lines.size, "\xef\xbb\xbf", 3) != nullptr; // Hides a first word.
     while (!reaches && lines.size > 0) {
         words.count = unquoted.size = 0;
         words_split(fuzz_take_until(&lines, '\n'), &words, &unquoted);
@@ -97,15 +98,15 @@ static void run_config(Slice input) {
     config_load_file(path);
     close(file);
 
-    Buffer shown = {0};
+    Buffer shown = {};
     REGISTRY_EACH (ondol_settings, row) setting_format(*row, &shown);
     buffer_free(&shown);
     settings_reset();
 }
 
-static void seed_config(void) {
+static void seed_config() {
     REGISTRY_EACH (ondol_settings, row) {
-        Buffer line = {0};
+        Buffer line = {};
         const char *value = (*row)->initial && *(*row)->initial ? (*row)->initial : "\"\"";
         buffer_printf(&line, "%s %s\r\n", (*row)->name, value);
         fuzz_add_seed(buffer_slice(&line));

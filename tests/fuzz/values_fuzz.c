@@ -13,7 +13,7 @@ static void run_json(Slice input) {
     CALL(SLICE("JSON.GET"), KEY, SLICE("INDENT"), SLICE(" "), path);
     CALL(SLICE("JSON.ARRINDEX"), KEY, path, value);
     const char *const *change = (const char *const[]){
-        "JSON.NUMMULTBY", "JSON.STRAPPEND", "JSON.ARRAPPEND", "JSON.MERGE", "JSON.SET", NULL};
+        "JSON.NUMMULTBY", "JSON.STRAPPEND", "JSON.ARRAPPEND", "JSON.MERGE", "JSON.SET", nullptr};
     for (; *change; change++) CALL(slice_of(*change), KEY, path, value);
     CALL(SLICE("JSON.DEL"), KEY, path);
     CALL(SLICE("JSON.GET"), KEY);
@@ -25,7 +25,7 @@ static void seed_json_with(const Sample *sample) {
     Slice starts = SLICE("$\n{\"a\":null};.b.a\n2;$..a\n[1];$.a[0:4:2]\n1e3;$['a',\"b\"][*]\n\"x\";"
                          "$..[?(@.a>=1&&!(@.c=~\"w.*\")||$.c!=null)]\n{};$.*[-1,0]\ntrue");
     while (starts.size > 0) {
-        Buffer seed = {0};
+        Buffer seed = {};
         buffer_append(&seed, fuzz_take_until(&starts, ';'));
         buffer_append_byte(&seed, '\n');
         buffer_append(&seed, document);
@@ -34,15 +34,16 @@ static void seed_json_with(const Sample *sample) {
     }
 }
 
-static void seed_json(void) { samples_visit("json", seed_json_with); }
+static void seed_json() { samples_visit("json", seed_json_with); }
 
 FUZZ_TARGET(json, .run = run_json, .seed = seed_json);
 
-enum { HLL_HEADER_SIZE = 16, HLL_DENSE_SIZE = HLL_HEADER_SIZE + 12288 };
+constexpr int HLL_HEADER_SIZE = 16;
+constexpr int HLL_DENSE_SIZE = HLL_HEADER_SIZE + 12288;
 
 // A dense one is longer than any input, so the input's end is repeated to fill it.
 static void run_hyperloglog(Slice input) {
-    Buffer value = {0};
+    Buffer value = {};
     buffer_append(&value, input);
     bool is_dense = input.size > HLL_HEADER_SIZE && input.data[4] == 0;
     while (is_dense && value.size < HLL_DENSE_SIZE)
@@ -60,7 +61,7 @@ static void seed_hyperloglog_with(const Sample *sample) {
     fuzz_add_seed(slice_prefix(reply_contents(CALL(SLICE("GET"), slice_of(sample->key))), 200));
 }
 
-static void seed_hyperloglog(void) { samples_visit("hyperloglog", seed_hyperloglog_with); }
+static void seed_hyperloglog() { samples_visit("hyperloglog", seed_hyperloglog_with); }
 
 FUZZ_TARGET(hyperloglog, .run = run_hyperloglog, .seed = seed_hyperloglog);
 
@@ -78,13 +79,13 @@ static void run_bloom(Slice input) {
 }
 
 static void seed_bloom_with(const Sample *sample) {
-    Buffer seed = {0};
+    Buffer seed = {};
     buffer_append_byte(&seed, 9);
     bloom_write_header(&(Bloom){instance_value(slice_of(sample->key)).root}, &seed);
     fuzz_add_seed(buffer_slice(&seed));
     buffer_free(&seed);
 }
 
-static void seed_bloom(void) { samples_visit("bf", seed_bloom_with); }
+static void seed_bloom() { samples_visit("bf", seed_bloom_with); }
 
 FUZZ_TARGET(bloom, .run = run_bloom, .seed = seed_bloom);

@@ -15,7 +15,11 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-enum { CALL_WRITE = 1, CALL_SYNC = 2, CALL_RENAME = 4, CALL_RESERVE = 8, CALL_BLOCK_WRITE = 16 };
+constexpr int CALL_WRITE = 1;
+constexpr int CALL_SYNC = 2;
+constexpr int CALL_RENAME = 4;
+constexpr int CALL_RESERVE = 8;
+constexpr int CALL_BLOCK_WRITE = 16;
 enum { PASS, FAIL_ONCE, FAIL_FROM_THEN, KILL, HOLD };
 
 typedef struct Control {
@@ -25,13 +29,13 @@ typedef struct Control {
 static Control *control;
 static int trace_fd;
 
-#define REAL(function) ((__typeof__(&function))dlsym(RTLD_NEXT, #function))
+#define REAL(function) ((typeof(&function))dlsym(RTLD_NEXT, #function))
 
-__attribute__((constructor)) static void attach(void) {
+[[gnu::constructor]] static void attach() {
     const char *control_path = getenv("FAULT_CONTROL"), *trace_path = getenv("FAULT_TRACE");
     if (!control_path || !trace_path) abort();
     int fd = open(control_path, O_RDWR);
-    control = mmap(NULL, sizeof *control, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    control = mmap(nullptr, sizeof *control, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     close(fd);
     trace_fd = open(trace_path, O_WRONLY | O_APPEND);
 }

@@ -4,7 +4,8 @@
 #include "types/bitmap_combine.h"
 #include "unit.h"
 
-enum { SIZE_LIMIT = 100000, SOURCES_MAX = 4 };
+constexpr int SIZE_LIMIT = 100000;
+constexpr int SOURCES_MAX = 4;
 
 // A heap string with `count` runs of ones.
 static Value random_plain(Rng *rng, size_t size, size_t count) {
@@ -26,7 +27,8 @@ static void check_same_bytes(Value string, Value plain) {
 }
 
 SEEDED_TEST(bitmap_compressed_agrees_with_plain_bytes, rng) {
-    enum { SIZE = 3000, BITS = 8 * SIZE };
+    constexpr int SIZE = 3000;
+    constexpr int BITS = 8 * SIZE;
     Value plain = random_plain(rng, SIZE, 10), compressed;
     CHECK(bitmap_compress((Slice){plain.data, SIZE}, SIZE, &compressed));
     CHECK(!bitmap_is_crowded(compressed));
@@ -37,7 +39,7 @@ SEEDED_TEST(bitmap_compressed_agrees_with_plain_bytes, rng) {
         bits_write(plain.data, first, width, value);
         bitmap_set_field(compressed, first, width, value);
 
-        Bitmap a = bitmap_of(plain, NULL), b = bitmap_of(compressed, NULL);
+        Bitmap a = bitmap_of(plain, nullptr), b = bitmap_of(compressed, nullptr);
         CHECK(bitmap_get(a, far) == bitmap_get(b, far));
         CHECK(bitmap_field(a, far, width) == bitmap_field(b, far, width));
         CHECK(bitmap_count(a, first, end) == bitmap_count(b, first, end));
@@ -81,7 +83,7 @@ SEEDED_TEST(bitmap_operators_agree_with_a_loop_over_bytes, rng) {
             plain[i] = random_plain(rng, own_size, rng_below(rng, round % 2 ? 20 : 2000));
             if (!bitmap_compress((Slice){plain[i].data, own_size}, own_size, &stored[i]))
                 stored[i] = value_string_copy(plain[i]);
-            sources[i] = bitmap_of(stored[i], NULL);
+            sources[i] = bitmap_of(stored[i], nullptr);
             size = MAX(size, own_size);
         }
         Value result = bitmap_combine(operation, sources, count, size), expected = value_heap(size);

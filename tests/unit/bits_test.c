@@ -2,7 +2,8 @@
 
 #include "unit.h"
 
-enum { SIZE = 1500, BITS = 8 * SIZE };
+constexpr int SIZE = 1500;
+constexpr int BITS = 8 * SIZE;
 
 // Noise, or long runs of one bit with a few of the other.
 static void fill(Rng *rng, char *bytes) {
@@ -29,7 +30,7 @@ SEEDED_TEST(bits_are_counted_and_found_as_one_by_one, rng) {
 }
 
 SEEDED_TEST(bits_fields_touch_only_their_own_bits, rng) {
-    char bytes[16] = {0}, model[16] = {0};
+    char bytes[16] = {}, model[16] = {};
     for (int round = 0; round < 10000; round++) {
         unsigned width = 1 + (unsigned)rng_below(rng, 64);
         uint64_t first = rng_below(rng, 128 - width + 1), value = rng_next(rng), before = 0;

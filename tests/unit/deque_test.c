@@ -15,7 +15,7 @@ typedef struct Trial {
     Rng *rng;
 } Trial;
 
-enum { KINDS = 8 };
+constexpr int KINDS = 8;
 
 // Different numbers give different texts. Together they reach every way of storing an item.
 static Slice text_of(Trial *trial, uint32_t number) {
@@ -59,7 +59,7 @@ static void check_range(Trial *trial, const Deque *deque, End end, size_t skip, 
     DequeCursor cursor;
     deque_cursor_open(&cursor, deque, end, skip);
     for (size_t i = skip; i < skip + count; i++) {
-        Slice text = {0};
+        Slice text = {};
         CHECK(deque_cursor_next(&cursor, &text) == (i < trial->model.count));
         if (i >= trial->model.count) break;
         CHECK(slice_equal(text, text_of(trial, trial->model.items[index_from(trial, end, i)])));
@@ -162,8 +162,8 @@ SEEDED_TEST(deque_survives_changes_of_depth, rng) {
 }
 
 TEST(deque_takes_little_more_than_its_items_and_gives_memory_back) {
-    enum { COUNT = 100000 };
-    Deque deque = {0};
+    constexpr int COUNT = 100000;
+    Deque deque = {};
     for (size_t i = 0; i < COUNT; i++) {
         deque_push(&deque, END_FRONT, i % 100 ? SLICE("item:1234567") : SLICE("kept:1234567"), 0);
         if (i == 2) CHECK(deque_memory(&deque) <= 64);

@@ -30,12 +30,12 @@ static double draw_size_m(Rng *rng) {
 }
 
 SEEDED_TEST(geo_search_finds_what_a_look_at_every_member_finds, rng) {
-    enum { POINTS = 1000 };
+    constexpr int POINTS = 1000;
     GeoPoint points[POINTS];
-    ZSet zset = {0};
+    ZSet zset = {};
     for (int64_t i = 0; i < POINTS; i++) {
         double score = geo_score(draw_point(rng));
-        zset_set(&zset, slice_from_int64(&(Digits){0}, i), score);
+        zset_set(&zset, slice_from_int64(&(Digits){}, i), score);
         points[i] = geo_point(score);
     }
     for (int round = 0; round < 2000; round++) {
@@ -43,9 +43,9 @@ SEEDED_TEST(geo_search_finds_what_a_look_at_every_member_finds, rng) {
                         .is_box = round % 2,
                         .half_width_m = draw_size_m(rng)};
         area.half_height_m = area.is_box ? draw_size_m(rng) : area.half_width_m;
-        GeoHits hits = {0};
+        GeoHits hits = {};
         geo_search(&zset, &area, SIZE_MAX, &hits);
-        int times_found[POINTS] = {0};
+        int times_found[POINTS] = {};
         VECTOR_EACH (&hits, hit) {
             int64_t i;
             CHECK(slice_to_int64(hit->item.member, &i));
@@ -59,7 +59,7 @@ SEEDED_TEST(geo_search_finds_what_a_look_at_every_member_finds, rng) {
 
 SEEDED_TEST(geo_sort_keeps_the_nearest_with_ties_in_order, rng) {
     for (size_t count = 1; count < 100; count++) {
-        GeoHits hits = {0};
+        GeoHits hits = {};
         size_t limit = 1 + rng_below(rng, count + 5), nearer = 0;
         double distances[100];
         for (size_t i = 0; i < count; i++) {

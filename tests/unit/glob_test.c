@@ -38,7 +38,7 @@ static bool match_by_search(const char *pattern, const char *text) { // NOLINT(m
 
 SEEDED_TEST(glob_agrees_with_an_exhaustive_search, rng) {
     for (int round = 0; round < 50000; round++) {
-        char pattern[9] = {0}, text[11] = {0};
+        char pattern[9] = {}, text[11] = {};
         for (size_t i = rng_below(rng, sizeof pattern); i-- > 0;)
             pattern[i] = "ab?**"[rng_below(rng, 5)];
         for (size_t i = rng_below(rng, sizeof text); i-- > 0;) text[i] = "ab"[rng_below(rng, 2)];
@@ -49,7 +49,7 @@ SEEDED_TEST(glob_agrees_with_an_exhaustive_search, rng) {
 }
 
 TEST(glob_finishes_with_a_million_stars) {
-    enum { SIZE = 2000000 };
+    constexpr int SIZE = 2000000;
     char *pattern = mem_alloc(SIZE), *text = mem_alloc(SIZE);
     memset(text, 'a', SIZE);
     for (size_t i = 0; i < SIZE; i++) pattern[i] = "*a"[i % 2];

@@ -2,7 +2,7 @@
 
 #include "unit.h"
 
-enum { FIELDS = 3 * HASH_ORDERED_MAX };
+constexpr int FIELDS = 3 * HASH_ORDERED_MAX;
 
 typedef struct Model {
     bool present;
@@ -25,14 +25,13 @@ static void mark_absent(void *model, const Entry *field) {
 }
 
 static void check_equal(const Hash *hash, const Model *model) {
-    Buffer text = {0};
+    Buffer text = {};
     size_t count = 0;
     for (size_t i = 0; i < FIELDS; count += model[i++].present) {
         Entry field;
-        CHECK(hash_get(hash, name_of(&(Digits){0}, i), 0, &field) == model[i].present);
+        CHECK(hash_get(hash, name_of(&(Digits){}, i), 0, &field) == model[i].present);
         if (!model[i].present) continue;
-        CHECK(
-            slice_equal(value_bytes(field.value, &(Digits){0}), text_of(&text, model[i].version)));
+        CHECK(slice_equal(value_bytes(field.value, &(Digits){}), text_of(&text, model[i].version)));
         CHECK(field.deadline_ms == model[i].deadline_ms);
     }
     CHECK(hash_count(hash) == count);
@@ -54,7 +53,7 @@ static void change(Hash *hash, Model *model, size_t i, int64_t now_ms, Rng *rng)
         hash_set_deadline(hash, &slot, deadline_ms);
         model->deadline_ms = deadline_ms;
     } else {
-        Buffer text = {0};
+        Buffer text = {};
         CHECK(hash_set(hash, name_of(&digits, i), text_of(&text, now_ms), deadline_ms) !=
               slot.exists);
         *model = (Model){true, now_ms, deadline_ms};
@@ -63,8 +62,8 @@ static void change(Hash *hash, Model *model, size_t i, int64_t now_ms, Rng *rng)
 }
 
 SEEDED_TEST(hash_agrees_with_an_array, rng) {
-    Model model[FIELDS] = {0};
-    Hash hash = {0};
+    Model model[FIELDS] = {};
+    Hash hash = {};
     for (int64_t now_ms = 1; now_ms < 60000; now_ms++) {
         size_t i = rng_below(rng, now_ms < 20000 ? 40 : FIELDS);
         change(&hash, &model[i], i, now_ms, rng);
@@ -81,9 +80,8 @@ SEEDED_TEST(hash_agrees_with_an_array, rng) {
 }
 
 SEEDED_TEST(hash_samples_are_distinct, rng) {
-    Hash hash = {0};
-    for (size_t i = 0; i < FIELDS; i++)
-        hash_set(&hash, name_of(&(Digits){0}, i), SLICE("v"), NEVER);
+    Hash hash = {};
+    for (size_t i = 0; i < FIELDS; i++) hash_set(&hash, name_of(&(Digits){}, i), SLICE("v"), NEVER);
     for (size_t count = 0; count < FIELDS + 100; count += 50) {
         Model model[FIELDS];
         for (size_t i = 0; i < FIELDS; i++) model[i].present = true;

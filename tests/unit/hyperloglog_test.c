@@ -6,7 +6,7 @@
 #include "unit.h"
 
 static HllRegisters unpacked(const Buffer *sketch) {
-    HllRegisters registers = {0};
+    HllRegisters registers = {};
     CHECK(hll_has_header(buffer_slice(sketch)) && hll_unite(&registers, buffer_slice(sketch)));
     return registers;
 }
@@ -17,7 +17,7 @@ static void check_holds(const Buffer *sketch, const HllRegisters *model) {
 }
 
 TEST(hyperloglog_has_the_bytes_that_redis_gives) {
-    Buffer sketch = {0};
+    Buffer sketch = {};
     buffer_append(&sketch, hll_empty());
     for (size_t i = 0; i < 3; i++)
         CHECK(hll_add(&sketch, hll_mark((Slice){&"abc"[i], 1}), 3000) == HLL_CHANGED);
@@ -28,8 +28,8 @@ TEST(hyperloglog_has_the_bytes_that_redis_gives) {
 
 SEEDED_TEST(hyperloglog_agrees_with_plain_registers, rng) {
     for (int round = 0; round < 20; round++) {
-        HllRegisters model = {0};
-        Buffer sketch = {0}, merged = {0};
+        HllRegisters model = {};
+        Buffer sketch = {}, merged = {};
         buffer_append(&sketch, hll_empty());
         buffer_append(&merged, hll_empty());
         size_t sparse_max = rng_below(rng, 5000), spread = HLL_REGISTERS >> rng_below(rng, 8);
@@ -50,10 +50,10 @@ SEEDED_TEST(hyperloglog_agrees_with_plain_registers, rng) {
 }
 
 TEST(hyperloglog_estimates_within_three_standard_errors) {
-    HllRegisters registers = {0};
+    HllRegisters registers = {};
     CHECK(hll_estimate(&registers) == 0);
     for (int64_t count = 1, next_check = 1; count <= 1000000; count++) {
-        HllMark mark = hll_mark(slice_from_int64(&(Digits){0}, count));
+        HllMark mark = hll_mark(slice_from_int64(&(Digits){}, count));
         registers.ranks[mark.index] = MAX(registers.ranks[mark.index], mark.rank);
         if (count != next_check) continue;
         CHECK(fabs((double)hll_estimate(&registers) / (double)count - 1) < 3 * 0.0081);
@@ -63,8 +63,8 @@ TEST(hyperloglog_estimates_within_three_standard_errors) {
 
 SEEDED_TEST(hyperloglog_survives_any_bytes_after_the_header, rng) {
     for (int round = 0; round < 5000; round++) {
-        Buffer sketch = {0};
-        HllRegisters registers = {0};
+        Buffer sketch = {};
+        HllRegisters registers = {};
         buffer_append(&sketch, hll_empty());
         sketch.size -= rng_below(rng, 3);
         for (uint64_t i = 1 + rng_below(rng, 40); i > 0; i--)

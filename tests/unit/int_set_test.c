@@ -4,7 +4,7 @@
 #include "unit.h"
 
 // The model is a flag for each of CANDIDATES ascending values.
-enum { CANDIDATES = 30000 };
+constexpr int CANDIDATES = 30000;
 
 typedef struct Model {
     int64_t values[CANDIDATES];
@@ -54,7 +54,7 @@ SEEDED_TEST(int_set_agrees_with_an_array, rng) {
     static const unsigned percent_added[] = {5, 100, 50, 0, 0, 0, 90, 0};
     for (unsigned gap_bits = 0; gap_bits <= 48; gap_bits += 12) {
         Model *model = model_new(rng, gap_bits);
-        IntSet set = {0};
+        IntSet set = {};
         for (size_t round = 0; round < COUNT_OF(percent_added); round++) {
             for (size_t step = 0; step < 2 * CANDIDATES; step++)
                 change(&set, model, rng_below(rng, CANDIDATES),
@@ -85,7 +85,7 @@ SEEDED_TEST(int_set_algebra_agrees_with_logic, rng) {
                                                                            int_set_union};
     for (unsigned gap_bits = 0; gap_bits <= 48; gap_bits += 8) {
         Model *model = model_new(rng, gap_bits);
-        IntSet a = {0}, b = {0};
+        IntSet a = {}, b = {};
         uint64_t a_one_in = 1 << rng_below(rng, 6), b_one_in = 1 << rng_below(rng, 18);
         for (size_t i = 0; i < CANDIDATES; i++) {
             if (rng_below(rng, a_one_in) == 0) int_set_add(&a, model->values[i]);
@@ -108,8 +108,8 @@ SEEDED_TEST(int_set_algebra_agrees_with_logic, rng) {
 }
 
 static double bytes_per_member(int64_t step) {
-    enum { COUNT = 100000 };
-    IntSet set = {0};
+    constexpr int COUNT = 100000;
+    IntSet set = {};
     for (int64_t i = 0; i < COUNT; i++) int_set_add(&set, i * step);
     double bytes = (double)int_set_memory(&set) / COUNT;
     int_set_free(&set);

@@ -10,14 +10,16 @@ static int64_t integer_of(const Json *value) {
 }
 
 SEEDED_TEST(json_object_agrees_with_an_array, rng) {
-    enum { NAMES = 3000, PHASE = 20000 }; // It fills and drains in turn, through every index size.
-    int64_t model[NAMES] = {0};           // Zero if absent.
+    // It fills and drains in turn, through every index size.
+    constexpr int NAMES = 3000;
+    constexpr int PHASE = 20000;
+    int64_t model[NAMES] = {}; // Zero if absent.
     size_t count = 0;
-    Buffer object = {0}, value = {0};
+    Buffer object = {}, value = {};
     json_put_empty(&object, JSON_OBJECT);
     for (int64_t step = 1; step < 4 * PHASE; step++) {
         int64_t i = (int64_t)rng_below(rng, NAMES);
-        Slice name = slice_from_int64(&(Digits){0}, i);
+        Slice name = slice_from_int64(&(Digits){}, i);
         size_t position = 0;
         const Json *found = json_find(json_in(&object, 0), name, &position);
         CHECK((found ? integer_of(found) : 0) == model[i]);
@@ -31,7 +33,7 @@ SEEDED_TEST(json_object_agrees_with_an_array, rng) {
         else if (found) json_wide_remove(wide, position);
         json_wide_close(wide, &object);
 
-        count = count + keeps - (found != NULL);
+        count = count + keeps - (found != nullptr);
         model[i] = keeps ? step : 0;
         CHECK(json_count(json_in(&object, 0)) == count);
     }
@@ -39,17 +41,17 @@ SEEDED_TEST(json_object_agrees_with_an_array, rng) {
     buffer_free(&value);
 }
 
-// Reads a module value with these fields, and checks its text; NULL if it must be refused.
+// Reads a module value with these fields, and checks its text; null if it must be refused.
 static void check_fields(unsigned version, RdbWriter *fields, const char *expected) {
-    RdbWriter writer = {0};
+    RdbWriter writer = {};
     rdb_write_module_type(&writer, "ReJSON-RL", version);
     rdb_write_raw(&writer, buffer_slice(&fields->out));
     rdb_write_module_end(&writer);
     RdbReader reader = rdb_reader(slice_from(buffer_slice(&writer.out), 1), RDB_VERSION_PORTABLE);
     Value value;
-    CHECK(rdb_read_value(&reader, RDB_MODULE, &value) == (expected != NULL));
+    CHECK(rdb_read_value(&reader, RDB_MODULE, &value) == (expected != nullptr));
     if (expected) {
-        Buffer text = {0};
+        Buffer text = {};
         json_print(&(JsonPrinter){.out = &text, .size_max = SIZE_MAX}, value.root);
         CHECK_TEXT(buffer_slice(&text), expected);
         buffer_free(&text);
@@ -61,7 +63,7 @@ static void check_fields(unsigned version, RdbWriter *fields, const char *expect
 }
 
 static void check_string(unsigned version, Slice bytes, const char *expected) {
-    RdbWriter fields = {0};
+    RdbWriter fields = {};
     rdb_write_module_string(&fields, bytes);
     check_fields(version, &fields, expected);
 }
@@ -81,37 +83,37 @@ TEST(json_rdb_reads_cbor) {
         {SLICE("\xfb\x3f\xf1\x99\x99\x99\x99\x99\x9a"), "1.1"},
         {SLICE("\x82\xd8\x40\x42\x01\xff\xd8\x4d\x44\xfe\xff\x00\x01"), "[[1,255],[-2,256]]"},
         {SLICE("\x82\xd8\x54\x42\x00\x3e\xda\x00\x01\x00\x00\x42\xc0\x3f"), "[[1.5],[1.5]]"},
-        {SLICE("\xf9\x7c\x00"), NULL},                         // Infinity.
-        {SLICE("\xa1\x01\x01"), NULL},                         // A name that is no text.
-        {SLICE("\x61\xff"), NULL},                             // Not UTF-8.
-        {SLICE("\xd8\x55\x43\x00\x00\x00"), NULL},             // Part of an element.
-        {SLICE("\x9b\xff\xff\xff\xff\xff\xff\xff\xff"), NULL}, // A count without items.
-        {SLICE("\x01\x01"), NULL},
+        {SLICE("\xf9\x7c\x00"), nullptr},                         // Infinity.
+        {SLICE("\xa1\x01\x01"), nullptr},                         // A name that is no text.
+        {SLICE("\x61\xff"), nullptr},                             // Not UTF-8.
+        {SLICE("\xd8\x55\x43\x00\x00\x00"), nullptr},             // Part of an element.
+        {SLICE("\x9b\xff\xff\xff\xff\xff\xff\xff\xff"), nullptr}, // A count without items.
+        {SLICE("\x01\x01"), nullptr},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         check_string(4, cases[i].cbor, cases[i].text);
         for (size_t size = 0; cases[i].text && size < cases[i].cbor.size; size++)
-            check_string(4, slice_prefix(cases[i].cbor, size), NULL);
+            check_string(4, slice_prefix(cases[i].cbor, size), nullptr);
     }
-    char deep[JSON_DEPTH_MAX + 2] = {0};
+    char deep[JSON_DEPTH_MAX + 2] = {};
     memset(deep, 0x81, JSON_DEPTH_MAX + 1);
-    check_string(4, (Slice){deep, sizeof deep}, NULL);
+    check_string(4, (Slice){deep, sizeof deep}, nullptr);
 }
 
 TEST(json_rdb_reads_text_and_trees) {
     check_string(3, SLICE("{\"a\": [1.5]}"), "{\"a\":[1.5]}");
     check_string(3, SLICE("12"), "12");
-    check_string(3, SLICE("[1"), NULL);
-    check_string(1, SLICE("1"), NULL);
+    check_string(3, SLICE("[1"), nullptr);
+    check_string(1, SLICE("1"), nullptr);
 
-    RdbWriter fields = {0};
+    RdbWriter fields = {};
     rdb_write_module_string(&fields, SLICE("[]"));
     rdb_write_module_integer(&fields, 1);
     rdb_write_module_string(&fields, SLICE("index"));
     rdb_write_module_string(&fields, SLICE("field"));
     check_fields(2, &fields, "[]");
 
-    fields = (RdbWriter){0};
+    fields = (RdbWriter){};
     const uint64_t before_name[] = {32, 1, 128}, after_name[] = {64, 3, 1, 8, (uint64_t)-7, 4};
     for (size_t i = 0; i < COUNT_OF(before_name); i++)
         rdb_write_module_integer(&fields, before_name[i]);

@@ -2,7 +2,7 @@
 
 #include "unit.h"
 
-enum { TEXT_MAX = 200 };
+constexpr int TEXT_MAX = 200;
 
 static Slice random_text(Rng *rng, char *bytes) {
     size_t size = rng_below(rng, TEXT_MAX + 1), letters = 1 + rng_below(rng, 30);

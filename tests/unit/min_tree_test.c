@@ -4,9 +4,9 @@
 #include "unit.h"
 
 SEEDED_TEST(min_tree_agrees_with_an_array, rng) {
-    enum { LEAVES_MAX = 700 };
+    constexpr int LEAVES_MAX = 700;
     int64_t model[LEAVES_MAX] = {NEVER};
-    MinTree *tree = min_tree_new(NULL, 1);
+    MinTree *tree = min_tree_new(nullptr, 1);
     for (int step = 0; step < 30000; step++) {
         if (step % 300 == 299) {
             size_t count = 1 + (rng_below(rng, LEAVES_MAX) >> rng_below(rng, 8));

@@ -37,7 +37,7 @@ static Slice describe(Value value, Buffer *out) {
 }
 
 static Value round_trip(Value value) {
-    Buffer payload = {0};
+    Buffer payload = {};
     char room[VALUE_PACKED_MAX];
     rdb_payload_write(value, &payload);
     value_free(value);
@@ -68,7 +68,7 @@ TEST(rdb_hashes_and_sets_are_read_in_every_encoding) {
         {RDB_VERSION_VALKEY,
          SLICE("\x16\2\1k\xc0\7" TIME_40 "\1j\0\xff\xff\xff\xff\xff\xff\xff\xff"), "k=7@40 j=@0 "},
     };
-    Buffer out = {0};
+    Buffer out = {};
     for (size_t i = 0; i < COUNT_OF(samples); i++) {
         Slice bytes = samples[i].bytes;
         unsigned version = samples[i].version;

@@ -11,7 +11,7 @@ static uint64_t any_magnitude(Rng *rng) { return rng_next(rng) >> rng_below(rng,
 static Slice any_string(Rng *rng, Buffer *room) {
     buffer_clear(room);
     if (rng_below(rng, 2)) {
-        buffer_append(room, slice_from_int64(&(Digits){0}, zigzag_decode(any_magnitude(rng))));
+        buffer_append(room, slice_from_int64(&(Digits){}, zigzag_decode(any_magnitude(rng))));
     } else {
         uint64_t variety = rng_below(rng, 2) ? 2 : 256;
         for (size_t size = rng_below(rng, 1 << rng_below(rng, 16)); size > 0; size--)
@@ -33,9 +33,9 @@ TEST(rdb_module_ids_hold_a_name_and_a_version) {
 }
 
 SEEDED_TEST(rdb_primitives_read_back, rng) {
-    enum { STEPS = 2000 };
+    constexpr int STEPS = 2000;
     Rng replay = *rng;
-    Buffer room = {0};
+    Buffer room = {};
     RdbWriter writer = {.compresses = true};
     for (int step = 0; step < STEPS; step++) {
         rdb_write_length(&writer, any_magnitude(rng));
@@ -57,11 +57,11 @@ SEEDED_TEST(rdb_primitives_read_back, rng) {
 }
 
 SEEDED_TEST(rdb_listpacks_read_back, rng) {
-    enum { ITEMS = 2000 };
+    constexpr int ITEMS = 2000;
     Rng replay = *rng;
-    Buffer room = {0};
-    Listpack listpack = {0};
-    RdbWriter writer = {0};
+    Buffer room = {};
+    Listpack listpack = {};
+    RdbWriter writer = {};
     for (int i = 0; i < ITEMS; i++) listpack_add(&listpack, any_string(rng, &room));
     rdb_write_listpack(&writer, &listpack);
 
@@ -83,7 +83,7 @@ SEEDED_TEST(rdb_listpacks_read_back, rng) {
 static bool list_items(PackedFormat format, Slice bytes, Buffer *out) {
     char *copy = malloc(bytes.size + !bytes.size);
     memcpy(copy, bytes.data, bytes.size);
-    RdbReader reader = {0};
+    RdbReader reader = {};
     PackedWalk walk;
     PackedItem item;
     buffer_clear(out);
@@ -111,7 +111,7 @@ TEST(rdb_packed_formats_are_read_and_never_overrun) {
         {PACKED_ZIPMAP, SLICE("\2\1k\2\1no?\1j\0\0\xff"), "k no j  "},
         {PACKED_INTSET, SLICE("\2\0\0\0\2\0\0\0\xfe\xff\1\1"), "-2 257 "},
     };
-    Buffer out = {0};
+    Buffer out = {};
     for (size_t i = 0; i < COUNT_OF(samples); i++) {
         Slice bytes = samples[i].bytes;
         CHECK(list_items(samples[i].format, bytes, &out));
@@ -140,7 +140,7 @@ TEST(rdb_declared_sizes_allocate_nothing) {
 }
 
 TEST(rdb_payloads_are_checked) {
-    Buffer payload = {0};
+    Buffer payload = {};
     char room[VALUE_PACKED_MAX];
     Value value;
     rdb_payload_write(value_integer(10), &payload);

@@ -5,7 +5,7 @@
 #include "unit.h"
 
 static PayloadStatus read_body(Slice body, ZSet *zset) {
-    Buffer payload = {0};
+    Buffer payload = {};
     buffer_append(&payload, body);
     rdb_payload_seal(&payload, 0, 11);
     char room[VALUE_PACKED_MAX];

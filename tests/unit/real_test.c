@@ -32,7 +32,7 @@ TEST(real_prints_as_redis_does) {
         {NAN, "nan"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        CHECK_TEXT(slice_from_double(&(Digits){0}, cases[i].value), cases[i].text);
+        CHECK_TEXT(slice_from_double(&(Digits){}, cases[i].value), cases[i].text);
 }
 
 SEEDED_TEST(real_text_reads_back_as_the_same_double, rng) {
@@ -42,18 +42,18 @@ SEEDED_TEST(real_text_reads_back_as_the_same_double, rng) {
         memcpy(&value, &bits, sizeof value);
         if (i % 2) value = (double)(int64_t)bits / pow(10, (double)rng_below(rng, 25));
         if (isnan(value)) continue;
-        CHECK(slice_to_double(slice_from_double(&(Digits){0}, value), &back) && back == value);
+        CHECK(slice_to_double(slice_from_double(&(Digits){}, value), &back) && back == value);
     }
 }
 
 SEEDED_TEST(real_reads_plain_decimals_as_strtod_does, rng) {
     for (int i = 0; i < 200000; i++) {
-        char text[24] = {0};
+        char text[24] = {};
         size_t size = 2 + rng_below(rng, 20);
         for (size_t at = 0; at < size; at++) text[at] = (char)('0' + rng_below(rng, 10));
         text[rng_below(rng, size)] = '.';
         double value;
-        CHECK(slice_to_double(slice_of(text), &value) && value == strtod(text, NULL));
+        CHECK(slice_to_double(slice_of(text), &value) && value == strtod(text, nullptr));
     }
 }
 

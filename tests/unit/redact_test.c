@@ -4,9 +4,9 @@
 
 // In `shown`, "#" stands for a hidden argument.
 static bool shows_as(const CommandTable *commands, const char *request, const char *shown) {
-    Slices args = {0}, expected = {0}, copy = {0};
-    CHECK(words_split(slice_of(request), &args, NULL));
-    CHECK(words_split(slice_of(shown), &expected, NULL) && expected.count == args.count);
+    Slices args = {}, expected = {}, copy = {};
+    CHECK(words_split(slice_of(request), &args, nullptr));
+    CHECK(words_split(slice_of(shown), &expected, nullptr) && expected.count == args.count);
     const Command *command = command_lookup(commands, args.items, args.count);
     const Slice *actual = command_redacted(command, args.items, args.count, &copy);
     bool is_same = true;

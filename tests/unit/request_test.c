@@ -24,10 +24,10 @@ static void write_random_request(Rng *rng, Buffer *wire, Buffer *canonical) {
 
 // The reader gets an exact copy of what has arrived, so that a sanitizer sees any read past it.
 SEEDED_TEST(request_reading_is_the_same_however_the_bytes_arrive, rng) {
-    Buffer wire = {0}, expected = {0}, found = {0};
+    Buffer wire = {}, expected = {}, found = {};
     for (int i = 0; i < 1000; i++) write_random_request(rng, &wire, &expected);
-    RequestBatch batch = {0};
-    RequestProgress progress = {0};
+    RequestBatch batch = {};
+    RequestProgress progress = {};
     for (size_t done = 0, arrived = 0; done < wire.size;) {
         size_t more = rng_below(rng, 1 << 17) >> rng_below(rng, 18);
         arrived = MIN(wire.size, arrived + more);
@@ -49,8 +49,8 @@ SEEDED_TEST(request_reading_is_the_same_however_the_bytes_arrive, rng) {
 
 TEST(request_errors_come_after_the_good_requests_before_them) {
     Slice input = SLICE("PING\r\n*1\r\n$5001\r\n");
-    RequestBatch batch = {0};
-    RequestProgress progress = {0};
+    RequestBatch batch = {};
+    RequestProgress progress = {};
     CHECK(request_read_batch(&batch, input, limits, &progress) && batch.count == 1);
     CHECK(!request_read_batch(&batch, slice_from(input, batch.requests[0].end), limits, &progress));
     CHECK_TEXT(slice_of(batch.error), "invalid bulk length");

@@ -6,7 +6,8 @@
 #include "unit.h"
 
 // Candidates below INTEGERS are integers, spread over the whole range and with close neighbours.
-enum { INTEGERS = 2000, CANDIDATES = 3000 };
+constexpr int INTEGERS = 2000;
+constexpr int CANDIDATES = 3000;
 #define SPACING (INT64_MAX / (INTEGERS / 4))
 
 typedef struct Model {
@@ -56,7 +57,7 @@ static void change_many(Model *model, Rng *rng) {
 
 static void check_equal(const Set *set, const bool *present) {
     set_check(set);
-    int visits[CANDIDATES] = {0};
+    int visits[CANDIDATES] = {};
     SetWalk walk;
     Slice member;
     size_t count = 0;
@@ -66,7 +67,7 @@ static void check_equal(const Set *set, const bool *present) {
 }
 
 SEEDED_TEST(set_agrees_with_an_array, rng) {
-    Model model = {0};
+    Model model = {};
     for (int round = 0; round < 300; round++) {
         change_many(&model, rng);
         Set copy = set_of(set_type.copy(set_value(model.set)));
@@ -77,12 +78,12 @@ SEEDED_TEST(set_agrees_with_an_array, rng) {
 }
 
 SEEDED_TEST(set_scan_meets_what_stays, rng) {
-    Model model = {0};
+    Model model = {};
     for (int round = 0; round < 200; round++) {
         change_many(&model, rng);
         bool stayed[CANDIDATES], is_still = round % 2;
         memcpy(stayed, model.present, sizeof stayed);
-        int visits[CANDIDATES] = {0};
+        int visits[CANDIDATES] = {};
         for (uint64_t cursor = 0;
              (cursor = set_scan(&model.set, cursor, 25, count_visit, visits));) {
             CHECK(cursor < (uint64_t)1 << 53);
@@ -97,13 +98,13 @@ SEEDED_TEST(set_scan_meets_what_stays, rng) {
 }
 
 SEEDED_TEST(set_samples_are_distinct_and_fair, rng) {
-    enum { EXPECTED = 100 };
-    Model model = {0};
+    constexpr int EXPECTED = 100;
+    Model model = {};
     for (size_t i = 0; i < CANDIDATES; i++) change(&model, i, true);
     for (size_t count = 100; count <= 1000; count *= 10) {
-        int total[CANDIDATES] = {0};
+        int total[CANDIDATES] = {};
         for (size_t round = 0; round < EXPECTED * CANDIDATES / count; round++) {
-            int visits[CANDIDATES] = {0};
+            int visits[CANDIDATES] = {};
             size_t distinct = 0;
             set_sample(&model.set, rng, count, count_visit, visits);
             for (size_t i = 0; i < CANDIDATES; i++)
@@ -127,12 +128,12 @@ static void check_selection(SetSelection selection, const bool *present) {
 }
 
 SEEDED_TEST(set_algebra_agrees_with_logic, rng) {
-    enum { SETS = 5 };
-    Model models[SETS] = {0};
+    constexpr int SETS = 5;
+    Model models[SETS] = {};
     for (int round = 0; round < 200; round++) {
         change_many(&models[round % SETS], rng);
         Set sets[SETS];
-        bool in_all[CANDIDATES] = {0}, in_any[CANDIDATES] = {0}, in_first_alone[CANDIDATES] = {0};
+        bool in_all[CANDIDATES] = {}, in_any[CANDIDATES] = {}, in_first_alone[CANDIDATES] = {};
         size_t count = 1 + rng_below(rng, SETS);
         for (size_t k = 0; k < count; k++) {
             const Model *model = &models[rng_below(rng, SETS)];

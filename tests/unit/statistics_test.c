@@ -13,9 +13,9 @@ static int compare(const void *a, const void *b) {
 }
 
 SEEDED_TEST(histogram_agrees_with_a_sorted_array, rng) {
-    enum { COUNT = 1024 };
+    constexpr int COUNT = 1024;
     int64_t values[COUNT];
-    Histogram halves[2] = {0};
+    Histogram halves[2] = {};
     for (size_t i = 0; i < COUNT; i++) {
         values[i] = (int64_t)rng_below(rng, 1ULL << rng_below(rng, HISTOGRAM_VALUE_BITS + 1));
         histogram_add(&halves[i % 2], values[i], 1);
@@ -33,7 +33,7 @@ SEEDED_TEST(histogram_agrees_with_a_sorted_array, rng) {
 }
 
 SEEDED_TEST(meter_gives_a_steady_rate_and_then_none, rng) {
-    Meter meter = {0};
+    Meter meter = {};
     int64_t now_ms = (int64_t)rng_below(rng, 1000000);
     for (int burst = 1; burst <= 20; burst++) {
         for (int i = 0; i < 3000; i++) meter_add(&meter, now_ms++, 5);
@@ -47,18 +47,19 @@ SEEDED_TEST(meter_gives_a_steady_rate_and_then_none, rng) {
 }
 
 SEEDED_TEST(top_names_keeps_the_heavy_by_either_measure, rng) {
-    enum { HEAVY = 100, STEPS = 50000 };
-    int64_t model[HEAVY] = {0};
-    TopNames top = {0};
+    constexpr int HEAVY = 100;
+    constexpr int STEPS = 50000;
+    int64_t model[HEAVY] = {};
+    TopNames top = {};
     for (int step = 0; step < STEPS; step++) {
         int64_t id = (int64_t)rng_below(rng, step % 2 ? HEAVY : 1000000000);
         int64_t weights[TOP_MEASURES] = {1, 1};
         if (id < HEAVY) model[id] += weights[id % 2] = 1000;
-        top_names_add(&top, slice_from_int64(&(Digits){0}, id), weights);
+        top_names_add(&top, slice_from_int64(&(Digits){}, id), weights);
         CHECK(top.all.count <= TOP_NAMES_MAX);
     }
     for (int64_t id = 0; id < HEAVY; id++) {
-        const TopName *name = name_map_get(&top.by_name, slice_from_int64(&(Digits){0}, id));
+        const TopName *name = name_map_get(&top.by_name, slice_from_int64(&(Digits){}, id));
         CHECK(name && name->weights[id % 2] == model[id]);
     }
     top_names_free(&top);

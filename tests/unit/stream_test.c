@@ -6,7 +6,9 @@
 #include "types/stream_trim.h"
 #include "unit.h"
 
-enum { ENTRIES = 4000, FIELDS_MAX = 3, CONSUMERS = 3 };
+constexpr int ENTRIES = 4000;
+constexpr int FIELDS_MAX = 3;
+constexpr int CONSUMERS = 3;
 
 // Entry number n has this ID, and fields that follow from n.
 static StreamId id_of(size_t n) { return stream_id(1 + n / 5 * 1000, n % 5 * (UINT64_MAX / 4)); }
@@ -39,7 +41,7 @@ static StreamGroup *the_group(const Stream *stream) {
     return stream_group_find(stream, SLICE("g"));
 }
 
-static Stream *new_stream_with_group(void) {
+static Stream *new_stream_with_group() {
     Stream *stream = stream_new();
     StreamGroup *group = stream_group_add(stream, SLICE("g"), 0, STREAM_UNKNOWN);
     for (int i = 0; i < CONSUMERS; i++) stream_consumer_add(group, consumer_name(i), 1);
@@ -52,7 +54,7 @@ static void check_entry(StreamEntry *entry, size_t n) {
     CHECK(entry->id == id_of(n) && entry->field_count == fields.count);
     for (size_t i = 0; i < fields.count; i++) {
         CHECK(slice_equal(stream_entry_next_name(entry), words[2 * i]));
-        CHECK(slice_equal(stream_entry_next_value(entry, &(Digits){0}), words[2 * i + 1]));
+        CHECK(slice_equal(stream_entry_next_value(entry, &(Digits){}), words[2 * i + 1]));
     }
 }
 
@@ -117,7 +119,7 @@ static void hand_out(Stream *stream, Model *model, size_t n, Rng *rng) {
     bool is_released = owner == CONSUMERS;
     StreamDelivery delivery = {is_released ? 0 : (int64_t)rng_below(rng, 50), (int64_t)n % 300};
     stream_pending_set(group, id_of(n),
-                       is_released ? NULL : stream_consumer_find(group, consumer_name(owner)),
+                       is_released ? nullptr : stream_consumer_find(group, consumer_name(owner)),
                        delivery);
     model->entries[n].is_pending = true;
     model->entries[n].owner = owner;
@@ -162,7 +164,7 @@ static void check_claimable(Stream *stream, const Model *model) {
 }
 
 static Stream *through_payload(const Stream *stream) {
-    Buffer payload = {0};
+    Buffer payload = {};
     Value value;
     char room[VALUE_PACKED_MAX];
     rdb_payload_write(value_object(TYPE_STREAM, (void *)stream), &payload);
@@ -195,7 +197,7 @@ SEEDED_TEST(stream_agrees_with_an_array, rng) {
     static Model model;
     for (uint64_t deletions_in_100 = 0; deletions_in_100 <= 100; deletions_in_100 += 50) {
         Stream *stream = new_stream_with_group();
-        model = (Model){0};
+        model = (Model){};
         while (model.added_count < ENTRIES) {
             add(stream, &model);
             random_step(stream, &model, rng, deletions_in_100);
@@ -227,7 +229,7 @@ TEST(stream_dedup_forgets_by_age_and_by_count) {
     StreamDedupCounts counts = stream_dedup_count(copy, 12500);
     CHECK(counts.producers == 1 && counts.records == 1 && copy->dedup->added_count == 4);
     stream_dedup_expire(copy, 13000);
-    CHECK(!stream_dedup_next(copy, NULL) && copy->dedup->bytes == 0);
+    CHECK(!stream_dedup_next(copy, nullptr) && copy->dedup->bytes == 0);
     stream_free(stream);
     stream_free(loaded);
     stream_free(copy);
@@ -246,7 +248,7 @@ SEEDED_TEST(stream_payload_with_a_changed_byte_is_refused_or_sound, rng) {
     Stream *stream = new_stream_with_group();
     for (int i = 0; i < 14; i++) add(stream, &model), read_next(stream, &model, rng);
     stream_dedup_record(stream, SLICE("p"), SLICE("a"), id_of(1));
-    Buffer good = {0}, changed = {0};
+    Buffer good = {}, changed = {};
     Slice body;
     unsigned version;
     rdb_payload_write(value_object(TYPE_STREAM, stream), &good);

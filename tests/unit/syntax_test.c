@@ -4,7 +4,7 @@
 #include "unit.h"
 
 static bool parses(const char *text) {
-    Arguments arguments = {0};
+    Arguments arguments = {};
     bool ok = syntax_parse(text, &arguments);
     arguments_free(&arguments);
     return ok;

@@ -5,7 +5,8 @@
 #include "base/mem.h"
 #include "unit.h"
 
-enum { KEYS = 3000, TEXT_MAX = 400 };
+constexpr int KEYS = 3000;
+constexpr int TEXT_MAX = 400;
 
 typedef struct Text {
     char bytes[TEXT_MAX];
@@ -66,7 +67,7 @@ static void check_row(const Table *table, size_t number, const Row *row) {
     Entry entry;
     CHECK(table_find(table, key, keyhash(key), &spot, &entry) == row->present);
     if (!row->present) return;
-    CHECK(slice_equal(value_bytes(entry.value, &(Digits){0}), text_of(&text, row->version)));
+    CHECK(slice_equal(value_bytes(entry.value, &(Digits){}), text_of(&text, row->version)));
     CHECK(entry.deadline_ms == row->deadline_ms && spot_stamp(&spot) == number);
 }
 
@@ -76,7 +77,7 @@ static int64_t random_deadline(Rng *rng) {
 
 SEEDED_TEST(table_agrees_with_an_array, rng) {
     Row *model = mem_zalloc(KEYS * sizeof *model);
-    Table table = {0};
+    Table table = {};
     size_t count = 0;
     for (int step = 0; step < 120000; step++) {
         size_t number = rng_below(rng, KEYS);
@@ -100,9 +101,9 @@ SEEDED_TEST(table_agrees_with_an_array, rng) {
 }
 
 TEST(table_keeps_insertion_order_while_small) {
-    enum { ORDERED = 512 };
+    constexpr int ORDERED = 512;
     const TableShape shape = {.ordered_max = ORDERED};
-    Table table = {0};
+    Table table = {};
     for (size_t number = 0; number < ORDERED; number++) add(&table, shape, number);
     put(&table, shape, 7, &(Row){.version = 200, .deadline_ms = 5});
     Entry entry;
@@ -117,18 +118,18 @@ TEST(table_keeps_insertion_order_while_small) {
 }
 
 SEEDED_TEST(table_scan_meets_what_stays_while_the_rest_comes_and_goes, rng) {
-    enum { STAYING = 200 };
-    Table table = {0};
-    for (size_t number = 0; number < STAYING; number++) add(&table, (TableShape){0}, number);
+    constexpr int STAYING = 200;
+    Table table = {};
+    for (size_t number = 0; number < STAYING; number++) add(&table, (TableShape){}, number);
     for (size_t round = 0, end = STAYING; round < 20; round++) {
-        bool met[STAYING] = {0};
+        bool met[STAYING] = {};
         uint32_t cursor = 0;
         do {
             Entry entry;
             for (TableWalk walk = table_scan(&table, &cursor); table_next(&walk, &entry);)
                 if (number_of(entry.key) < STAYING) met[number_of(entry.key)] = true;
             size_t goal = STAYING + (rng_below(rng, 2000) >> rng_below(rng, 6));
-            while (end < goal) add(&table, (TableShape){0}, end++);
+            while (end < goal) add(&table, (TableShape){}, end++);
             while (end > goal) drop(&table, --end);
         } while (cursor);
         for (size_t number = 0; number < STAYING; number++) CHECK(met[number]);
@@ -137,9 +138,9 @@ SEEDED_TEST(table_scan_meets_what_stays_while_the_rest_comes_and_goes, rng) {
 }
 
 SEEDED_TEST(table_due_buckets_hold_every_due_entry, rng) {
-    Table table = {0};
+    Table table = {};
     for (size_t number = 0; number < KEYS; number++)
-        put(&table, (TableShape){0}, number, &(Row){.deadline_ms = (int64_t)rng_below(rng, 500)});
+        put(&table, (TableShape){}, number, &(Row){.deadline_ms = (int64_t)rng_below(rng, 500)});
     for (int64_t now_ms = 0; now_ms < 500; now_ms += 7) {
         while (table_due_ms(&table) <= now_ms) {
             size_t due[64], due_count = 0;
@@ -162,10 +163,11 @@ SEEDED_TEST(table_due_buckets_hold_every_due_entry, rng) {
 }
 
 SEEDED_TEST(table_random_picks_are_fair, rng) {
-    enum { COUNT = 100, EACH = 2000 };
-    Table table = {0};
-    int picks[COUNT] = {0};
-    for (size_t number = 0; number < COUNT; number++) add(&table, (TableShape){0}, number);
+    constexpr int COUNT = 100;
+    constexpr int EACH = 2000;
+    Table table = {};
+    int picks[COUNT] = {};
+    for (size_t number = 0; number < COUNT; number++) add(&table, (TableShape){}, number);
     for (int step = 0; step < COUNT * EACH; step++) {
         Spot spot;
         Entry entry;

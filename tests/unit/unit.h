@@ -11,16 +11,16 @@
 #include "base/rng.h"
 #include "base/slice.h"
 
-_Noreturn void unit_fail(const char *condition, const char *file, int line);
+[[noreturn]] void unit_fail(const char *condition, const char *file, int line);
 
 #define CHECK(condition) ((condition) ? (void)0 : unit_fail(#condition, __FILE__, __LINE__))
 #define CHECK_TEXT(slice, text) CHECK(slice_equal(slice, slice_of(text)))
 
 // The seed of this run, which is printed at its start. SEED=<n> replays one.
-uint64_t unit_seed(void);
+uint64_t unit_seed();
 
 #define TEST(test)                                                                          \
-    static void test(void);                                                                 \
+    static void test();                                                                     \
     static void test##_entry(void **state) { (void)state, test(); }                         \
     static const struct CMUnitTest test##_row = {.name = #test, .test_func = test##_entry}; \
     REGISTRY_ADD(ondol_tests, struct CMUnitTest, test##_row);                               \

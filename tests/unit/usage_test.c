@@ -7,11 +7,12 @@ static const int64_t START_MS = 1800000000000;
 
 static void choose_policy(const char *name) {
     settings_reset();
-    CHECK(setting_parse(setting_find(SLICE("maxmemory-policy")), slice_of(name), &(Buffer){0}));
+    CHECK(setting_parse(setting_find(SLICE("maxmemory-policy")), slice_of(name), &(Buffer){}));
 }
 
 SEEDED_TEST(idle_time_stays_right_through_every_wrap, rng) {
-    enum { DAY_S = 86400, LONGEST_S = 580 * DAY_S };
+    constexpr int DAY_S = 86400;
+    constexpr int LONGEST_S = 580 * DAY_S;
     choose_policy("allkeys-lru");
     int64_t used_ms = START_MS + (int64_t)rng_below(rng, 1ULL << 36);
     uint16_t stamp = usage_at(used_ms).stamp;

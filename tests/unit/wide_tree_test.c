@@ -2,7 +2,7 @@
 
 #include "unit.h"
 
-enum { KEYS = 5000 }; // Enough for three levels.
+constexpr int KEYS = 5000; // Enough for three levels.
 
 // Both halves of the key take part in the order.
 static Wide key_of(size_t number) { return wide_of(number / 7, number % 7 * (UINT64_MAX / 6)); }
@@ -11,12 +11,12 @@ static Wide key_of(size_t number) { return wide_of(number / 7, number % 7 * (UIN
 static bool *nearest(bool *present, ptrdiff_t number, ptrdiff_t step) {
     for (; number >= 0 && number < KEYS; number += step)
         if (present[number]) return &present[number];
-    return NULL;
+    return nullptr;
 }
 
 static void check_lookups(const WideTree *tree, bool *present, ptrdiff_t number) {
     Wide key = key_of((size_t)number);
-    CHECK(wide_tree_get(tree, key) == (present[number] ? &present[number] : NULL));
+    CHECK(wide_tree_get(tree, key) == (present[number] ? &present[number] : nullptr));
     CHECK(wide_tree_floor(tree, key) == nearest(present, number, -1));
     CHECK(wide_tree_ceiling(tree, key) == nearest(present, number, 1));
     CHECK(wide_tree_before(tree, key) == nearest(present, number - 1, -1));
@@ -26,9 +26,9 @@ static void check_lookups(const WideTree *tree, bool *present, ptrdiff_t number)
 }
 
 SEEDED_TEST(wide_tree_agrees_with_an_array, rng) {
-    bool present[KEYS] = {0};
+    bool present[KEYS] = {};
     size_t count = 0;
-    WideTree tree = {0};
+    WideTree tree = {};
     // Each round adds or removes most keys, in rising, falling or random order.
     for (size_t round = 0; round < 24; round++) {
         uint64_t order = rng_below(rng, 3), exceptions = rng_below(rng, 3) * 10;
@@ -44,12 +44,12 @@ SEEDED_TEST(wide_tree_agrees_with_an_array, rng) {
             if (step % 256 == 0) wide_tree_check(&tree);
         }
     }
-    wide_tree_free(&tree, NULL);
+    wide_tree_free(&tree, nullptr);
 }
 
 TEST(wide_tree_holds_the_lowest_and_highest_keys) {
     int low, high;
-    WideTree tree = {0};
+    WideTree tree = {};
     wide_tree_put(&tree, WIDE_MAX, &high);
     wide_tree_put(&tree, 0, &low);
     CHECK(wide_tree_after(&tree, 0) == &high && !wide_tree_after(&tree, WIDE_MAX));

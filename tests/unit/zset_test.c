@@ -7,7 +7,8 @@
 #include "base/mem.h"
 #include "unit.h"
 
-enum { MEMBERS = 4000, TEXT_MAX = 300 };
+constexpr int MEMBERS = 4000;
+constexpr int TEXT_MAX = 300;
 
 // The model: every possible member, and the score of those that are present.
 typedef struct Model {
@@ -29,7 +30,7 @@ static Model *model_new(bool long_members) {
 }
 
 // For a member that points into the model.
-static size_t number_of(Slice member) { return strtoul(member.data, NULL, 10); }
+static size_t number_of(Slice member) { return strtoul(member.data, nullptr, 10); }
 
 static int compare(const void *a, const void *b) { return scored_compare(a, b); }
 
@@ -95,7 +96,7 @@ static void remove_range(ZSet *zset, Model *model, Rng *rng) {
 // Grows the set through every form and shrinks it back, twice.
 static void follow_model(Rng *rng, uint64_t spread, bool long_members) {
     Model *model = model_new(long_members);
-    ZSet zset = {0};
+    ZSet zset = {};
     for (int round = 0; round < 120; round++) {
         bool growing = round % 60 < 30;
         for (size_t steps = 20 + model->count / 2; steps > 0; steps--) {
@@ -125,13 +126,13 @@ SEEDED_TEST(zset_agrees_with_many_ties_and_long_members, rng) { follow_model(rng
 SEEDED_TEST(zset_agrees_with_equal_scores, rng) { follow_model(rng, 1, false); }
 
 static void add_number(ZSet *zset, int64_t number, double score) {
-    CHECK(zset_set(zset, slice_from_int64(&(Digits){0}, number), score));
+    CHECK(zset_set(zset, slice_from_int64(&(Digits){}, number), score));
 }
 
 // Enough members for four levels, and for some to share a fingerprint in the index.
 SEEDED_TEST(zset_stays_whole_when_large, rng) {
-    enum { COUNT = 200000 };
-    ZSet zset = {0};
+    constexpr int COUNT = 200000;
+    ZSet zset = {};
     for (int64_t i = 0; i < COUNT; i++) add_number(&zset, i, (double)(i % 2 ? i : -i));
     zset_check(&zset);
     while (zset_count(&zset) > 0) {
@@ -149,9 +150,9 @@ static void mark_seen(void *seen, const Scored *item) {
 }
 
 SEEDED_TEST(zset_scan_meets_each_member_that_stays, rng) {
-    enum { STAYING = 600 };
-    bool seen[STAYING] = {0};
-    ZSet zset = {0};
+    constexpr int STAYING = 600;
+    bool seen[STAYING] = {};
+    ZSet zset = {};
     for (int64_t i = 0; i < STAYING; i++) add_number(&zset, i, (double)i);
     uint32_t cursor = 0;
     int64_t passing = STAYING;

@@ -63,7 +63,7 @@ static bool first_list(Call *call, const BlockOn *on, Key **key, List **list) {
 
 static Replied pop_or_wait(Call *call, End end) {
     BlockOn on = {.first_key = 1, .key_count = call->arg_count - 2, .type = TYPE_LIST};
-    Key *key;
+    Key *key = nullptr;
     List *list;
     if (!arg_timeout_seconds(call, call->arg_count - 1, &on.timeout_ms)) return REPLIED;
     if (!first_list(call, &on, &key, &list)) return REPLIED;
@@ -89,7 +89,7 @@ static Replied cmd_brpop(Call *call) { return pop_or_wait(call, END_BACK); }
 
 static Replied pop_many(Call *call, bool waits) {
     MultiPop asked;
-    Key *key;
+    Key *key = nullptr;
     List *list;
     if (!multi_pop_parse(call, "left", "right", &asked)) return REPLIED;
     asked.on.type = TYPE_LIST;

@@ -28,7 +28,9 @@ LIBRARIES += openssl
 
 FLAGS_release := -O2 -g -DNDEBUG -flto=auto
 FLAGS_debug := -O1 -g
-FLAGS_asan := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+# The instrumentation hides sizes from GCC's bounds warning, which the other modes have.
+FLAGS_asan := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer \
+    -Wno-array-bounds
 FLAGS_tsan := -O1 -g -fsanitize=thread
 FLAGS_fuzz := $(FLAGS_asan) -gline-tables-only -fsanitize=fuzzer-no-link -DBLOOM_BYTES_MAX=262144
 ifndef FLAGS_$(MODE)

@@ -256,6 +256,7 @@ void node_attach(Node **root, Node *node, Side side, Node *sibling) {
         insert_child(as_branch(*root), 0, sibling);
     }
     Branch *parent = sibling->parent;
+    ASSERT(parent);
     describe_to_parent(sibling);
     insert_child(parent, sibling->slot + (side == SIDE_RIGHT), node);
     if (parent->width < BRANCH_MAX) {

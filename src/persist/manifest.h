@@ -7,6 +7,7 @@
 #define MANIFEST_SUFFIX ".manifest"
 
 typedef enum {
+    PART_UNKNOWN,
     PART_BASE = 'b',
     PART_INCREMENT = 'i',
     PART_HISTORY = 'h', // No longer needed, and not yet deleted.

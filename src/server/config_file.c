@@ -146,13 +146,14 @@ static bool load_lines(FILE *file, const char *path, int depth, Buffer *error) {
 }
 
 static bool load_file(const char *path, int depth, Buffer *error) {
-    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
+    bool is_stdin = strcmp(path, "-") == 0;
+    FILE *file = is_stdin ? stdin : fopen(path, "re");
     bool ok = file && load_lines(file, path, depth, error);
     if (!file || ferror(file)) {
         buffer_printf(error, "cannot read %s: %s", path, strerror(errno));
         ok = false;
     }
-    if (file && file != stdin) fclose(file);
+    if (file && !is_stdin) fclose(file);
     return ok;
 }
 

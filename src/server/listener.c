@@ -110,6 +110,7 @@ static void remove_if_stale(const struct sockaddr_un *address) {
     struct stat status;
     if (lstat(address->sun_path, &status) || !S_ISSOCK(status.st_mode)) return;
     int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (probe < 0) return;
     if (connect(probe, (const struct sockaddr *)address, sizeof *address) && errno == ECONNREFUSED)
         unlink(address->sun_path);
     close(probe);

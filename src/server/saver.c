@@ -107,7 +107,7 @@ constexpr int DOUBLINGS_MAX = 10;
 // A job that fails takes the disk's room while it runs, and a rewrite adds a file to the log each
 // time. So it is tried ever more seldom, unless writes are waiting for it or at risk.
 static bool may_retry(const Saver *saver, const JobRecord *record) {
-    if (record->failures_in_a_row == 0) return true;
+    if (record->failures_in_a_row < 1) return true;
     int64_t doublings_max = saver_log_is_sound(saver) ? DOUBLINGS_MAX : URGENT_DOUBLINGS_MAX;
     int64_t delay_ms = (int64_t)FIRST_DELAY_MS << MIN(record->failures_in_a_row - 1, doublings_max);
     return clock_monotonic_ms() >= record->ended_ms + delay_ms;

@@ -40,7 +40,7 @@ static void tell_systemd(const char *state) {
     if (path[0] == '@') address.sun_path[0] = '\0';
     socklen_t size = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + strlen(path));
     int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    if (sendto(fd, state, strlen(state), 0, (struct sockaddr *)&address, size) < 0)
+    if (fd < 0 || sendto(fd, state, strlen(state), 0, (struct sockaddr *)&address, size) < 0)
         log_warning("Cannot notify systemd: %s", strerror(errno));
     if (fd >= 0) close(fd);
 }

@@ -76,6 +76,7 @@ static void page_splice(JsonWide *wide, JsonPage *page, Slice old, Slice fresh) 
     size_t offset = (size_t)(old.data - page->bytes), tail = page->size - offset - old.size;
     size_t size = offset + fresh.size + tail;
     if (fresh.size > old.size) page_resize(wide, page, size);
+    ASSERT(page->bytes);
     char *at = page->bytes + offset;
     if (fresh.size != old.size) memmove(at + fresh.size, at + old.size, tail);
     bytes_copy(at, fresh.data, fresh.size);

@@ -1,6 +1,7 @@
 # make            builds build/ondol-server
 # make run        installs missing packages, builds, and serves with its data in data/
 # make test       the same set-up, then the unit tests and the tests over a socket
+# make test-long  the full form of the histories, faults, limits and the long run: about an hour
 # make test-peers compares with Redis and Valkey, and tries real clients
 # make bench      measures beside Redis and Valkey; ARGS=--help lists the options
 # make docs       renews docs/commands.md and docs/settings.md from the tables
@@ -61,7 +62,7 @@ LOAD := $(call objects,$(wildcard bench/*.c))
 FUZZ := $(call objects,$(wildcard tests/fuzz/*.c))
 MAIN := $(call objects,src/main.c)
 
-.PHONY: compiler docs all run test test-unit test-server test-peers peers bench fuzz lint tidy format clean
+.PHONY: compiler docs all run test test-unit test-server test-long test-peers peers bench fuzz lint tidy format clean
 all: $(BUILD)/ondol-server
 
 $(BUILD)/ondol-server: $(MAIN) $(CORE)
@@ -111,6 +112,10 @@ test-unit: $(BUILD)/unit-tests
 
 test-server: all
 	$(PYTEST) $(or $(TESTS),tests/server tests/docs)
+
+# One at a time, since some take gigabytes. -rP shows the figures that they print.
+test-long: all
+	LONG=1 $(PYTHON) -m pytest -m long -rP $(or $(TESTS),tests/server)
 
 peers:
 	@tools/install-packages build test peers

@@ -59,6 +59,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 CORE := $(call objects,$(filter-out $(UNUSED_HEAP),$(wildcard src/*/*.c)))
 UNIT := $(call objects,$(wildcard tests/unit/*.c))
 LOAD := $(call objects,$(wildcard bench/*.c))
+DISPATCH := $(call objects,$(wildcard bench/dispatch/*.c) bench/template.c)
 FUZZ := $(call objects,$(wildcard tests/fuzz/*.c))
 MAIN := $(call objects,src/main.c)
 
@@ -74,6 +75,9 @@ $(BUILD)/unit-tests: $(UNIT) $(CORE)
 $(BUILD)/ondol-load: $(LOAD)
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ -lm
 
+$(BUILD)/ondol-dispatch: $(DISPATCH) $(CORE)
+	@$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARY_LIBS)
+
 $(BUILD)/ondol-fuzz: $(FUZZ) $(CORE)
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBRARY_LIBS)
 
@@ -86,7 +90,7 @@ $(BUILD)/obj/%.o: %.c | compiler
 	@$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
 .SILENT: $(BUILD)/ondol-server $(BUILD)/unit-tests $(BUILD)/ondol-load $(BUILD)/ondol-fuzz
--include $(patsubst %.o,%.d,$(CORE) $(UNIT) $(LOAD) $(FUZZ) $(MAIN))
+-include $(patsubst %.o,%.d,$(CORE) $(UNIT) $(LOAD) $(DISPATCH) $(FUZZ) $(MAIN))
 
 run:
 	@tools/install-packages build

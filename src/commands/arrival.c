@@ -1,13 +1,13 @@
 #include "commands/arrival.h"
 
-Arrival key_receive(Call *call, Key *key, Value value, int64_t deadline_ms) {
+Arrival key_receive(Call *call, Key *key, Value value, int64_t deadline_ms, bool is_relative) {
     Arrival arrival = {.key = key, .overwritten = key_exists(key)};
     if (arrival.overwritten) {
         arrival.type_changed = value_type(key->value)->name != value_type(value)->name;
         key_delete(call, key);
     }
     key_update(call, key, value);
-    key_set_deadline(key, deadline_ms);
+    key_set_deadline(key, deadline_ms, is_relative);
     key_changed(call, key, NOTIFY_GENERIC, nullptr);
     return arrival;
 }

@@ -9,6 +9,7 @@ typedef struct Arrival {
 } Arrival;
 
 // Stores the value, which the store then owns, and includes key_changed.
-[[nodiscard]] Arrival key_receive(Call *call, Key *key, Value value, int64_t deadline_ms);
+[[nodiscard]] Arrival key_receive(Call *call, Key *key, Value value, int64_t deadline_ms,
+                                  bool is_relative);
 
 void arrival_notify(Call *call, Arrival arrival, const char *event);

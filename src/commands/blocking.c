@@ -18,6 +18,7 @@ typedef struct Waiter {
     Session *session;
     const Command *command;
     StoredArgs stored;
+    Replied (*give_up)(Call *call);
     TypeId type;
     bool blocks_again;
     int64_t retry_at_ms; // 0 for never.
@@ -42,15 +43,24 @@ static void waiter_free(Waiter *waiter, Executor *executor) {
     mem_free(waiter);
 }
 
+static Call call_of(Waiter *waiter, Executor *executor, Buffer *reply) {
+    Call call = call_make(executor, waiter->session, waiter->command,
+                          stored_args_seal(&waiter->stored), waiter->stored.args.count);
+    call.out.buffer = reply;
+    call.waiter = waiter;
+    return call;
+}
+
 static void abandon(Wait *wait, Executor *executor, RespWriter out) {
-    resp_null_array(out);
-    waiter_free(CONTAINER_OF(wait, Waiter, wait), executor);
+    Waiter *waiter = CONTAINER_OF(wait, Waiter, wait);
+    Call call = call_of(waiter, executor, out.buffer);
+    waiter->give_up(&call);
+    waiter_free(waiter, executor);
 }
 
 static Waiter *waiter_at(Link *link) { return CONTAINER_OF(link, Place, interest.link)->waiter; }
 
-static void join_queue(Waiter *waiter, Access *access, Slice name) {
-    InterestKind kind = waiter->type == TYPE_STREAM ? INTEREST_READ : INTEREST_POP;
+static void join_queue(Waiter *waiter, Access *access, InterestKind kind, Slice name) {
     InterestQueue *queue = interest_queue(access, kind, name, keyhash(name));
     if (queue && waiter_at(queue->members.previous) == waiter) return; // A key named twice.
     Place *place = &waiter->places[waiter->place_count++];
@@ -64,17 +74,20 @@ Replied call_block(Call *call, BlockOn on) {
         set_retry(call->waiter, call->executor->engine, on.retry_at_ms);
         return REPLIED;
     }
+    if (!on.give_up) on.give_up = reply_null_array;
     if (call->nested || call->session->flags & SESSION_REPLAY)
-        return on.null_if_nested ? reply_null(call) : reply_null_array(call);
+        return on.null_if_nested ? reply_null(call) : on.give_up(call);
 
     Waiter *waiter = mem_alloc(sizeof *waiter + on.key_count * sizeof(Place));
     *waiter = (Waiter){.wait.abandon = abandon,
                        .session = call->session,
                        .command = call->command,
+                       .give_up = on.give_up,
                        .type = on.type};
     stored_args_add(&waiter->stored, on.args ? on.args : call->args, call->arg_count);
+    InterestKind kind = on.on_any_change ? INTEREST_READ : INTEREST_POP;
     for (size_t i = 0; i < on.key_count; i++)
-        join_queue(waiter, call->executor->access, arg(call, on.first_key + i));
+        join_queue(waiter, call->executor->access, kind, arg(call, on.first_key + i));
     set_retry(waiter, call->executor->engine, on.retry_at_ms);
     session_suspend(call->session, &waiter->wait, on.timeout_ms);
     return REPLIED;
@@ -123,10 +136,7 @@ void blocking_signal_database(Executor *executor, uint32_t db) {
 static void run_again(Executor *executor, Waiter *waiter) {
     Session *session = waiter->session;
     Buffer reply = {};
-    Call call = call_make(executor, session, waiter->command, stored_args_seal(&waiter->stored),
-                          waiter->stored.args.count);
-    call.out.buffer = &reply;
-    call.waiter = waiter;
+    Call call = call_of(waiter, executor, &reply);
     waiter->blocks_again = false;
     if (acl_admits(&call, ACL_DIRECT)) call_run(&call);
     else executor->command_stats[call.command->id].rejected++;
@@ -172,12 +182,15 @@ int64_t blocking_next_retry_ms(const Executor *executor) {
 }
 
 // Its keys are made ready, rather than the waiter run, so that those ahead of it keep their turn.
+// Serving them at once sets the other waiters' retries anew, so each queue is gone through once.
 void blocking_retry(Executor *executor) {
     executor_enter_exclusive(executor);
     int64_t due_ms = executor->engine->obstacles & OBSTACLE_BUSY ? INT64_MIN : executor->now_ms;
-    for (Waiter *waiter; (waiter = alarms_take_due(executor->engine->retries, due_ms));)
+    for (Waiter *waiter; (waiter = alarms_take_due(executor->engine->retries, due_ms));) {
         for (size_t i = 0; i < waiter->place_count; i++)
             note_ready(executor, waiter->session->db, waiter->places[i].interest.queue->name);
+        blocking_serve(executor);
+    }
     executor_leave(executor);
 }
 

@@ -12,9 +12,10 @@
 typedef struct BlockOn {
     size_t first_key, key_count; // Among the arguments.
     int64_t timeout_ms;          // 0 is for ever.
-    // The handler runs again only while a key has this type. With TYPE_STREAM, which readers do not
-    // use up, it runs after any change to a key, its deletion included.
+    // The handler runs again only while a key has this type, or else after any change to a key,
+    // its deletion included. The second is for readers, who use nothing up.
     TypeId type;
+    bool on_any_change;
     // Optional: as many arguments to run again with in place of the call's, as when "$" has been
     // resolved to an id.
     const Slice *args;
@@ -22,6 +23,8 @@ typedef struct BlockOn {
     int64_t retry_at_ms;
     // Where nothing may wait, as in a transaction, the reply is a null rather than a null array.
     bool null_if_nested;
+    // Optional: replies in place of either, and of a timeout. It opens no key.
+    Replied (*give_up)(Call *call);
 } BlockOn;
 
 Replied call_block(Call *call, BlockOn on);

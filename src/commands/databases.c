@@ -2,6 +2,7 @@
 
 #include "commands/blocking.h"
 #include "commands/handler.h"
+#include "commands/lease.h"
 #include "commands/tracking.h"
 #include "commands/transaction.h"
 #include "store/reaper.h"
@@ -13,6 +14,7 @@
 static void dispose_database(void *database) { database_free(database); }
 
 void database_flush(Executor *executor, uint32_t db) {
+    leases_revoke_database(executor, db);
     int64_t keys = store_tally(executor->access, db).keys;
     if (keys == 0) return;
     executor->stats.changes += keys;
@@ -64,6 +66,7 @@ static Replied cmd_swapdb(Call *call) {
         transaction_signal_database(executor, dbs[i], dbs[0]);
         transaction_signal_database(executor, dbs[i], dbs[1]);
         blocking_signal_database(executor, dbs[i]);
+        leases_revoke_database(executor, dbs[i]);
     }
     store_swap_databases(executor->access, dbs[0], dbs[1]);
     tracking_flush(executor->engine);

@@ -51,20 +51,20 @@ void key_delete_as_del(Call *call, Key *key) {
     JOURNAL(call, SLICE("DEL"), key->name);
 }
 
-void key_expire_at(Call *call, Key *key, int64_t deadline_ms) {
+void key_expire_at(Call *call, Key *key, int64_t deadline_ms, DeadlineKind kind) {
     if (call_is_past(call, deadline_ms)) {
         key_delete_as_del(call, key);
         return;
     }
     Digits digits;
-    key_set_deadline(key, deadline_ms);
+    key_set_deadline(key, deadline_ms, deadline_is_relative(kind));
     key_changed(call, key, NOTIFY_GENERIC, "expire");
     JOURNAL(call, SLICE("PEXPIREAT"), key->name, slice_from_int64(&digits, deadline_ms));
 }
 
 bool key_persist(Call *call, Key *key) {
     if (key->deadline_ms == NEVER) return false;
-    key_set_deadline(key, NEVER);
+    key_set_deadline(key, NEVER, false);
     key_changed(call, key, NOTIFY_GENERIC, "persist");
     JOURNAL(call, SLICE("PERSIST"), key->name);
     return true;

@@ -101,7 +101,8 @@ static Replied cmd_restore(Call *call) {
         JOURNAL(call, SLICE("DEL"), key->name);
         return reply_ok(call);
     }
-    arrival_notify(call, key_receive(call, key, value, deadline_ms), "restore");
+    arrival_notify(call, key_receive(call, key, value, deadline_ms, !options.is_absolute),
+                   "restore");
     restore_usage(call, key, &options);
     if (deadline_ms != NEVER && !options.is_absolute)
         JOURNAL(call, SLICE("RESTORE"), key->name, slice_from_int64(&(Digits){}, deadline_ms),

@@ -7,6 +7,7 @@
 #include "commands/hotkeys.h"
 #include "commands/janitor.h"
 #include "commands/latency.h"
+#include "commands/lease.h"
 #include "commands/memory_limit.h"
 #include "commands/monitor.h"
 #include "commands/pause.h"
@@ -43,11 +44,13 @@ Engine *engine_new(uint32_t range_count, struct Server *server) {
     engine->reaper = engine->store->reaper = reaper_new(report_freed, engine);
     engine->memory = mem_zalloc_aligned(sizeof(MemoryLimit));
     engine->retries = alarms_new();
+    engine->leases = leases_new();
     engine->server = server;
     return engine;
 }
 
 void engine_free(Engine *engine) {
+    leases_free(engine->leases, engine->executors.items[0]);
     VECTOR_EACH (&engine->executors, executor) executor_free(*executor);
     vector_free(&engine->executors);
     acl_free(engine->acl);

@@ -40,6 +40,7 @@ typedef struct Engine {
     struct Slowlog *slowlog;
     struct Latency *latency;
     struct Hotkeys *hotkeys;
+    struct Leases *leases;
     struct Reaper *reaper;
     struct MemoryLimit *memory;
     struct Janitor *janitor;

@@ -43,7 +43,7 @@ void executor_reset_stats(Executor *executor) {
 
 void executor_tick(Executor *executor) {
     executor->tick_ns = clock_unix_ns();
-    executor->now_ms = MAX(executor->now_ms, executor->tick_ns / 1000000);
+    executor->now_ms = executor->tick_ns / 1000000;
     executor->usage = usage_at(executor->now_ms);
 }
 

@@ -2,8 +2,8 @@
 //
 // Threads:    Its thread's own, except for the mailbox. It changes `stats` only inside the gate, so
 //             others may read and reset them under the exclusive gate.
-// Invariants: 1. The time is read after locking, never goes back, and stands still until the locks
-//                are released.
+// Invariants: 1. The time is read after locking, and stands still until the locks are released. It
+//                goes back only as clock_step.h says.
 //             2. Effects reach the journal before the locks are released.
 #pragma once
 #include "base/meter.h"
@@ -63,7 +63,7 @@ typedef struct Executor {
     Engine *engine;
     Access *access;
     int64_t now_ms;
-    int64_t tick_ns; // What the clock last said, which may have gone back.
+    int64_t tick_ns; // The same time, more finely.
     Round round;
     Usage usage;            // At that time.
     uint64_t memory_mark;   // See memory_limit.h.
@@ -88,6 +88,7 @@ typedef struct Executor {
     // Of a worker: runs what its other sessions have sent, without waiting for more. See busy.h.
     void (*serve_others)(struct Session *busy);
 
+    struct LeaseTrial *lease_trial; // Mostly null; see lease.h.
     uint32_t expiry_cursor;
     Guesses guesses;
 } Executor;

@@ -61,7 +61,7 @@ static bool start_update(Call *call, FieldUpdate *update) {
 
 // The field keeps its deadline.
 static void finish_update(Call *call, FieldUpdate *update, Value string, const char *event) {
-    hash_store(update->hash, &update->slot, string, update->slot.field.deadline_ms);
+    hash_store(update->hash, &update->slot, string);
     hash_note_field(call, arg(call, 2));
     key_changed(call, update->key, NOTIFY_HASH, event);
 }

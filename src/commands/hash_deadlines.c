@@ -114,7 +114,7 @@ static FieldResult change_field(Call *call, Hash *hash, HashSlot *slot,
     if (options->deadline_ms == NEVER && slot->field.deadline_ms == NEVER)
         return FIELD_HAS_NO_DEADLINE;
     hash_note_field(call, slot->field.key);
-    hash_set_deadline(hash, slot, options->deadline_ms);
+    hash_set_deadline(hash, slot, options->deadline_ms, deadline_is_relative(options->kind));
     return FIELD_CHANGED;
 }
 
@@ -231,14 +231,17 @@ static void note_fields(Call *call, Fields fields) {
         hash_note_field(call, arg(call, field_index(fields, i)));
 }
 
-static void set_fields(Call *call, Hash *hash, Fields fields, bool keeps_deadlines,
+static void set_fields(Call *call, Hash *hash, Fields fields, DeadlineKind kind,
                        int64_t deadline_ms) {
     for (size_t i = 0; i < fields.count; i++) {
         size_t index = field_index(fields, i);
         HashSlot slot;
         hash_find(hash, arg(call, index), &slot);
-        hash_store(hash, &slot, value_string(arg(call, index + 1)),
-                   keeps_deadlines ? slot.field.deadline_ms : deadline_ms);
+        if (kind != DEADLINE_KEEPTTL) {
+            slot.field.deadline_ms = deadline_ms;
+            slot.field.is_relative = deadline_is_relative(kind);
+        }
+        hash_store(hash, &slot, value_string(arg(call, index + 1)));
     }
 }
 
@@ -257,8 +260,7 @@ static Replied cmd_hsetex(Call *call) {
 
     // With a deadline that has passed, the fields are set and then deleted, with both events.
     bool is_past = deletes(call, &options);
-    set_fields(call, hash, options.fields, options.kind == DEADLINE_KEEPTTL,
-               is_past ? NEVER : options.deadline_ms);
+    set_fields(call, hash, options.fields, options.kind, is_past ? NEVER : options.deadline_ms);
     note_fields(call, options.fields);
     key_changed(call, key, NOTIFY_HASH, "hset");
     if (is_past) {

@@ -2,6 +2,7 @@
 
 #include "base/check.h"
 #include "commands/blocking.h"
+#include "commands/lease.h"
 #include "commands/reply.h"
 #include "commands/tracking.h"
 #include "commands/transaction.h"
@@ -62,7 +63,11 @@ static OpenKey *open_first_time(Call *call, uint32_t db, Slice name, uint64_t ha
     key->first_stamp = executor->usage.stamp;
     if (call_has_expired(call, key->deadline_ms)) expire(call, key);
     else if (key->stored && counts_as_use(call)) note_use(call, key);
-    if (call->flags & CMD_WRITE) store_will_change(executor->access, key);
+    if (call->flags & CMD_WRITE) {
+        store_will_change(executor->access, key);
+        if (!key_exists(key) && UNLIKELY(interests_near(executor->access, hash)))
+            lease_note_write(call, key);
+    }
     return open;
 }
 
@@ -197,9 +202,10 @@ NOINLINE void key_delete(Call *call, Key *key) {
         store_discard(call->executor->access, key, old);
 }
 
-void key_set_deadline(Key *key, int64_t deadline_ms) {
+void key_set_deadline(Key *key, int64_t deadline_ms, bool is_relative) {
     ASSERT(key_exists(key));
     key->deadline_ms = deadline_ms;
+    key->is_relative = is_relative;
     opened(key)->uncommitted = true;
 }
 

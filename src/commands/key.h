@@ -50,7 +50,9 @@ void key_overwrite(Call *call, Key *key, Value value);
 
 void key_delete(Call *call, Key *key);
 Value key_take(Key *key); // Deletes the key, and gives its value to the caller.
-void key_set_deadline(Key *key, int64_t deadline_ms); // Of a key that exists; NEVER for none.
+
+// Of a key that exists; NEVER for none. It `is_relative` if it was given as a time to live.
+void key_set_deadline(Key *key, int64_t deadline_ms, bool is_relative);
 
 // The one point that every write passes. It stores the handle, tells watchers and blocked clients,
 // has the command journalled, and notifies `event` unless that is null. A collection left empty is

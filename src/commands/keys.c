@@ -66,7 +66,7 @@ static void transfer(Call *call, Key *from, const char *from_event, Key *to, con
     if (value.form == VALUE_PACKED) value.data = memcpy(packed, value.data, value.size);
     key_changed(call, from, NOTIFY_GENERIC, nullptr); // This ends the entry that held the bytes.
 
-    Arrival arrival = key_receive(call, to, value, deadline_ms);
+    Arrival arrival = key_receive(call, to, value, deadline_ms, from->is_relative);
     key_notify(call, from, NOTIFY_GENERIC, from_event);
     arrival_notify(call, arrival, to_event);
 }
@@ -130,7 +130,8 @@ static Replied cmd_copy(Call *call) {
     Key *from = arg_key_to_read(call, 1), *to = key_open(call, db, arg(call, 2));
     if (!key_exists(from) || (key_exists(to) && !replace)) return reply_int(call, 0);
     Value copy = value_type(from->value)->copy(from->value);
-    arrival_notify(call, key_receive(call, to, copy, from->deadline_ms), "copy_to");
+    arrival_notify(call, key_receive(call, to, copy, from->deadline_ms, from->is_relative),
+                   "copy_to");
     return reply_int(call, 1);
 }
 

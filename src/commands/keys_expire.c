@@ -42,7 +42,7 @@ static Replied set_deadline(Call *call, DeadlineKind kind) {
     if (deadline_ms > key->deadline_ms) met |= IF_LATER;
     if (deadline_ms < key->deadline_ms) met |= IF_EARLIER;
     if (!key_exists(key) || conditions & ~met) return reply_int(call, 0);
-    key_expire_at(call, key, deadline_ms);
+    key_expire_at(call, key, deadline_ms, kind);
     return reply_int(call, 1);
 }
 

@@ -112,7 +112,7 @@ static BlockOn block_on(const Read *read) {
     return (BlockOn){.first_key = read->first_key,
                      .key_count = read->key_count,
                      .timeout_ms = read->timeout_ms,
-                     .type = TYPE_STREAM};
+                     .on_any_change = true};
 }
 
 static bool has_entries_after(const Stream *stream, StreamId id) {

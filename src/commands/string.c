@@ -83,7 +83,7 @@ static Replied cmd_getex(Call *call) {
         return REPLIED;
 
     string_reply(call, key);
-    if (deadline_ms != NEVER) key_expire_at(call, key, deadline_ms);
+    if (deadline_ms != NEVER) key_expire_at(call, key, deadline_ms, option.kind);
     else if (option.kind == DEADLINE_PERSIST) key_persist(call, key);
     return REPLIED;
 }

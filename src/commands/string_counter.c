@@ -192,7 +192,8 @@ static void store_number(Call *call, Key *key, Decimal value, const Increx *incr
     DecimalText room;
     Slice text = slice_from_decimal(&room, value);
     key_update(call, key, value_string(text));
-    if (!keep_deadline) key_set_deadline(key, after_ms);
+    if (!keep_deadline)
+        key_set_deadline(key, after_ms, deadline_is_relative(increx->deadline.kind));
     key_changed(call, key, NOTIFY_STRING, increx->is_float ? "incrbyfloat" : "incrby");
     if (!keep_deadline && (before_ms != NEVER || after_ms != NEVER))
         key_notify(call, key, NOTIFY_GENERIC, after_ms == NEVER ? "persist" : "expire");

@@ -1,6 +1,7 @@
 // Storing and deleting whole strings, with conditions and deadlines.
 #include "commands/deadline.h"
 #include "commands/handler.h"
+#include "commands/lease.h"
 #include "commands/string.h"
 
 #define COMMAND_GROUP "string"
@@ -22,6 +23,7 @@ typedef struct SetOptions {
     Condition condition;
     Slice operand;
     bool get;
+    size_t token_index;         // The argument after LEASE, or 0.
     bool notifies_expire_first; // As Redis's MSETEX does, unlike its SET.
     DeadlineOption deadline;
     int64_t deadline_ms;
@@ -36,13 +38,17 @@ static Condition condition_named(Slice word) {
     return slice_is(word, "ifdne") ? IF_DIGEST_UNEQUAL : ALWAYS;
 }
 
-// GET and the comparisons are only for a command with `one_key`.
+// GET, LEASE and the comparisons are only for a command with `one_key`.
 static bool parse_options(Call *call, size_t first, bool one_key, SetOptions *options) {
     *options = (SetOptions){};
     for (size_t i = first; i < call->arg_count; i++) {
         if (deadline_take_option(call, &i, DEADLINE_KEEPTTL, &options->deadline)) continue;
         if (one_key && arg_is(call, i, "get")) {
             options->get = true;
+            continue;
+        }
+        if (one_key && arg_is(call, i, "lease") && i + 1 < call->arg_count) {
+            options->token_index = ++i;
             continue;
         }
         Condition condition = condition_named(arg(call, i));
@@ -53,6 +59,8 @@ static bool parse_options(Call *call, size_t first, bool one_key, SetOptions *op
         if (!one_key || ++i == call->arg_count) return refuse(call, ERR_SYNTAX);
         options->operand = arg(call, i);
     }
+    // Its null would not say whether the value was stored.
+    if (options->get && options->token_index) return refuse(call, ERR_SYNTAX);
     return arg_deadline(call, options->deadline, &options->deadline_ms);
 }
 
@@ -99,8 +107,10 @@ static void store_with_options(Call *call, Key *key, Slice value, const SetOptio
     }
     bool keep_deadline = options->deadline.kind == DEADLINE_KEEPTTL;
     int64_t deadline_ms = keep_deadline ? key->deadline_ms : options->deadline_ms;
+    bool is_relative =
+        keep_deadline ? key->is_relative : deadline_is_relative(options->deadline.kind);
     key_overwrite(call, key, value_string(value));
-    if (deadline_ms != NEVER) key_set_deadline(key, deadline_ms);
+    if (deadline_ms != NEVER) key_set_deadline(key, deadline_ms, is_relative);
 
     if (options->deadline_ms == NEVER) {
         key_changed(call, key, NOTIFY_STRING, "set");
@@ -136,7 +146,8 @@ static uint16_t set_key_flags(const Slice *args, size_t count) {
 COMMAND(set, .arity = -3, .flags = CMD_WRITE | CMD_DENYOOM | CMD_LINEAR, .acl = ACL_STRING,
         .keys = {KEY_AT(1, KEY_MODIFIES | KEY_VARIABLE_FLAGS)}, .key_flags = set_key_flags,
         .since = "1.0.0",
-        .syntax = "key value [NX|XX|" COMPARISON_SYNTAX "] [GET] [" DEADLINE_SYNTAX "|KEEPTTL]",
+        .syntax = "key value [NX|XX|" COMPARISON_SYNTAX "] [GET] [" DEADLINE_SYNTAX
+                  "|KEEPTTL] [LEASE token]",
         .summary = "Stores a string, whatever the key held before.");
 
 static Replied cmd_set(Call *call) {
@@ -146,6 +157,9 @@ static Replied cmd_set(Call *call) {
     }
     SetOptions options;
     if (!parse_options(call, 3, true, &options)) return REPLIED;
+    // Opening the key ends its lease, which a caller with the wrong token must not do.
+    if (options.token_index && !lease_stands(call, arg(call, 1), arg(call, options.token_index)))
+        return reply_null(call);
     return set_with_options(call, arg(call, 2), &options);
 }
 

@@ -91,7 +91,7 @@ static void move(Table *index, const Fingerprint *print, const Leaf *from, const
         store_uint(list + size, (uintptr_t)to, ADDRESS_SIZE);
         size += ADDRESS_SIZE;
     }
-    Entry entry = {key_of(print), value_packed((Slice){list, size}), NEVER};
+    Entry entry = {key_of(print), value_packed((Slice){list, size}), NEVER, false};
     if (old.size == 0) table_insert(index, (TableShape){}, print->hash, &entry, 0);
     else if (size == 0) table_remove(index, &spot);
     else table_update(index, &spot, &entry);

@@ -39,10 +39,11 @@ static uint8_t *pack_key(uint8_t *out, const Entry *entry, const uint8_t *previo
     return pack_heap_reference(out + 1, heap_key ? heap_key : copy_to_heap(key), key.size);
 }
 
-static uint8_t *pack_deadline(uint8_t *out, int64_t deadline_ms) {
+static uint8_t *pack_deadline(uint8_t *out, int64_t deadline_ms, bool is_relative) {
+    uint64_t flag = is_relative ? ENTRY_RELATIVE : 0;
     if (LIKELY((uint64_t)deadline_ms < ENTRY_FAR_DEADLINE))
-        return pack_word(out, (uint64_t)deadline_ms);
-    out = pack_word(out, ENTRY_FAR_DEADLINE);
+        return pack_word(out, flag | (uint64_t)deadline_ms);
+    out = pack_word(out, flag | ENTRY_FAR_DEADLINE);
     store_u64(out, (uint64_t)deadline_ms);
     return out + sizeof(int64_t);
 }
@@ -68,7 +69,7 @@ size_t entry_pack(uint8_t out[ENTRY_MAX], const Entry *entry, const uint8_t *pre
     *out |= (uint8_t)(entry->value.form << ENTRY_FORM_SHIFT);
     if (entry->deadline_ms != NEVER) {
         *out |= ENTRY_HAS_DEADLINE;
-        at = pack_deadline(at, entry->deadline_ms);
+        at = pack_deadline(at, entry->deadline_ms, entry->is_relative);
     }
     return (size_t)(pack_value(at, &entry->value) - out);
 }

@@ -16,6 +16,7 @@ typedef struct Entry {
     Slice key;
     Value value;
     int64_t deadline_ms; // NEVER if there is none.
+    bool is_relative;    // It was given as a time to live, so it moves when the clock is set.
 } Entry;
 
 enum {
@@ -24,11 +25,13 @@ enum {
     ENTRY_KEY_MASK = 31,
     ENTRY_KEY_SIZED = 30, // In place of a key's size: the size is in the next byte.
     ENTRY_KEY_HEAP = 31,  // In place of a key's size: the key is on the heap.
-    ENTRY_WORD = 6,       // Enough for a user-space address, or a date before the year 10889.
+    ENTRY_WORD = 6,       // Enough for a user-space address, or a bit and a date before 6429.
 };
 
-// In place of a deadline that does not fit a word: all its 8 bytes follow.
-#define ENTRY_FAR_DEADLINE (((uint64_t)1 << 8 * ENTRY_WORD) - 1)
+// A deadline's word starts with this flag. The next stands for a time that does not fit the rest
+// of the word: all its 8 bytes follow.
+constexpr uint64_t ENTRY_RELATIVE = (uint64_t)1 << (8 * ENTRY_WORD - 1);
+constexpr uint64_t ENTRY_FAR_DEADLINE = ENTRY_RELATIVE - 1;
 
 // Packs `entry` into `out` and returns the size. A key that does not fit is copied to the heap,
 // and then belongs to the packed entry. `previous` is null, or the packed entry with the same key
@@ -63,8 +66,11 @@ ALWAYS_INLINE const uint8_t *entry_unpack_key(const uint8_t *packed, Slice *key)
 ALWAYS_INLINE void entry_unpack(const uint8_t *packed, size_t size, Entry *entry) {
     const uint8_t *at = entry_unpack_key(packed, &entry->key), *end = packed + size;
     entry->deadline_ms = NEVER;
+    entry->is_relative = false;
     if (*packed & ENTRY_HAS_DEADLINE) {
-        entry->deadline_ms = (int64_t)load_uint(at, ENTRY_WORD);
+        uint64_t word = load_uint(at, ENTRY_WORD);
+        entry->is_relative = word & ENTRY_RELATIVE;
+        entry->deadline_ms = (int64_t)(word & ~ENTRY_RELATIVE);
         at += ENTRY_WORD;
         if (UNLIKELY(entry->deadline_ms == ENTRY_FAR_DEADLINE)) {
             entry->deadline_ms = (int64_t)load_u64(at);

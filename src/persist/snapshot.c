@@ -233,8 +233,8 @@ static void write_piece(const Piece *piece, RdbWriter *writer) {
         rdb_write_raw(writer, buffer_slice(&piece->bytes));
     } else {
         rdb_write_select(writer, piece->db);
-        rdb_write_entry(writer,
-                        &(Entry){buffer_slice(&piece->bytes), piece->value, piece->deadline_ms});
+        rdb_write_entry(
+            writer, &(Entry){buffer_slice(&piece->bytes), piece->value, piece->deadline_ms, false});
     }
 }
 

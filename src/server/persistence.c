@@ -8,7 +8,9 @@
 #include "base/log.h"
 #include "base/setting.h"
 #include "base/thread.h"
+#include "commands/clock_step.h"
 #include "commands/databases.h"
+#include "commands/lease.h"
 #include "commands/tracking.h"
 #include "script/functions_rdb.h"
 #include "server/replication.h"
@@ -168,6 +170,8 @@ static void *keep(void *argument) {
         load(persistence);
     }
     while (!persistence->keeper_stops) {
+        clock_step_follow(executor);
+        leases_free_lapsed(executor);
         executor_enter_exclusive(executor);
         if (!is_loading(persistence)) saver_tick(&persistence->saver, executor->access);
         if (persistence->is_source_loaded) replication_tick(replication_of(executor), executor);

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/setting.h"
 #include "commands/info.h"
+#include "commands/lease.h"
 #include "server/connection.h"
 #include "server/repl_feed.h"
 #include "server/repl_upstream.h"
@@ -156,6 +157,7 @@ static void unblock_clients(Executor *executor) {
 void replication_follow(Replication *replication, Executor *executor, Slice host, int port) {
     settle_effects(executor);
     if (!replication_is_replica(replication)) unblock_clients(executor);
+    leases_revoke_all(executor);
     log_notice("Becoming a replica of %.*s:%d", SLICE_PRINT(host), port);
     upstream_point_at(replication->upstream, host, port);
     replication_review(replication);

@@ -10,6 +10,7 @@ typedef enum {
     INTEREST_WATCH, // WATCH.
     INTEREST_POP,   // Blocked until there is something to take.
     INTEREST_READ,  // Blocked until the key changes in any way.
+    INTEREST_LEASE, // About to fill the key, unless it is written first.
     INTEREST_KINDS,
 } InterestKind;
 

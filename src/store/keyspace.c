@@ -12,6 +12,7 @@ ALWAYS_INLINE void load_entry(const Access *access, Key *key, const Entry *entry
     key->value = entry ? entry->value : value_none();
     key->stored_root = key->value.root;
     key->deadline_ms = key->stored_deadline_ms = entry ? entry->deadline_ms : NEVER;
+    key->is_relative = key->stored_is_relative = entry && entry->is_relative;
     key->value_replaced = false;
     key->moves = access->moves;
 }
@@ -106,11 +107,12 @@ static void tally_deadline(Tally *tally, int64_t deadline_ms, int sign) {
 // A change inside an object that left its root where it was needs no new entry.
 static bool entry_is_current(const Key *key) {
     return key->value.form == VALUE_OBJECT && !key->value_replaced &&
-           key->value.root == key->stored_root && key->deadline_ms == key->stored_deadline_ms;
+           key->value.root == key->stored_root && key->deadline_ms == key->stored_deadline_ms &&
+           key->is_relative == key->stored_is_relative;
 }
 
 static void write_entry(Access *access, Key *key) {
-    Entry entry = {key->name, key->value, key->deadline_ms};
+    Entry entry = {key->name, key->value, key->deadline_ms, key->is_relative};
     Spot before = key->spot;
     if (key->stored) table_update(key->table, &key->spot, &entry);
     else table_insert(key->table, keyspace_shape, key->hash, &entry, key->first_stamp);
@@ -142,6 +144,7 @@ void store_commit(Access *access, Key *key) {
     key->stored = exists;
     key->stored_root = key->value.root;
     key->stored_deadline_ms = key->deadline_ms;
+    key->stored_is_relative = key->is_relative;
     key->value_replaced = false;
 }
 

@@ -15,6 +15,7 @@ typedef struct Key {
     uint32_t db;
     Value value; // VALUE_NONE if the key is missing.
     int64_t deadline_ms;
+    bool is_relative; // As an Entry's. Without a deadline it means nothing.
 
     // The store's own: the entry as the table has it, valid while the Access's `moves` is this.
     uint64_t moves;
@@ -22,7 +23,7 @@ typedef struct Key {
     Spot spot;
     void *stored_root;
     int64_t stored_deadline_ms;
-    bool stored, value_replaced;
+    bool stored, value_replaced, stored_is_relative;
     uint16_t first_stamp; // For an entry that the next commit creates.
 } Key;
 

@@ -29,7 +29,7 @@ static Pinned find(const Pins *pins, const Value *value) {
 }
 
 static void set_count(Pins *pins, Pinned *pinned, int64_t count) {
-    Entry entry = {pinned->address, value_integer(count), NEVER};
+    Entry entry = {pinned->address, value_integer(count), NEVER, false};
     if (pinned->count == 0) table_insert(&pins->values, (TableShape){}, pinned->hash, &entry, 0);
     else if (count == 0) table_remove(&pins->values, &pinned->spot);
     else table_update(&pins->values, &pinned->spot, &entry);

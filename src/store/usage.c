@@ -31,13 +31,15 @@ static int64_t ticks_since(int64_t then, int64_t now, int64_t mask) {
     return ticks == mask ? 0 : ticks;
 }
 
-static int64_t minute_of(int64_t time_ms) { return time_ms / 60000; }
+// Stamps are on the steady clock, so that setting the system's makes no key look idle.
+static int64_t second_of(int64_t time_ms) { return clock_steady_of(time_ms) / 1000; }
+static int64_t minute_of(int64_t time_ms) { return second_of(time_ms) / 60; }
 
 int64_t usage_idle_s(uint16_t stamp, int64_t now_ms) {
     int kind = stamp >> KIND_SHIFT;
     if (kind == KIND_COUNT) return 60 * ticks_since(stamp, minute_of(now_ms), MINUTE_MASK);
     int shift = kind * COARSER_BITS;
-    int64_t now_s = now_ms / 1000, now = now_s >> shift;
+    int64_t now_s = second_of(now_ms), now = now_s >> shift;
     return now_s - ((now - ticks_since(stamp, now, TICK_MASK)) << shift);
 }
 
@@ -45,7 +47,7 @@ uint16_t usage_stamp_of_idle(int64_t idle_s, int64_t now_ms) {
     int kind = 0;
     while (kind < KIND_COARSEST && idle_s >> kind * COARSER_BITS >= TICKS_KEPT) kind++;
     int shift = kind * COARSER_BITS;
-    int64_t then_s = now_ms / 1000 - MIN(idle_s, (int64_t)TICKS_KEPT << shift);
+    int64_t then_s = second_of(now_ms) - MIN(idle_s, (int64_t)TICKS_KEPT << shift);
     return (uint16_t)(kind << KIND_SHIFT | (then_s >> shift & TICK_MASK));
 }
 

@@ -24,11 +24,12 @@ bool hash_get(const Hash *hash, Slice name, int64_t now_ms, Entry *field) {
 void hash_find(const Hash *hash, Slice name, HashSlot *slot) {
     slot->name_hash = keyhash(name);
     slot->exists = table_find(&hash->table, name, slot->name_hash, &slot->spot, &slot->field);
-    if (!slot->exists) slot->field = (Entry){name, value_none(), NEVER};
+    if (!slot->exists) slot->field = (Entry){name, value_none(), NEVER, false};
 }
 
-void hash_store(Hash *hash, HashSlot *slot, Value string, int64_t deadline_ms) {
-    Entry field = {slot->field.key, string, deadline_ms};
+void hash_store(Hash *hash, HashSlot *slot, Value string) {
+    Entry field = slot->field;
+    field.value = string;
     if (slot->exists) table_update(&hash->table, &slot->spot, &field);
     else table_insert(&hash->table, shape, slot->name_hash, &field, 0);
     value_string_free(slot->field.value);
@@ -37,12 +38,15 @@ void hash_store(Hash *hash, HashSlot *slot, Value string, int64_t deadline_ms) {
 bool hash_set(Hash *hash, Slice name, Slice value, int64_t deadline_ms) {
     HashSlot slot;
     hash_find(hash, name, &slot);
-    hash_store(hash, &slot, value_string(value), deadline_ms);
+    slot.field.deadline_ms = deadline_ms;
+    slot.field.is_relative = false;
+    hash_store(hash, &slot, value_string(value));
     return !slot.exists;
 }
 
-void hash_set_deadline(Hash *hash, HashSlot *slot, int64_t deadline_ms) {
+void hash_set_deadline(Hash *hash, HashSlot *slot, int64_t deadline_ms, bool is_relative) {
     slot->field.deadline_ms = deadline_ms;
+    slot->field.is_relative = is_relative;
     table_update(&hash->table, &slot->spot, &slot->field);
 }
 

@@ -51,9 +51,13 @@ typedef struct HashSlot {
 } HashSlot;
 
 void hash_find(const Hash *hash, Slice name, HashSlot *slot);
-void hash_store(Hash *hash, HashSlot *slot, Value string, int64_t deadline_ms); // Takes `string`.
-void hash_set_deadline(Hash *hash, HashSlot *slot, int64_t deadline_ms);        // It must exist.
-void hash_remove(Hash *hash, HashSlot *slot);                                   // It must exist.
+
+// Takes `string`. The field gets the deadline that the slot's has, which the caller may change.
+void hash_store(Hash *hash, HashSlot *slot, Value string);
+
+// For a field that exists.
+void hash_set_deadline(Hash *hash, HashSlot *slot, int64_t deadline_ms, bool is_relative);
+void hash_remove(Hash *hash, HashSlot *slot);
 
 typedef void HashVisit(void *context, const Entry *field);
 

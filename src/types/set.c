@@ -74,7 +74,7 @@ bool set_contains(const Set *set, Slice member) {
 static bool add_text(SetParts *parts, Slice member) {
     uint64_t hash = keyhash(member);
     if (set_parts_has_text(parts, member, hash)) return false;
-    Entry entry = {member, value_integer(0), NEVER}; // That value takes no bytes.
+    Entry entry = {member, value_integer(0), NEVER, false}; // That value takes no bytes.
     table_insert(&parts->texts, (TableShape){.ordered_max = SET_ORDERED_MAX}, hash, &entry, 0);
     return true;
 }

@@ -129,7 +129,8 @@ static void add_to_total(Table *totals, Slice member, double score, Aggregate ag
     Entry entry;
     bool found = table_find(totals, member, hash, &spot, &entry);
     if (found) score = combine(total_of(&entry), score, aggregate);
-    entry = (Entry){member, value_packed((Slice){(const char *)&score, sizeof score}), NEVER};
+    entry =
+        (Entry){member, value_packed((Slice){(const char *)&score, sizeof score}), NEVER, false};
     if (found) table_update(totals, &spot, &entry);
     else table_insert(totals, (TableShape){}, hash, &entry, 0);
 }

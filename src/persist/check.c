@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "persist/log_folder.h"
 #include "persist/log_format.h"
-#include "persist/manifest.h"
 #include "persist/rdb_file.h"
 #include "types/type.h"
 
@@ -125,6 +125,10 @@ static bool check_parts(Checker *checker, const Manifest *manifest) {
         Path path = manifest_part_path(manifest, part);
         size_t size;
         Verdict verdict = check_file(checker, path.text, &size);
+        if (verdict == VERDICT_SOUND && size < log_folder_sequel(manifest, part).size_owed) {
+            SAY(checker, "%s: has lost its end, and the log goes on after it", path.text);
+            verdict = VERDICT_CUTTABLE;
+        }
         if (verdict != VERDICT_SOUND)
             return verdict == VERDICT_CUTTABLE && cut_from(checker, manifest, part, size);
     }

@@ -89,14 +89,18 @@ bool file_write_at(int fd, Slice bytes, uint64_t offset) {
     return true;
 }
 
-bool file_sync_folder_of(const char *path, Buffer *error) {
-    Path folder = path_folder(path);
-    int fd = open(folder.text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fd < 0) return file_fail(error, "open", folder.text);
+bool file_sync(const char *path, Buffer *error) {
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) return file_fail(error, "open", path);
     // EINVAL is from a file system that has no such thing to do.
-    bool synced = fsync(fd) == 0 || errno == EINVAL || file_fail(error, "sync", folder.text);
+    bool synced = fsync(fd) == 0 || errno == EINVAL || file_fail(error, "sync", path);
     close(fd);
     return synced;
+}
+
+bool file_sync_folder_of(const char *path, Buffer *error) {
+    Path folder = path_folder(path);
+    return file_sync(folder.text, error);
 }
 
 bool file_rename(const char *from, const char *to, Buffer *error) {

@@ -35,6 +35,7 @@ FileInfo file_info(const char *path); // Zeros if there is no such file.
 
 [[nodiscard]] bool file_read(const char *path, Buffer *out, Buffer *error); // Appends all of it.
 [[nodiscard]] bool file_write_at(int fd, Slice bytes, uint64_t offset); // On failure, sets errno.
+[[nodiscard]] bool file_sync(const char *path, Buffer *error);          // A file or a folder.
 [[nodiscard]] bool file_sync_folder_of(const char *path, Buffer *error);
 [[nodiscard]] bool file_rename(const char *from, const char *to, Buffer *error); // Durably.
 [[nodiscard]] bool file_replace(const char *path, Slice bytes, Buffer *error);   // As a Draft.

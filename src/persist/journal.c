@@ -235,6 +235,7 @@ bool journal_continue_in(Journal *journal, LogFile file) {
     if (is_complete) {
         ASSERT(journal->previous_file.fd < 0);
         journal->previous_file = journal->file;
+        file.seam = (LogSeam){journal->file.sequence, journal->file.size};
         use_file(journal, file);
     }
     pthread_mutex_unlock(&journal->writing);

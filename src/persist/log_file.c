@@ -5,8 +5,6 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "persist/log_format.h"
-
 constexpr int ROOM_MIN = 256 << 10;
 constexpr int ROOM_STEP_MAX = 16 << 20;
 
@@ -31,8 +29,9 @@ void log_file_close(LogFile *file) {
 }
 
 int log_file_append(LogFile *file, Slice block) {
-    char text[LOG_HEADER_MAX];
-    Slice parts[] = {{text, log_header_format(text, block)}, block};
+    char text[LOG_SEAM_MAX + LOG_HEADER_MAX];
+    size_t seam_size = file->size == 0 && file->seam.size ? log_seam_format(text, file->seam) : 0;
+    Slice parts[] = {{text, seam_size + log_header_format(text + seam_size, block)}, block};
     struct iovec vector[] = {{text, parts[0].size}, {(char *)block.data, block.size}};
     ssize_t result = pwritev(file->fd, vector, COUNT_OF(vector), (off_t)file->size);
     if (result < 0 && errno != EINTR) return errno;

@@ -3,11 +3,13 @@
 // Threads: One at a time, except that its descriptor may be synced meanwhile.
 #pragma once
 #include "persist/file.h"
+#include "persist/log_format.h"
 
 typedef struct LogFile {
     int fd; // -1 if there is no file.
     uint64_t sequence, size;
     uint64_t reserved; // The disk has promised room up to here.
+    LogSeam seam;      // If it has a size, it goes ahead of the first block.
 } LogFile;
 
 #define LOG_FILE_NONE ((LogFile){.fd = -1})

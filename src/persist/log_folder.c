@@ -33,7 +33,45 @@ static void remove_unlisted_base(const Manifest *manifest) {
     unlink(path.text);
 }
 
+// A file that cannot be read may hold anything.
+static void add_to_sequel(LogSequel *sequel, const LogPart *part, const char *later_path) {
+    MappedFile file;
+    Buffer ignored = {};
+    sequel->has_commands |= !file_map(later_path, &file, &ignored);
+    buffer_free(&ignored);
+    LogSeam seam = log_seam_parse(file.bytes);
+    if (part->kind == PART_INCREMENT && seam.sequence == part->sequence)
+        sequel->size_owed = seam.size;
+    LogReader log;
+    log_reader_open(&log, file.bytes, 0);
+    sequel->has_commands |= log_reader_next(&log, &(Slice){}) || log.state == LOG_DAMAGED;
+    log_reader_close(&log);
+    file_unmap(&file);
+}
+
+LogSequel log_folder_sequel(const Manifest *manifest, const LogPart *part) {
+    LogSequel sequel = {};
+    VECTOR_EACH (&manifest->parts, later) {
+        if (later <= part || later->kind == PART_HISTORY) continue;
+        Path path = manifest_part_path(manifest, later);
+        add_to_sequel(&sequel, part, path.text);
+    }
+    return sequel;
+}
+
+// A process that was killed leaves bytes and names that only the kernel has. Whatever is synced
+// from now on rests on them.
+static bool sync_inheritance(const Manifest *manifest, Buffer *error) {
+    VECTOR_EACH (&manifest->parts, part) {
+        Path path = manifest_part_path(manifest, part);
+        if (part->kind != PART_HISTORY && !file_sync(path.text, error)) return false;
+    }
+    Path folder = path_folder(manifest->path.text);
+    return file_sync(folder.text, error) && file_sync_folder_of(folder.text, error);
+}
+
 bool log_folder_resume(LogFolder *folder, Manifest *manifest, LogFile *file, Buffer *error) {
+    if (!sync_inheritance(manifest, error)) return false;
     bool is_outdated = manifest_delete_history(manifest) || !manifest->id;
     if (manifest->id) folder->id = manifest->id;
     manifest->id = folder->id;

@@ -16,6 +16,14 @@ typedef struct LogFolder {
     bool is_ours; // What the manifest lists was loaded or written by this process.
 } LogFolder;
 
+// What the later parts of a log say about the end of one.
+typedef struct LogSequel {
+    bool has_commands;
+    uint64_t size_owed; // What it had when they were begun, or 0 if they do not say.
+} LogSequel;
+
+LogSequel log_folder_sequel(const Manifest *manifest, const LogPart *part);
+
 // Takes up a log that has been replayed, to add to it. The manifest must have a part.
 [[nodiscard]] bool log_folder_resume(LogFolder *folder, Manifest *manifest, LogFile *file,
                                      Buffer *error);

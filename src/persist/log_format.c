@@ -5,6 +5,7 @@
 #include "base/number.h"
 
 #define HEADER_PREFIX SLICE("#sum:")
+#define SEAM_PREFIX SLICE("#after:")
 
 constexpr int SUM_DIGITS = 8;
 constexpr int CHECK_DIGITS = 4;
@@ -42,6 +43,32 @@ static bool header_parse(Slice line, uint64_t *block_size) {
     Slice size =
         slice_from(slice_prefix(line, line.size - CHECK_SIZE - SUM_SIZE), HEADER_PREFIX.size);
     return slice_equal(line, (Slice){expected, line.size}) && slice_to_uint64(size, block_size);
+}
+
+size_t log_seam_format(char out[LOG_SEAM_MAX], LogSeam seam) {
+    char *end = format_uint64(bytes_copy(out, SEAM_PREFIX.data, SEAM_PREFIX.size), seam.sequence);
+    *end++ = ':';
+    end = format_uint64(end, seam.size);
+    *end++ = ':';
+    return (size_t)(put_check(out, end) - out);
+}
+
+static bool take_number(Slice *rest, uint64_t *number) {
+    const char *colon = memchr(rest->data, ':', rest->size);
+    if (!colon) return false;
+    Slice digits = slice_prefix(*rest, (size_t)(colon - rest->data));
+    *rest = slice_from(*rest, digits.size + 1);
+    return slice_to_uint64(digits, number);
+}
+
+LogSeam log_seam_parse(Slice file) {
+    if (!slice_starts_with(file, SEAM_PREFIX)) return (LogSeam){};
+    Slice rest = slice_from(slice_prefix(file, LOG_SEAM_MAX), SEAM_PREFIX.size);
+    LogSeam seam;
+    char expected[LOG_SEAM_MAX];
+    bool is_sound = take_number(&rest, &seam.sequence) && take_number(&rest, &seam.size) &&
+                    slice_starts_with(file, (Slice){expected, log_seam_format(expected, seam)});
+    return is_sound ? seam : (LogSeam){};
 }
 
 // Everything whole ends in a line feed, so zeros at the end belong to nothing.

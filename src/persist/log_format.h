@@ -6,12 +6,26 @@
 //
 // The line has a check of its own so that a damaged size cannot pass for a torn write. Commands
 // outside any block are from Redis, and are taken on trust.
+//
+// An increment is written to before the one that it follows has had its last sync, so a power cut
+// can leave a gap between them. Its first line shows whether there is one:
+//
+//   #after:SEQUENCE:SIZE:CHECK     the number and the whole size of that earlier increment
 #pragma once
 #include "resp/request.h"
 
 constexpr int LOG_HEADER_MAX = 48;
 
 size_t log_header_format(char out[LOG_HEADER_MAX], Slice block); // Returns the size.
+
+constexpr int LOG_SEAM_MAX = 64;
+
+typedef struct LogSeam {
+    uint64_t sequence, size;
+} LogSeam;
+
+size_t log_seam_format(char out[LOG_SEAM_MAX], LogSeam seam); // Returns the size.
+LogSeam log_seam_parse(Slice file);                           // Zero if it starts with none.
 
 typedef enum {
     LOG_WHOLE,

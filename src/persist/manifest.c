@@ -149,13 +149,6 @@ static FileInfo part_info(const Manifest *manifest, const LogPart *part) {
     return part->kind == PART_HISTORY ? (FileInfo){} : file_info(path.text);
 }
 
-bool manifest_has_data_after(const Manifest *manifest, const LogPart *part) {
-    VECTOR_EACH (&manifest->parts, later) {
-        if (later > part && part_info(manifest, later).size > 0) return true;
-    }
-    return false;
-}
-
 FileInfo manifest_info(const Manifest *manifest) {
     FileInfo all = {};
     VECTOR_EACH (&manifest->parts, part) {

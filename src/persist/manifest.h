@@ -40,9 +40,6 @@ Path manifest_path_of_part(const char *part_path);
 // A part that could come next. It is named after the manifest, as Redis would name it.
 LogPart manifest_next_part(const Manifest *manifest, PartKind kind);
 
-// Whether any later part holds anything. If none does, this one may end in a torn write.
-bool manifest_has_data_after(const Manifest *manifest, const LogPart *part);
-
 // Of all the parts together: the sum of their sizes and the latest change.
 FileInfo manifest_info(const Manifest *manifest);
 

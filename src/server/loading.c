@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "commands/batch.h"
+#include "persist/log_folder.h"
 #include "persist/log_format.h"
 #include "persist/rdb_file.h"
 #include "script/functions_rdb.h"
@@ -177,8 +178,10 @@ static bool verify(Loader *loader, const char *path, MappedFile *file, size_t st
     return is_sound;
 }
 
-static bool cut_torn_end(Loader *loader, const char *path, size_t end, size_t size) {
+static bool cut_torn_end(Loader *loader, const char *path, size_t end) {
+    size_t size = file_info(path).size;
     Path copy;
+    if (end == size) return true;
     if (!file_cut(path, end, &copy, loader->error)) return false;
     log_warning("%s ended in a torn write, as a crash can leave it. It is truncated at offset %zu, "
                 "and the %zu bytes after that are set aside in %s",
@@ -186,27 +189,48 @@ static bool cut_torn_end(Loader *loader, const char *path, size_t end, size_t si
     return true;
 }
 
-static bool load_log_file(Loader *loader, const char *path, bool may_be_torn) {
+// Sets `*end` to where what was loaded ends.
+static bool load_log_file(Loader *loader, const char *path, bool may_be_torn, size_t *end) {
     MappedFile file;
     if (!file_map(path, &file, loader->error)) return false;
-    size_t start = 0, end = 0, size = file.bytes.size;
+    size_t start = 0;
     bool is_loaded = (!file_starts_with_snapshot(path, file.bytes) ||
                       load_snapshot(loader, path, &file, INT64_MIN, &start)) &&
-                     verify(loader, path, &file, start, may_be_torn, &end) &&
-                     replay_file(loader, path, &file, start, end);
+                     verify(loader, path, &file, start, may_be_torn, end) &&
+                     replay_file(loader, path, &file, start, *end);
+    loader->earlier_bytes += file.bytes.size;
     file_unmap(&file);
-    loader->earlier_bytes += size;
-    return is_loaded && (end == size || cut_torn_end(loader, path, end, size));
+    return is_loaded;
+}
+
+// Parts are synced in order, so nothing after a gap was. The last goes first, so that the gap stays
+// in view if this is interrupted.
+static bool cut_parts_after(Loader *loader, const Manifest *manifest, const LogPart *part) {
+    log_warning("%s has lost its end, as a power cut can leave it, so the log ends there",
+                part->name);
+    for (const LogPart *later = &manifest->parts.items[manifest->parts.count - 1]; later > part;
+         later--) {
+        Path path = manifest_part_path(manifest, later);
+        if (later->kind != PART_HISTORY && !cut_torn_end(loader, path.text, 0)) return false;
+    }
+    return true;
 }
 
 bool load_log(Loader *loader, const Manifest *manifest) {
     VECTOR_EACH (&manifest->parts, part) {
         if (part->kind == PART_HISTORY) continue;
         Path path = manifest_part_path(manifest, part);
-        if (!load_log_file(loader, path.text, !manifest_has_data_after(manifest, part)))
+        LogSequel sequel = log_folder_sequel(manifest, part);
+        size_t end;
+        if (!load_log_file(loader, path.text, !sequel.has_commands || sequel.size_owed, &end) ||
+            (end < sequel.size_owed && !cut_parts_after(loader, manifest, part)) ||
+            !cut_torn_end(loader, path.text, end))
             return false;
     }
     return true;
 }
 
-bool load_single_log(Loader *loader, const char *path) { return load_log_file(loader, path, true); }
+bool load_single_log(Loader *loader, const char *path) {
+    size_t end;
+    return load_log_file(loader, path, true, &end) && cut_torn_end(loader, path, end);
+}

@@ -41,6 +41,8 @@ static bool is_wanted(SaveJob *job) {
 }
 
 static bool complete(SaveJob *job, RdbOutput *output) {
+    // Start-up prefers a log that is as long as the dump says, so that length must hold its bytes.
+    if (job->kind == JOB_DUMP) (void)!journal_sync(job->tools->journal);
     if (job->kind != JOB_SYNC) return rdb_output_commit(output);
     return rdb_output_finish(output) &&
            ((job->sync_fd = fcntl(output->draft.fd, F_DUPFD_CLOEXEC, 0)) >= 0 ||

@@ -1,15 +1,17 @@
 """A disk that fails, fills up, or sees the server die in the middle of a call."""
 
 import itertools
+import os
 import resource
 import shutil
 
 import pytest
 
 from support import ResponseError, StartupError, raises_like, wait_until
-from support.data_files import check, wait_for_background
+from support.data_files import check, last_increment, log_folder, wait_for_background
 from support.faults import (
-    FAIL_FROM_THEN, FAIL_ONCE, FILE_WRITES, KILL, LOG_WRITES, RESERVATIONS, SYNCS, WRITES, Disk,
+    FAIL_FROM_THEN, FAIL_ONCE, FILE_WRITES, KILL, LOG_WRITES, RENAMES, RESERVATIONS, SYNCS, WRITES,
+    Disk,
 )
 
 pytestmark = pytest.mark.ondol_only
@@ -58,9 +60,13 @@ def test_a_fault_at_any_call_loses_no_acknowledged_write(server, disk, action):
             server.kill()
         was_reached = disk.calls_seen >= nth
         disk.heal()
+        if action == KILL:  # The next run builds on what this one had not synced.
+            server.start().connect().set("next run", 1)
+            server.kill()
         disk.cut_power()
 
         client = server.start().connect()
+        assert client.exists("next run") == (action == KILL), f"after a fault at call {nth}"
         for number in range(4):
             found = client.mget(f"a{number}", f"b{number}")
             allowed = [[b"1", b"1"]] + ([] if number in acknowledged else [[None, None]])
@@ -70,6 +76,40 @@ def test_a_fault_at_any_call_loses_no_acknowledged_write(server, disk, action):
         if not was_reached:
             assert nth > 30 and acknowledged == [0, 1, 2, 3]
             return
+
+
+@pytest.mark.parametrize("left", [b"", b"#sum:2", bytes(30)], ids=["nothing", "torn", "zeros"])
+def test_a_power_cut_early_in_a_rewrite_leaves_no_gap(server, disk, left):
+    """The new increment has reached the disk, and the end of the one before it has not."""
+    client = server.start().connect()
+    client.rpush("list", "kept")
+    older = last_increment(server)
+    synced = older.read_bytes()
+    client.rpush("list", "lost")
+    disk.plan(FAIL_FROM_THEN, RENAMES, first=2)  # The base is never put in place.
+    client.bgrewriteaof()
+    assert wait_for_background(client)["aof_last_bgrewrite_status"] == "err"
+    client.rpush("list", "after the gap")
+    server.kill()
+    disk.heal()
+    assert check(server.dir)[0] == 0
+    older.write_bytes(synced + left)
+    assert check(server.dir)[0] == 1
+
+    assert server.start().connect().rpush("list", "later") == 2
+    assert any(b"after the gap" in path.read_bytes() for path in log_folder(server).glob("*.cut-*"))
+    server.kill()
+    assert server.start().connect().lrange("list", 0, -1) == [b"kept", b"later"]
+
+
+def test_what_save_has_saved_outlasts_a_power_cut(server, disk):
+    server.start(appendfsync="no").connect().pipeline([["SET", "key", 1], ["SAVE"]])
+    server.kill()
+    increment = last_increment(server)
+    size = increment.stat().st_size
+    disk.cut_power()
+    os.truncate(increment, size)  # A length may reach the disk without its bytes.
+    assert server.start().connect().get("key") == b"1"
 
 
 def test_a_disk_that_fills_up_refuses_writes_before_they_happen(server, disk):

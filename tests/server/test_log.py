@@ -1,10 +1,7 @@
 """The log: what was acknowledged is there after a kill, whatever was going on."""
 
-import os
-import random
 import signal
 import time
-from functools import partial
 
 import pytest
 
@@ -12,7 +9,6 @@ from support import as_dict, raises, raises_like, wait_until
 from support.data_files import last_increment, log_folder, log_parts, manifest, wait_for_background
 from support.datasets import FIELD_DEADLINES, MODULE_TYPES, contents, fill
 from support.faults import HOLD, SYNCS, Disk
-from support.threads import run_together
 
 pytestmark = pytest.mark.ondol_only
 
@@ -35,64 +31,6 @@ def test_every_type_survives_a_kill_with_default_settings(new_server):
     assert sorted(log_folder(server).iterdir()) == sorted([*log_parts(server), manifest(server)])
     assert after_kill(server).delete("later") == 1
     assert contents(server) == before
-
-
-class Writer:
-    """Numbers its transactions, each of which changes three keys and a list that all share."""
-
-    def __init__(self, number, seed):
-        self.name, self.db = f"writer:{number}", number % 2
-        self.rng = random.Random(seed + number)
-        self.acknowledged = self.sent = 0
-
-    def write_until_killed(self, server):
-        try:
-            client = server.connect()
-            client.select(self.db)
-            while True:
-                commands = []
-                for _ in range(self.rng.randint(1, 8)):
-                    self.sent += 1
-                    commands += [["MULTI"], ["INCR", self.name], ["RPUSH", "all", self.name],
-                                 ["SET", f"{self.name}:{self.sent % 500}", self.sent],
-                                 ["HSET", f"{self.name}:hash", self.sent, "x" * 50], ["EXEC"]]
-                self.acknowledged = client.pipeline(commands)[-1][0]
-        except OSError:
-            return
-
-    def verify(self, client):
-        client.select(self.db)
-        count = int(client.get(self.name))
-        assert self.acknowledged <= count <= self.sent
-        assert client.hlen(f"{self.name}:hash") == count
-        assert len(client.lpos("all", self.name, "COUNT", 0)) == count
-        assert int(client.get(f"{self.name}:{count % 500}")) == count
-        self.acknowledged = self.sent = count
-
-
-@pytest.mark.parametrize("loses_power", [False, True])
-def test_kills_under_load_lose_no_write_and_split_none(new_server, loses_power, seed, rng):
-    server = new_server(start=False, appendfsync="always" if loses_power else "everysec")
-    disk = Disk(server)
-    writers = [Writer(number, seed) for number in range(4)]
-
-    def disturb_and_kill():
-        goals = [writer.acknowledged + 20 for writer in writers]
-        wait_until(lambda: all(w.acknowledged >= goal for w, goal in zip(writers, goals)))
-        admin = server.connect()
-        for _ in range(rng.randint(1, 5)):
-            admin.pipeline([[rng.choice(["BGSAVE", "BGREWRITEAOF", "BGREWRITEAOF"])]])
-            time.sleep(rng.random() * 0.02)
-        server.kill()
-
-    server.start()
-    for _ in range(int(os.environ.get("COUNT", 6))):
-        run_together([disturb_and_kill, *[partial(w.write_until_killed, server) for w in writers]])
-        if loses_power:
-            disk.cut_power()
-        client = server.start().connect()
-        for writer in writers:
-            writer.verify(client)
 
 
 def test_a_served_blocking_pop_is_logged(new_server):

@@ -10,6 +10,7 @@ int open_struct(lua_State *lua);
 // Replaces what in Lua's own libraries would let a script leave the sandbox, affect later scripts
 // or crash the process, and what Redis has changed.
 int amend_standard_library(lua_State *lua);
+void amend_string_library(lua_State *lua); // A part of that.
 
 // As luaL_loadbuffer, but refuses bytecode, which Lua does not verify.
 int load_text(lua_State *lua, Slice text, const char *chunk_name);

@@ -9,9 +9,6 @@
 // This one needs lua.h first.
 #include <lua-bitop.h>
 
-// Lua's matcher recurses on the C stack, without a limit, for each repetition and capture.
-constexpr int PATTERN_BRANCHES_MAX = 2000;
-
 void guard_function(lua_State *lua, const char *name, lua_CFunction guard) {
     lua_getfield(lua, -1, name);
     if (!lua_getupvalue(lua, -1, 1)) lua_pushnil(lua);
@@ -128,22 +125,6 @@ static int guard_collectgarbage(lua_State *lua) {
     return 1;
 }
 
-static int guard_pattern(lua_State *lua) {
-    if (LIKELY(lua_objlen(lua, 2) <= PATTERN_BRANCHES_MAX)) return call_guarded(lua);
-    size_t branches = 0;
-    for (const char *c = luaL_checkstring(lua, 2); *c; c++) {
-        if (*c == '%' && c[1]) c++;
-        else branches += strchr("?*+-", *c) != nullptr;
-    }
-    return branches > PATTERN_BRANCHES_MAX ? luaL_error(lua, "pattern too complex")
-                                           : call_guarded(lua);
-}
-
-static int guard_find(lua_State *lua) {
-    bool is_plain = lua_toboolean(lua, 4);
-    return is_plain ? call_guarded(lua) : guard_pattern(lua);
-}
-
 // The generator is rand48, so that a seed gives the numbers that it gives in Redis.
 typedef struct Rand48 {
     unsigned short state[3];
@@ -210,10 +191,7 @@ int amend_standard_library(lua_State *lua) {
     amend_math(lua);
     lua_getglobal(lua, "table");
     guard_function(lua, "insert", guard_write);
-    lua_getglobal(lua, "string");
-    guard_function(lua, "find", guard_find);
-    const char *const matchers[] = {"match", "gmatch", "gfind", "gsub"};
-    for (size_t i = 0; i < COUNT_OF(matchers); i++) guard_function(lua, matchers[i], guard_pattern);
+    amend_string_library(lua);
     luaL_register(lua, "os", (const luaL_Reg[]){{"clock", read_cpu_clock}, {0}});
     return 0;
 }

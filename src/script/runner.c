@@ -17,7 +17,7 @@ SETTING(busy_threshold, .name = "busy-reply-threshold", .alias = "lua-time-limit
 constexpr int HOOK_INSTRUCTIONS = 1000;
 constexpr int SERVE_EVERY_US = 1000;
 
-static void watch_clock(lua_State *lua, lua_Debug *event);
+static void watch_clock(lua_State *lua, lua_Debug *) { runner_watch_clock(lua); }
 
 // From here on every instruction fails, so catching the error gets a script nowhere.
 void runner_check_alive(lua_State *lua, const Run *run) {
@@ -47,7 +47,7 @@ static void serve_others_if_due(Run *run, int64_t now_us) {
 }
 
 // A short script never gets here, and so never reads the clock.
-static void watch_clock(lua_State *lua, lua_Debug *) {
+void runner_watch_clock(lua_State *lua) {
     Run *run = runner_of(lua)->run;
     runner_check_alive(lua, run);
     int64_t now_us = clock_monotonic_us();

@@ -20,7 +20,8 @@ typedef struct Run {
 
 typedef struct Runner {
     Sandbox sandbox;
-    Run *run; // Null between runs.
+    Run *run;       // Null between runs.
+    ptrdiff_t work; // Noted since the clock was last looked at.
 
     // Kept between the commands that scripts call, so that those allocate nothing.
     VECTOR(Slice) args;
@@ -47,6 +48,17 @@ bool runner_load(Runner *runner, Run *run, Buffer *error);
 
 // SCRIPT KILL, or FUNCTION KILL.
 Replied runner_kill(Runner *runner, Call *call, bool is_function);
+
+// Does what is due between Lua's instructions: it may serve other clients, and raise an error.
+void runner_watch_clock(lua_State *lua);
+
+// For a library function that may run long. The amount is about that of the bytes looked at.
+static inline void runner_note_work(Runner *runner, lua_State *lua, ptrdiff_t amount) {
+    constexpr int WORK_UNWATCHED_MAX = 1 << 15;
+    if (LIKELY((runner->work += amount) < WORK_UNWATCHED_MAX)) return;
+    runner->work = 0;
+    runner_watch_clock(lua);
+}
 
 // Raises the error that ends a run that has been killed.
 void runner_check_alive(lua_State *lua, const Run *run);

@@ -34,6 +34,8 @@ def release(server):
     f"while true do coroutine.resume(coroutine.create(function() {ENDLESS} end)) end",
     f"coroutine.resume(coroutine.create(function() {ENDLESS} end)) redis.call('SET', 'k', 1)",
     "while true do redis.pcall('GET', 'k') end",
+    "return ('a'):rep(100):find(('a*'):rep(30) .. 'b')",
+    "while true do pcall(string.gsub, ('('):rep(1e7), '%b()', '') end",
 ])
 def test_an_endless_script_is_killed(server, script):
     runner = server.connect()

@@ -86,7 +86,7 @@ static bool suits_session(Call *call) {
 }
 
 // EXEC does what its queue does.
-static const Transaction *transaction_to_run(const Call *call) {
+static Transaction *transaction_to_run(const Call *call) {
     bool runs_queue =
         call->session->flags & SESSION_IN_MULTI && slice_is(call->command->full_name, "exec");
     return runs_queue ? call->session->transaction : nullptr;
@@ -186,7 +186,8 @@ static NOINLINE bool must_park(const Call *call) {
     uint32_t flags = effective_flags(call);
     unsigned obstacles = call->executor->engine->obstacles;
     if (session->flags & SESSION_REPLAY || obstacles & OBSTACLE_BUSY) return false;
-    if (pause_holds_back(obstacles, flags)) return !is_acknowledgement(call);
+    if (obstacles & OBSTACLE_PAUSED && pause_holds_back(call, transaction_to_run(call)))
+        return !is_acknowledgement(call);
     if (is_queued) return false;
     if (obstacles & OBSTACLE_STOPPING) return flags & (CMD_WRITE | CMD_MAY_REPLICATE | CMD_ADMIN);
     if (flags & CMD_DENYOOM &&

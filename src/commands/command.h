@@ -17,6 +17,7 @@
 #include "containers/table.h"
 
 typedef struct Call Call;
+struct Engine;
 
 // What a handler returns, and only the reply functions give: a path that sends no reply does not
 // compile without a warning.
@@ -161,6 +162,9 @@ typedef struct Command {
     uint16_t (*key_flags)(const Slice *args, size_t count);
     // Optional: whether a request is CMD_EXCLUSIVE, as SORT with BY is. It gets any arguments.
     bool (*needs_gate)(const Slice *args, size_t count);
+    // Optional, for what runs a script: whether that is known to declare no-writes. It gets
+    // arguments that satisfy the arity, under the exclusive gate.
+    bool (*declares_no_writes)(const struct Engine *engine, const Slice *args);
     // Optional: replaces the secrets in a copy of any arguments; see redact.h.
     void (*redact)(Slice *args, size_t count);
     const char *tips;  // Redis's command tips, with spaces between them.

@@ -4,6 +4,7 @@
 #include "commands/command_stats.h"
 #include "commands/error_stats.h"
 #include "commands/pubsub.h"
+#include "commands/tracking.h"
 
 Executor *executor_new(Engine *engine) {
     Executor *executor = mem_zalloc_aligned(sizeof *executor);
@@ -62,6 +63,7 @@ static void release(Executor *executor) {
     executor_end_unit(executor);
     effects_flush(&executor->effects, &executor->engine->journal);
     if (UNLIKELY(executor->outbox.topic)) pubsub_send(&executor->outbox);
+    if (UNLIKELY(!table_is_empty(&executor->broadcasts))) tracking_broadcast(executor);
     access_leave(executor->access);
 }
 

@@ -71,6 +71,7 @@ typedef struct Executor {
     Rng rng;
     Effects effects;
     Outbox outbox;
+    Table broadcasts; // Changes that tracking has yet to send; see tracking_broadcast.
     VECTOR(ReadyKey) ready;
     size_t ready_served;
     Stats stats;

@@ -61,6 +61,23 @@ void pause_end_due(Executor *executor) {
     executor_leave(executor);
 }
 
+static bool may_have_effects(const Engine *engine, const Command *command, const Slice *args) {
+    return command->flags & (CMD_WRITE | CMD_MAY_REPLICATE) &&
+           !(command->declares_no_writes && command->declares_no_writes(engine, args));
+}
+
+bool pause_holds_back(const Call *call, Transaction *transaction) {
+    const Engine *engine = call->executor->engine;
+    if (engine->obstacles & OBSTACLE_ALL_PAUSED) return true;
+    if (!transaction) return may_have_effects(engine, call->command, call->args);
+    const Slice *args = stored_args_seal(&transaction->stored);
+    VECTOR_EACH (&transaction->queue, queued) {
+        if (may_have_effects(engine, queued->command, args)) return true;
+        args += queued->arg_count;
+    }
+    return false;
+}
+
 constexpr int CONTROLS = CMD_ADMIN | CMD_NOSCRIPT | CMD_LOADING | CMD_STALE | CMD_EXCLUSIVE;
 
 SUBCOMMAND(client, pause, .arity = -3, .flags = CONTROLS, .acl = ACL_CONNECTION, .since = "3.0.0",

@@ -3,7 +3,7 @@
 //
 // Threads: Under the exclusive gate, except where it says otherwise.
 #pragma once
-#include "commands/executor.h"
+#include "commands/transaction.h"
 
 // Each has a pause of its own, so that ending one does not end another.
 typedef enum { PAUSE_BY_CLIENT, PAUSE_FOR_FAILOVER, PAUSE_PURPOSES } PausePurpose;
@@ -23,8 +23,6 @@ void pause_end(Engine *engine, PausePurpose purpose);
 int64_t pause_next_end_ms(const Engine *engine);
 void pause_end_due(Executor *executor);
 
-// Whether a command with these flags must wait.
-static inline bool pause_holds_back(unsigned obstacles, uint32_t flags) {
-    return obstacles & OBSTACLE_ALL_PAUSED ||
-           (obstacles & OBSTACLE_PAUSED && flags & (CMD_WRITE | CMD_MAY_REPLICATE));
-}
+// Whether a call must wait during a pause. If it is EXEC, `transaction` is what it would run.
+// With the call's locks held.
+bool pause_holds_back(const Call *call, Transaction *transaction);

@@ -1,6 +1,5 @@
 #include "commands/tracking.h"
 
-#include "base/setting.h"
 #include "commands/acl_user.h"
 #include "commands/info.h"
 #include "containers/int_set.h"
@@ -8,14 +7,10 @@
 #include "store/interest.h"
 #include "store/reaper.h"
 
-SETTING(max_keys, .name = "tracking-table-max-keys", .kind = SETTING_INTEGER, .initial = "1000000",
-        .min = 0, .max = INT64_MAX,
-        .summary = "How many keys are tracked for clients' caches; past that, some are invalidated "
-                   "early. 0 is no limit.");
-
 enum {
-    EVICTION_REACH = 64, // How many partitions a read visits for keys to stop tracking.
-    PRUNE_MIN = 16,      // Fewer readers of a key are not searched for those that have gone.
+    EVICTION_REACH = 64,         // How many partitions a read visits for keys to stop tracking.
+    EVICTED_AT_ONCE_MAX = 10000, // By a lower limit, while everyone waits. Reads do the rest.
+    PRUNE_MIN = 16, // Fewer readers of a key are not searched for those that have gone.
 };
 
 // Both `prefixes` and the partitions' `readers` map a name to an IntSet of session ids.
@@ -23,7 +18,7 @@ struct Tracking {
     Table sessions; // From the bytes of an id: those that track, or have been redirected to.
     Table prefixes;
     IntSet prefix_sizes; // Of every prefix, and perhaps of some that have gone.
-    int64_t trackers;
+    int64_t trackers, max_keys;
     _Atomic int64_t keys, readings; // Over all partitions.
 };
 
@@ -131,16 +126,18 @@ void tracking_stop(Engine *engine, Session *session) {
     if (--engine->tracking->trackers == 0) drop_all_readers(engine);
 }
 
-// Without a name it is about all keys. A RESP2 client can only be told as a subscriber.
-static void write_invalidation(RespWriter out, const Slice *name) {
+// Without names it is about all keys. A RESP2 client can only be told as a subscriber.
+static void write_invalidation(RespWriter out, const Slice *names, size_t count) {
     resp_push(out, out.resp3 ? 2 : 3);
     if (!out.resp3) resp_bulk(out, SLICE("message"));
     resp_bulk(out, out.resp3 ? SLICE("invalidate") : SLICE("__redis__:invalidate"));
-    if (name) resp_array(out, 1), resp_bulk(out, *name);
+    if (count > 0) resp_array(out, count);
     else resp_null(out);
+    for (size_t i = 0; i < count; i++) resp_bulk(out, names[i]);
 }
 
-static void invalidate(const Tracking *tracking, Session *session, const Slice *name) {
+static void invalidate(const Tracking *tracking, Session *session, const Slice *names,
+                       size_t count) {
     Tracker *tracker = session->tracker;
     Session *target = tracker->redirect_id ? find_session(tracking, tracker->redirect_id) : session;
     Buffer message = {};
@@ -153,17 +150,17 @@ static void invalidate(const Tracking *tracking, Session *session, const Slice *
         resp_bulk(out, SLICE("tracking-redir-broken"));
         resp_int(out, (int64_t)tracker->redirect_id);
     } else if (target->resp3 || (tracker->redirect_id && target->subscriptions)) {
-        write_invalidation((RespWriter){&message, target->resp3}, name);
+        write_invalidation((RespWriter){&message, target->resp3}, names, count);
     }
     if (message.size > 0) inbox_post(&target->inbox, buffer_slice(&message), false);
     buffer_free(&message);
 }
 
-// Null if the session has gone, or no longer tracks in that way.
-static Session *find_tracking(const Tracking *tracking, int64_t id, bool by_prefix) {
+// Null if the session has gone, or no longer tracks what it reads.
+static Session *find_reader(const Tracking *tracking, int64_t id) {
     Session *session = find_session(tracking, (uint64_t)id);
     if (!session || !session->tracker) return nullptr;
-    return (bool)(session->tracker->modes & TRACK_BROADCAST) == by_prefix ? session : nullptr;
+    return session->tracker->modes & TRACK_BROADCAST ? nullptr : session;
 }
 
 static bool may_read(const User *user, Slice name) {
@@ -173,17 +170,8 @@ static bool may_read(const User *user, Slice name) {
     return false;
 }
 
-static void invalidate_each(const Tracking *tracking, IntSet ids, bool by_prefix, Slice name,
-                            const Session *author) {
-    IntSetWalk walk;
-    int_set_walk(&walk, &ids, 0);
-    for (int64_t id; int_set_next(&walk, &id);) {
-        Session *session = find_tracking(tracking, id, by_prefix);
-        if (!session || (session == author && session->tracker->modes & TRACK_NO_LOOP)) continue;
-        // A reader has been allowed the key. A listener may not even be allowed to know its name.
-        if (!by_prefix || may_read(session->tracker->user, name))
-            invalidate(tracking, session, &name);
-    }
+static bool ignores(const Session *session, const void *author) {
+    return session == author && session->tracker->modes & TRACK_NO_LOOP;
 }
 
 // They hear no more of the key until they read it again. The name may be the table's own.
@@ -191,12 +179,27 @@ static void invalidate_readers(Tracking *tracking, Partition *partition, Slice n
                                const Session *author) {
     IntSet ids = {name_map_get(&partition->interests->readers, name)};
     if (int_set_is_empty(&ids)) return;
-    invalidate_each(tracking, ids, false, name, author);
+    IntSetWalk walk;
+    int_set_walk(&walk, &ids, 0);
+    for (int64_t id; int_set_next(&walk, &id);) {
+        Session *session = find_reader(tracking, id);
+        if (session && !ignores(session, author)) invalidate(tracking, session, &name, 1);
+    }
     tracking->keys--;
     tracking->readings -= (int64_t)int_set_count(&ids);
     int_set_free(&ids);
     name_map_remove(&partition->interests->readers, name);
     interests_tidy(partition);
+}
+
+// The executor's `broadcasts` map a prefix to a Table, from each changed name to its only author.
+// The executor itself stands in for no author, and for several.
+static void gather(Executor *executor, Slice prefix, Slice name, const Session *author) {
+    Table *changes = name_map_get(&executor->broadcasts, prefix);
+    if (!changes) name_map_put(&executor->broadcasts, prefix, changes = mem_zalloc(sizeof(Table)));
+    const void *earlier = name_map_get(changes, name);
+    bool is_alone = author && (!earlier || earlier == author);
+    name_map_put(changes, name, is_alone ? (void *)author : executor);
 }
 
 void tracking_signal(Executor *executor, const Key *key, const Session *author) {
@@ -208,16 +211,45 @@ void tracking_signal(Executor *executor, const Key *key, const Session *author) 
     IntSetWalk sizes;
     int_set_walk(&sizes, &tracking->prefix_sizes, 0);
     for (int64_t size; int_set_next(&sizes, &size) && (size_t)size <= key->name.size;) {
-        IntSet ids = {name_map_get(&tracking->prefixes, slice_prefix(key->name, (size_t)size))};
-        invalidate_each(tracking, ids, true, key->name, author);
+        Slice prefix = slice_prefix(key->name, (size_t)size);
+        if (name_map_get(&tracking->prefixes, prefix)) gather(executor, prefix, key->name, author);
     }
+}
+
+// A reader has been allowed its keys. A listener may not even be allowed to know their names.
+static void tell_listener(const Tracking *tracking, Session *session, const Table *changes) {
+    Slices names = {};
+    Entry change;
+    for (TableWalk walk = table_walk(changes); table_next(&walk, &change);)
+        if (!ignores(session, change.value.root) && may_read(session->tracker->user, change.key))
+            vector_push(&names, change.key);
+    if (names.count > 0) invalidate(tracking, session, names.items, names.count);
+    vector_free(&names);
+}
+
+static void free_changes(Value changes) {
+    table_free(changes.root, nullptr);
+    mem_free(changes.root);
+}
+
+void tracking_broadcast(Executor *executor) {
+    const Tracking *tracking = executor->engine->tracking;
+    Entry prefix;
+    for (TableWalk walk = table_walk(&executor->broadcasts); table_next(&walk, &prefix);) {
+        IntSet ids = {name_map_get(&tracking->prefixes, prefix.key)};
+        IntSetWalk listeners;
+        int_set_walk(&listeners, &ids, 0);
+        for (int64_t id; int_set_next(&listeners, &id);)
+            tell_listener(tracking, find_session(tracking, (uint64_t)id), prefix.value.root);
+    }
+    table_free(&executor->broadcasts, free_changes);
 }
 
 void tracking_flush(Engine *engine) {
     Entry entry;
     for (TableWalk walk = table_walk(&engine->tracking->sessions); table_next(&walk, &entry);) {
         Session *session = entry.value.root;
-        if (session->tracker) invalidate(engine->tracking, session, nullptr);
+        if (session->tracker) invalidate(engine->tracking, session, nullptr, 0);
     }
     drop_all_readers(engine);
 }
@@ -228,35 +260,48 @@ static void prune_readers(Tracking *tracking, IntSet *ids) {
     IntSetWalk walk;
     int_set_walk(&walk, ids, 0);
     for (int64_t id; int_set_next(&walk, &id);)
-        if (find_tracking(tracking, id, false)) int_set_add(&live, id);
+        if (find_reader(tracking, id)) int_set_add(&live, id);
     tracking->readings -= (int64_t)(int_set_count(ids) - int_set_count(&live));
     int_set_free(ids);
     *ids = live;
 }
 
 static bool is_over_limit(const Tracking *tracking) {
-    int64_t limit = setting_number(&max_keys);
-    return limit > 0 && tracking->keys > limit;
+    return tracking->max_keys > 0 && tracking->keys > tracking->max_keys;
 }
 
-static void evict_from(Executor *executor, Partition *partition) {
-    if (!partition->interests || table_is_empty(&partition->interests->readers)) return;
+static bool has_readers(const Partition *partition) {
+    return partition->interests && !table_is_empty(&partition->interests->readers);
+}
+
+static void evict_from(Tracking *tracking, Partition *partition, Rng *rng) {
+    if (!has_readers(partition)) return;
     Entry victim;
-    table_random(&partition->interests->readers, &executor->rng, &(Spot){}, &victim);
-    invalidate_readers(executor->engine->tracking, partition, victim.key, nullptr);
+    table_random(&partition->interests->readers, rng, &(Spot){}, &victim);
+    invalidate_readers(tracking, partition, victim.key, nullptr);
 }
 
 // The caller holds locks, so it can only try for others. Its own partition has the key that has
 // just been added, so there at least it finds one.
 static void make_room(Executor *executor, Partition *own) {
-    const Tracking *tracking = executor->engine->tracking;
+    Tracking *tracking = executor->engine->tracking;
     Store *store = executor->engine->store;
     for (size_t i = 0; i < EVICTION_REACH && is_over_limit(tracking); i++) {
         uint32_t other = (uint32_t)rng_below(&executor->rng, store->partition_count);
         if (access_try_lock(executor->access, other))
-            evict_from(executor, &store->partitions[other]);
+            evict_from(tracking, &store->partitions[other], &executor->rng);
     }
-    if (is_over_limit(tracking)) evict_from(executor, own);
+    if (is_over_limit(tracking)) evict_from(tracking, own, &executor->rng);
+}
+
+void tracking_set_limit(Engine *engine, int64_t max_keys) {
+    Tracking *tracking = engine->tracking;
+    tracking->max_keys = max_keys;
+    Partition *partition = engine->store->partitions;
+    for (int i = 0; i < EVICTED_AT_ONCE_MAX && is_over_limit(tracking); i++) {
+        while (!has_readers(partition)) partition++;
+        evict_from(tracking, partition, &(Rng){(uint64_t)i});
+    }
 }
 
 static void add_reader(Executor *executor, const Session *session, Slice name) {

@@ -48,8 +48,15 @@ void tracking_note_refusal(const Call *call);
 // For a key that has changed, and whose partition has interests. `author` may be null.
 void tracking_signal(Executor *executor, const Key *key, const Session *author);
 
+// Sends what the executor's signals have gathered for BCAST sessions, as one message for each
+// prefix. Before it releases its locks.
+void tracking_broadcast(Executor *executor);
+
 // Tells every tracking session to drop all that it has cached. Under the exclusive gate.
 void tracking_flush(Engine *engine);
+
+// How many keys are tracked, or 0 for any number. Under the exclusive gate.
+void tracking_set_limit(Engine *engine, int64_t max_keys);
 
 // As CLIENT GETREDIR gives it.
 static inline int64_t tracking_redirect_of(const Session *session) {

@@ -1,6 +1,7 @@
 // EVAL, EVALSHA and SCRIPT.
 #include "commands/handler.h"
 #include "script/scripts.h"
+#include "script/shebang.h"
 
 #define COMMAND_GROUP "scripting"
 
@@ -13,7 +14,16 @@ static Replied run_script(Call *call, Script *script, size_t key_count) {
     return runner_run(&scripts->runner, &run, script->reference, key_count);
 }
 
-COMMAND(eval, RUNS_ANY_SCRIPT, .since = "2.6.0", .syntax = "script numkeys [key ...] [arg ...]",
+static bool text_declares_no_writes(const Engine *, const Slice *args) {
+    unsigned flags;
+    Buffer error = {};
+    bool is_valid = shebang_read_script(args[1], &(Slice){}, &flags, &error);
+    buffer_free(&error);
+    return is_valid && flags & SCRIPT_NO_WRITES;
+}
+
+COMMAND(eval, RUNS_ANY_SCRIPT, .declares_no_writes = text_declares_no_writes, .since = "2.6.0",
+        .syntax = "script numkeys [key ...] [arg ...]",
         .summary = "Runs a Lua script as one atomic step.");
 
 static Replied cmd_eval(Call *call) {
@@ -30,7 +40,13 @@ COMMAND(eval_ro, RUNS_READING_SCRIPT, .since = "7.0.0",
 
 static Replied cmd_eval_ro(Call *call) { return cmd_eval(call); }
 
-COMMAND(evalsha, RUNS_ANY_SCRIPT, .since = "2.6.0", .syntax = "sha1 numkeys [key ...] [arg ...]",
+static bool digest_declares_no_writes(const Engine *engine, const Slice *args) {
+    const Script *script = cache_find(&engine->scripts->cache, args[1]);
+    return script && script->flags & SCRIPT_NO_WRITES;
+}
+
+COMMAND(evalsha, RUNS_ANY_SCRIPT, .declares_no_writes = digest_declares_no_writes, .since = "2.6.0",
+        .syntax = "sha1 numkeys [key ...] [arg ...]",
         .summary = "Runs the cached script that has this SHA-1.");
 
 static Replied cmd_evalsha(Call *call) {

@@ -15,7 +15,13 @@
 
 static Functions *functions_of(const Call *call) { return &scripts_of(call)->functions; }
 
-COMMAND(fcall, RUNS_ANY_SCRIPT, .since = "7.0.0", .syntax = "function numkeys [key ...] [arg ...]",
+static bool declares_no_writes(const Engine *engine, const Slice *args) {
+    const Function *function = functions_find(&engine->scripts->functions, args[1]);
+    return function && function->flags & SCRIPT_NO_WRITES;
+}
+
+COMMAND(fcall, RUNS_ANY_SCRIPT, .declares_no_writes = declares_no_writes, .since = "7.0.0",
+        .syntax = "function numkeys [key ...] [arg ...]",
         .summary = "Runs a function of a library as one atomic step.");
 
 static Replied cmd_fcall(Call *call) {

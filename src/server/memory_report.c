@@ -95,10 +95,11 @@ INFO_FIELDS(eviction, INFO_STATS) {
     info_int(out, "total_active_defrag_time", janitor_compacting_ms(engine->janitor));
 }
 
-INFO_RESET(eviction) {
+INFO_RESET(memory) {
     Engine *engine = executor->engine;
     engine->server->clients.evicted = 0;
     engine->memory->earlier_over_us = 0;
+    reaper_reset_finished(engine->reaper);
 }
 
 #define REPORT_TIPS "nondeterministic_output request_policy:all_shards response_policy:special"

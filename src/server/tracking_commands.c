@@ -1,6 +1,7 @@
 // The CLIENT subcommands that set up client-side caching.
 #include <stdlib.h>
 
+#include "base/setting.h"
 #include "commands/handler.h"
 #include "commands/tracking.h"
 #include "server/connection.h"
@@ -12,6 +13,18 @@
     "before disabling tracking for this client, and then re-enabling it with a different mode."
 
 constexpr int ABOUT_ITSELF = CMD_NOSCRIPT | CMD_LOADING | CMD_STALE;
+
+static bool apply_max_keys(Server *server, Buffer *error);
+
+SETTING(max_keys, .name = "tracking-table-max-keys", .kind = SETTING_INTEGER, .initial = "1000000",
+        .min = 0, .max = INT64_MAX, .apply = apply_max_keys,
+        .summary = "How many keys are tracked for clients' caches; past that, some are invalidated "
+                   "early. 0 is no limit.");
+
+static bool apply_max_keys(Server *server, Buffer *) {
+    tracking_set_limit(server->engine, setting_number(&max_keys));
+    return true;
+}
 
 static const struct {
     const char *name;
@@ -110,6 +123,7 @@ static bool prefixes_are_apart(Call *call, const Slices *added) {
 static Replied start(Call *call, const Options *options) {
     Engine *engine = call->executor->engine;
     Clients *clients = &engine->server->clients;
+    tracking_set_limit(engine, setting_number(&max_keys));
     lock_acquire(&clients->lock);
     Session *target = nullptr;
     for (Connection *each = nullptr; options->redirects && (each = clients_next(clients, each));)

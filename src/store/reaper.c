@@ -78,3 +78,5 @@ void reaper_add(Reaper *reaper, void (*dispose)(void *garbage), void *garbage) {
 int64_t reaper_backlog(const Reaper *reaper) { return reaper->backlog; }
 
 int64_t reaper_finished(const Reaper *reaper) { return reaper->finished; }
+
+void reaper_reset_finished(Reaper *reaper) { reaper->finished = 0; }

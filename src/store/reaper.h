@@ -15,3 +15,4 @@ void reaper_add(Reaper *reaper, void (*dispose)(void *garbage), void *garbage);
 
 int64_t reaper_backlog(const Reaper *reaper); // Jobs that it has yet to finish.
 int64_t reaper_finished(const Reaper *reaper);
+void reaper_reset_finished(Reaper *reaper);

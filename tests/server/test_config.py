@@ -161,3 +161,11 @@ def test_cluster_commands_are_refused(client, words):
 
 def test_lolwut_gives_the_version(server):
     assert b"Redis ver. 8.8" in server.connect().call("LOLWUT", "VERSION", 5)
+
+
+def test_rules_may_name_cluster_subcommands(new_server):
+    admin = new_server().connect()
+    admin.acl("SETUSER", "app", "+@all", "-@admin", "-cluster|nodes")
+    for words in (["RESET"], ["NODES"]):
+        assert b"has no permissions" in admin.acl("DRYRUN", "app", "CLUSTER", *words)
+    assert admin.acl("DRYRUN", "app", "CLUSTER", "SLOTS") == "OK"

@@ -81,3 +81,11 @@ def test_client_info_counts_the_connection_s_own_work(server):
         client.ping()
     fields = dict(pair.split("=") for pair in client.client("INFO").decode().split())
     assert (fields["tot-cmds"], fields["read-events"], fields["tot-net-out"]) == ("3", "4", "21")
+
+
+def test_resetstat_zeroes_the_count_of_values_freed_in_the_background(client):
+    client.pipeline([["SADD", "k", *(f"m{n}" for n in range(20_000))], ["UNLINK", "k"]])
+    wait_until(lambda: client.info_fields("memory")["lazyfree_pending_objects"] == 0)
+    assert client.info_fields("memory")["lazyfreed_objects"] > 0
+    client.config("RESETSTAT")
+    assert client.info_fields("memory")["lazyfreed_objects"] == 0

@@ -52,6 +52,22 @@ def test_a_transaction_waits_only_if_it_writes(client, paused):
     assert client.read() == [1]
 
 
+def test_scripts_that_declare_no_writes_go_on(client, paused):
+    script = "#!lua flags=no-writes\nreturn 1"
+    client.function("LOAD", "#!lua name=l\nredis.register_function('writes', function() end)\n"
+                    "redis.register_function{function_name = 'reads', flags = {'no-writes'},"
+                    " callback = function() return 1 end}")
+    reading = [["EVAL", script, 0], ["EVALSHA", client.script("LOAD", script), 0],
+               ["FCALL", "reads", 0]]
+    client.pipeline([["MULTI"], *reading, ["FCALL", "writes", 0]])
+    paused.client("PAUSE", LONG_MS, "WRITE")
+    client.send("EXEC")
+    assert paused.pipeline(reading) == paused.transaction(reading) == [1, 1, 1]
+    assert not client.has_input(0.05)
+    paused.client("UNPAUSE")
+    assert client.read() == [1, 1, 1, None]
+
+
 @pytest.mark.parametrize("mode", [[], ["ALL"], ["write"]])
 def test_a_pause_ends_by_itself_and_never_early(client, mode):
     replies = client.pipeline([["TIME"], ["CLIENT", "PAUSE", 60, *mode], ["SET", "k", 1], ["TIME"]])

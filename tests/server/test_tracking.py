@@ -115,6 +115,21 @@ def test_broadcast_goes_by_prefix_without_any_read(server, reader, writer):
     assert writer.info_fields("stats")["tracking_total_prefixes"] == 3
 
 
+def test_broadcast_gathers_a_transaction_into_a_message_for_each_prefix(reader, writer):
+    reader.client("TRACKING", "ON", "BCAST", "PREFIX", "a", "PREFIX", "b")
+    writer.transaction([["INCR", key] for key in ["a1", "b1", "a2", "c", "a1"]])
+    assert sorted(sorted(reader.read_push()[1]) for _ in "ab") == [[b"a1", b"a2"], [b"b1"]]
+    assert invalidated(reader) == []
+
+
+def test_noloop_hears_of_a_key_that_a_woken_client_also_changed(reader, writer):
+    reader.client("TRACKING", "ON", "BCAST", "NOLOOP")
+    writer.send("BLPOP", "jobs", 0)
+    wait_until(lambda: reader.info_fields("clients")["blocked_clients"] == 1)
+    reader.transaction([["RPUSH", "jobs", 1], ["SET", "own", 1]])
+    assert invalidated(reader) == [b"jobs"]
+
+
 @pytest.mark.ondol_only
 def test_broadcast_keeps_to_the_keys_that_the_user_may_read(new_server):
     server = new_server()
@@ -178,6 +193,13 @@ def test_past_the_limit_keys_are_invalidated_early(reader, writer):
     assert len(early) == 450
     writer.pipeline([["SET", key, 1] for key in keys])
     assert sorted(early + invalidated(reader)) == sorted(keys)
+
+
+def test_a_lower_limit_invalidates_without_a_further_read(reader, writer):
+    reader.pipeline([["CLIENT", "TRACKING", "ON"], ["MGET", *range(20)]])
+    writer.config("SET", "tracking-table-max-keys", 5)
+    wait_until(lambda: writer.info_fields("stats")["tracking_total_keys"] == 5)
+    assert len(invalidated(reader)) == 15
 
 
 @pytest.mark.ondol_only

@@ -126,7 +126,7 @@ static bool read_modifier(RdbFile *file, uint8_t opcode, int64_t *deadline_ms) {
 bool rdb_file_next(RdbFile *file, RdbRecord *record) {
     constexpr int SUM_STEP = 64 << 10; // While the bytes are still in the cache.
     RdbReader *reader = &file->reader;
-    record->entry.deadline_ms = NEVER;
+    record->entry = (Entry){.deadline_ms = NEVER};
     while (!file->ended && !rdb_failed(reader)) {
         file->in_key = false;
         file->record_offset = rdb_file_offset(file);

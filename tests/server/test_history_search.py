@@ -64,6 +64,12 @@ CASES = {
     "heavy command that sees half a move": (
         lambda x: [[one(0, 1, "SADD s m", 1), one(2, 9, "SMOVE s t m", 1)],
                    [one(2, 9, "SINTERCARD 2 s t", len(FILLER) + x)]], 0, 1),
+    "two leases at once": (
+        lambda x: [[one(0, 9, "GETLEASE a 999", [b"lease", 5])], [one(0, 9, "GETLEASE a 999", x)]],
+        [b"wait"], [b"lease", 6]),
+    "fill after an invalidation": (
+        lambda x: [[one(0, 1, "GETLEASE a 999", [b"lease", 5]), one(4, 5, "SET a 1 LEASE 5", x)],
+                   [one(2, 3, "DEL a", 0)]], None, "OK"),
     "write that outlives its rollback": (
         lambda x: [[one(0, 1, "RPUSH q 7", 1), op(2, 3, "INCR a; INCR q", "aborted", "atomic"),
                     one(4, 5, "GET a", x)]], None, b"1"),

@@ -14,6 +14,12 @@ def memory_bytes(pid, field="VmRSS"):
     return next(int(line.split()[1]) * 1024 for line in lines if line.startswith(field + ":"))
 
 
+def cpu_seconds(pid):
+    """Of all its threads, user and kernel."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
 def open_files(pid):
     """The targets of the process's file descriptors."""
     targets = []

@@ -2,8 +2,10 @@
 
 import time
 
+from support.length import by_length
+
 # Generous, for sanitizer builds on a busy machine. Only a failing test waits this long.
-TIMEOUT_S = 60
+TIMEOUT_S = by_length(60, 600)
 
 
 def wait_until(condition, what=None, timeout_s=TIMEOUT_S):

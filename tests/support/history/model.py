@@ -29,6 +29,7 @@ class _Run:
     def __init__(self, state, client, now_ms):
         self.before = self.state = state
         self.client, self.now_ms = client, now_ms
+        self.token = None  # The server's choice, which is taken from the reply.
 
     def _note(self, name, value):
         if self.state is self.before:
@@ -44,6 +45,7 @@ class _Run:
 
     def _write(self, key, value):
         self._note(key, value)
+        self._forget(("lease", key))
         for name in [name for name, watched in self.state.items()
                      if name[0] == "watch" and watched == key]:
             self._note(name, "disturbed")
@@ -68,6 +70,8 @@ class _Run:
         old = self.get(key)
         if "NX" in options and old is not None:
             return None
+        if "LEASE" in options and self.state.get(("lease", key)) != options[-1]:
+            return None
         self._replace(key, value)
         if "PXAT" in options:
             self._note(("deadline", key), options[-1])
@@ -83,6 +87,18 @@ class _Run:
         if old is not None:
             self._replace(key, None)
         return old
+
+    def delete(self, key):
+        self._note(("lease", key), None)
+        return int(self.getdel(key) is not None)
+
+    def getlease(self, key, longer_than_the_test):
+        if key in self.state:
+            return [b"value", self.get(key)]
+        if ("lease", key) in self.state:
+            return [b"wait"]
+        self._note(("lease", key), self.token)
+        return [b"lease", self.token]
 
     def incr(self, key):
         if not isinstance(self._read(key, 0), int):
@@ -172,8 +188,11 @@ class _Run:
             self._forget(("watch", self.client))
             if is_disturbed:
                 return None
+        if operation.commands[0][0] == "GETLEASE":
+            self.token = operation.replies[0][-1]
         start = self.before = self.state
-        replies = [getattr(self, name.lower())(*words) for name, *words in operation.commands]
+        replies = [getattr(self, "delete" if name == "DEL" else name.lower())(*words)
+                   for name, *words in operation.commands]
         if operation.form == "atomic" and any(isinstance(r, ResponseError) for r in replies):
             self.state = start
             return "aborted"

@@ -30,6 +30,8 @@ def _requests(form, commands):
 def _plain(command, reply):
     if isinstance(reply, ResponseError):
         return ResponseError(str(reply).split()[0])
+    if command[0] == "GETLEASE" and reply[0] == b"wait":
+        return reply[:1]
     return sorted(reply) if command[0] == "SDIFF" else reply
 
 
@@ -59,7 +61,7 @@ class Group:
         self.strings = [f"{name}:string:{n}" for n in range(3)]
         self.lists = [f"{name}:list:{n}" for n in range(2)]
         self.sets = [f"{name}:set:{n}" for n in range(2)]
-        self.brief, self.filler = f"{name}:brief", f"{name}:filler"
+        self.brief, self.leased, self.filler = f"{name}:brief", f"{name}:leased", f"{name}:filler"
         self.values = itertools.count(10**6, 10**6)  # Too far apart for INCR to bridge.
 
     def fill(self, client):
@@ -67,7 +69,8 @@ class Group:
 
     def look(self):
         """A transaction that reads all but what may expire while a file is being loaded."""
-        return "multi", [("MGET", *self.strings), *(("LRANGE", key, 0, -1) for key in self.lists),
+        return "multi", [("MGET", *self.strings, self.leased),
+                         *(("LRANGE", key, 0, -1) for key in self.lists),
                          *(("SDIFF", key, self.filler) for key in self.sets)]
 
 
@@ -76,22 +79,27 @@ class Player:
 
     def __init__(self, group, client, seed):
         self.group, self.client, self.rng = group, client, random.Random(seed)
+        self.token = None  # Of its latest lease.
 
     def play(self, rounds):
         operations = []
         for _ in range(rounds):
             pipeline = [each for _ in range(self.rng.randint(1, 5)) for each in self._turn()]
-            operations += record(self.client, pipeline)
+            for operation in record(self.client, pipeline):
+                operations.append(operation)
+                if operation.commands[0][0] == "GETLEASE" and operation.replies[0][0] == b"lease":
+                    self.token = operation.replies[0][1]
         return operations
 
     def _turn(self):
         rng, group = self.rng, self.group
         form = rng.choice(["plain"] * 5 + ["multi", "multi", "script", "watched"])
         if form == "plain":
-            kind = rng.choice([self._light] * 6 + [self._timed, self._blocking, self._heavy])
+            others = [self._timed, self._blocking, self._heavy, self._lease, self._lease_write]
+            kind = rng.choice([self._light] * 6 + others)
             return [(form, [kind()])]
         # A heavy command in the middle leaves time for a missing lock to show.
-        middle = rng.choice([self._light] * 4 + [self._timed, self._heavy])
+        middle = rng.choice([self._light] * 4 + [self._timed, self._heavy, self._lease_write])
         commands = [self._light(), middle(), self._light()]
         if form == "watched":
             key = rng.choice(group.strings)
@@ -116,6 +124,14 @@ class Player:
         return self.rng.choice([
             ("SET", key, value, "GET", *deadline), ("SET", key, value, "NX", *deadline),
             ("GET", key), ("GET", key), ("INCR", key), ("PERSIST", key)])
+
+    def _lease(self):
+        return "GETLEASE", self.group.leased, 10**7
+
+    def _lease_write(self):
+        if self.token and self.rng.random() < 0.6:
+            return "SET", self.group.leased, next(self.group.values), "LEASE", self.token
+        return "DEL", self.group.leased
 
     def _blocking(self):
         lists, timeout = self.rng.sample(self.group.lists, 2), 0.004

@@ -55,6 +55,7 @@ static int check(char *const *words, int count) {
 static int help(const char *topic) {
     if (strcmp(topic, "settings") == 0) reference_print_settings();
     else if (strcmp(topic, "commands") == 0) reference_print_commands();
+    else if (strcmp(topic, "catalog") == 0) reference_print_catalog();
     else fputs(usage, stdout);
     return fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -6,6 +6,7 @@
 #include "base/check.h"
 #include "base/mem.h"
 #include "base/number.h"
+#include "base/spelling.h"
 
 void settings_reset() {
     Buffer error = {};
@@ -27,32 +28,13 @@ const Setting *setting_find(Slice name) {
     return inert;
 }
 
-constexpr int NAME_SIZE_MAX = 64;
-
-// Levenshtein's, one row of the matrix at a time.
-static size_t edit_distance(Slice typed, const char *name) {
-    typed = slice_prefix(typed, NAME_SIZE_MAX);
-    size_t row[NAME_SIZE_MAX + 1];
-    for (size_t i = 0; i < COUNT_OF(row); i++) row[i] = i;
-    for (; *name; name++) {
-        size_t diagonal = row[0]++;
-        for (size_t i = 1; i <= typed.size; i++) {
-            size_t replaced = diagonal + (ascii_lower(typed.data[i - 1]) != *name);
-            size_t shifted = MIN(row[i], row[i - 1]) + 1;
-            diagonal = row[i];
-            row[i] = MIN(replaced, shifted);
-        }
-    }
-    return row[typed.size];
-}
-
 const char *setting_nearest_name(Slice name) {
     const char *nearest = nullptr;
     size_t least = SIZE_MAX;
     REGISTRY_EACH (ondol_settings, row) {
         const char *names[] = {(*row)->name, (*row)->alias};
         for (size_t i = 0; i < COUNT_OF(names) && names[i]; i++) {
-            size_t distance = edit_distance(name, names[i]);
+            size_t distance = spelling_distance(name, names[i]);
             if (distance < least) least = distance, nearest = names[i];
         }
     }

@@ -61,16 +61,25 @@ void words_quote(Slice word, Buffer *out) {
     else words_quote_always(word, out);
 }
 
-void words_quote_always(Slice word, Buffer *out) {
-    static const char controls[] = "\n\r\t\a\b", letters[] = "nrtab";
-    buffer_append_byte(out, '"');
-    for (size_t i = 0; i < word.size; i++) {
-        char c = word.data[i];
-        if (c == '"' || c == '\\') buffer_append_byte(out, '\\');
-        if (is_printable(c)) buffer_append_byte(out, c);
-        else if (c && strchr(controls, c))
-            buffer_printf(out, "\\%c", letters[strchr(controls, c) - controls]);
-        else buffer_printf(out, "\\x%02x", (unsigned char)c);
+void words_escape(Slice text, Buffer *out) {
+    static const char letters[256] = {['\n'] = 'n', ['\r'] = 'r', ['\t'] = 't', ['\a'] = 'a',
+                                      ['\b'] = 'b', ['"'] = '"',  ['\\'] = '\\'};
+    static const char hex[] = "0123456789abcdef";
+    for (size_t at = 0;; at++) {
+        size_t start = at;
+        while (at < text.size && is_printable(text.data[at]) &&
+               !letters[(unsigned char)text.data[at]])
+            at++;
+        buffer_append(out, (Slice){text.data + start, at - start});
+        if (at == text.size) return;
+        unsigned char c = (unsigned char)text.data[at];
+        if (letters[c]) buffer_append(out, (Slice){(char[]){'\\', letters[c]}, 2});
+        else buffer_append(out, (Slice){(char[]){'\\', 'x', hex[c >> 4], hex[c & 15]}, 4});
     }
+}
+
+void words_quote_always(Slice word, Buffer *out) {
+    buffer_append_byte(out, '"');
+    words_escape(word, out);
     buffer_append_byte(out, '"');
 }

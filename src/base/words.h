@@ -14,3 +14,4 @@ bool words_split(Slice line, Slices *words, Buffer *unquoted);
 // Appends a word so that words_split gives it back, in double quotes only if it needs them.
 void words_quote(Slice word, Buffer *out);
 void words_quote_always(Slice word, Buffer *out);
+void words_escape(Slice text, Buffer *out); // What stands between the quotes.

@@ -10,7 +10,7 @@
 #include "commands/admit.h"
 #include "commands/batch.h"
 #include "commands/limits.h"
-#include "resp/skip.h"
+#include "resp/reader.h"
 #include "server/client_memory.h"
 #include "server/doorman.h"
 #include "server/output_limit.h"
@@ -203,11 +203,10 @@ void connection_take_back_replies(Connection *connection, int log_error) {
     if (connection->unlogged_from >= output->size) return;
     Buffer errors = {};
     for (Slice rest = slice_from(buffer_slice(output), connection->unlogged_from); rest.size > 0;) {
-        Slice reply = slice_prefix(rest, resp_value_size(rest));
+        Slice reply = resp_take_value(&rest);
         bool stands = reply.data[0] == '>' || reply.data[0] == '-'; // A message, or an error.
         if (stands) buffer_append(&errors, reply);
         else buffer_printf(&errors, "-" ERR_LOG_FAILS "\r\n", strerror(log_error));
-        rest = slice_from(rest, reply.size);
     }
     output->size = connection->unlogged_from;
     buffer_append(output, buffer_slice(&errors));

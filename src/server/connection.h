@@ -5,8 +5,8 @@
 #pragma once
 #include "base/counter.h"
 #include "commands/session.h"
+#include "net/transport.h"
 #include "resp/request.h"
-#include "server/transport.h"
 
 struct Worker;
 

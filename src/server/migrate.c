@@ -1,15 +1,13 @@
 // MIGRATE. As in Redis, a key is at no moment in both places or in neither, so its lock is held for
 // the whole exchange. That is the one exception to the rule against I/O under a lock.
-#include <errno.h>
-#include <netdb.h>
 #include <poll.h>
-#include <sys/socket.h>
 
 #include "commands/handler.h"
 #include "commands/redact.h"
+#include "net/dial.h"
+#include "net/exchange.h"
 #include "persist/rdb_payload.h"
 #include "server/tls.h"
-#include "server/transport.h"
 
 #define COMMAND_GROUP "generic"
 
@@ -73,70 +71,41 @@ static void redact_credentials(Slice *args, size_t count) {
 
 // The exchange with the other server. Each of its replies is one line.
 typedef struct Target {
-    Transport transport;
+    Exchange exchange;
     int timeout_ms;
-    Buffer requests, replies;
-    size_t sent, replies_read;
 } Target;
 
-static bool await(const Target *target, short events) {
-    return poll(&(struct pollfd){target->transport.fd, events, 0}, 1, target->timeout_ms) > 0;
+static bool await(const Target *target, int fd, short events) {
+    return poll(&(struct pollfd){fd, events, 0}, 1, target->timeout_ms) > 0;
 }
 
-static bool try_address(Target *target, const struct addrinfo *address) {
-    int fd = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (fd < 0) return false;
-    target->transport = (Transport){.fd = fd};
-    int error = connect(fd, address->ai_addr, address->ai_addrlen) == 0 ? 0 : errno;
-    if (error == EINPROGRESS && await(target, POLLOUT))
-        getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof error});
-    if (!error && tls_for_migration() && !transport_connect_tls(&target->transport)) error = EPROTO;
-    if (error) transport_close(&target->transport);
-    return !error;
-}
+static bool await_connection(int fd, void *target) { return await(target, fd, POLLOUT); }
 
 static bool target_connect(Target *target, Slice host, Slice port) {
-    char *host_text = mem_copy_text(host), *port_text = mem_copy_text(port);
-    struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV},
-                    *found = nullptr;
     uint64_t number;
-    bool is_connected = false;
-    if (slice_to_uint64(port, &number) && number <= UINT16_MAX &&
-        getaddrinfo(host_text, port_text, &hints, &found) == 0) {
-        for (const struct addrinfo *at = found; at && !is_connected; at = at->ai_next)
-            is_connected = try_address(target, at);
-        freeaddrinfo(found);
-    }
+    if (!slice_to_uint64(port, &number) || number > UINT16_MAX) return false;
+    char *host_text = mem_copy_text(host);
+    Transport *transport = &target->exchange.transport;
+    transport->fd = dial_tcp(host_text, (int)number, await_connection, target, &(const char *){});
     mem_free(host_text);
-    mem_free(port_text);
-    return is_connected;
-}
-
-// Sends and receives together, or else each side could wait for the other to read.
-static bool target_step(Target *target) {
-    Transport *transport = &target->transport;
-    Slice unsent = slice_from(buffer_slice(&target->requests), target->sent);
-    bool writes = transport_wants_to_write(transport, unsent.size > 0);
-    if (!await(target, writes ? POLLIN | POLLOUT : POLLIN)) return false;
-    ssize_t size = writes ? transport_send(transport, unsent) : 0;
-    if (size > 0) target->sent += (size_t)size;
-    char *room = buffer_reserve(&target->replies, TRANSPORT_ROOM_MIN);
-    size = transport_receive(transport, room, TRANSPORT_ROOM_MIN);
-    if (size > 0) target->replies.size += (size_t)size;
-    return size > 0 || (size < 0 && errno == EAGAIN);
+    return transport->fd >= 0 &&
+           (!tls_for_migration() || transport_connect_tls(transport, tls_new(TLS_CONNECTS)));
 }
 
 // The line lasts until the next is read.
 static bool target_reply(Target *target, Slice *line) {
-    for (;;) {
-        Slice unread = slice_from(buffer_slice(&target->replies), target->replies_read);
+    for (Exchange *exchange = &target->exchange;;) {
+        Slice unread = exchange_unread(exchange);
         const char *end = memmem(unread.data, unread.size, "\r\n", 2);
         if (end) {
             *line = slice_prefix(unread, (size_t)(end - unread.data));
-            target->replies_read += line->size + 2;
+            exchange->taken += line->size + 2;
             return true;
         }
-        if (unread.size > REPLY_MAX || !target_step(target)) return false;
+        if (unread.size > REPLY_MAX ||
+            !await(target, exchange->transport.fd, exchange_events(exchange)) ||
+            !exchange_step(exchange))
+            return false;
     }
 }
 
@@ -155,8 +124,8 @@ static bool log_in(Call *call, Target *target, const Options *options) {
     Slice auth[3] = {SLICE("AUTH")};
     for (size_t i = 0; i < options->credential_count; i++) auth[1 + i] = options->credentials[i];
     if (options->credential_count)
-        resp_request(&target->requests, auth, 1 + options->credential_count);
-    resp_request(&target->requests, (Slice[]){SLICE("SELECT"), arg(call, 4)}, 2);
+        resp_request(&target->exchange.output, auth, 1 + options->credential_count);
+    resp_request(&target->exchange.output, (Slice[]){SLICE("SELECT"), arg(call, 4)}, 2);
     return (!options->credential_count || expect_ok(call, target, &(bool){})) &&
            expect_ok(call, target, &(bool){});
 }
@@ -168,7 +137,7 @@ static void request_restore(Call *call, Target *target, const Key *key, bool rep
     int64_t ttl_ms = key->deadline_ms == NEVER ? 0 : MAX(key->deadline_ms - call->now_ms, 1);
     Slice restore[] = {SLICE("RESTORE"), key->name, slice_from_int64(&(Digits){}, ttl_ms),
                        buffer_slice(payload), SLICE("REPLACE")};
-    resp_request(&target->requests, restore, COUNT_OF(restore) - !replaces);
+    resp_request(&target->exchange.output, restore, COUNT_OF(restore) - !replaces);
 }
 
 typedef VECTOR(Key *) Keys;
@@ -206,18 +175,17 @@ static Replied cmd_migrate(Call *call) {
         Key *key = arg_key(call, i);
         if (key_exists(key)) vector_push(&keys, key);
     }
-    Target target = {.timeout_ms =
+    Target target = {.exchange.transport.fd = -1,
+                     .timeout_ms =
                          timeout_ms > 0 ? (int)MIN(timeout_ms, INT32_MAX) : DEFAULT_TIMEOUT_MS};
     if (keys.count == 0) {
         reply_status(call, "NOKEY");
     } else if (!target_connect(&target, arg(call, 1), arg(call, 2))) {
         reply_error(call, "IOERR error or timeout connecting to the client");
-    } else {
-        if (log_in(call, &target, &options)) move_keys(call, &target, &keys, &options);
-        transport_close(&target.transport);
+    } else if (log_in(call, &target, &options)) {
+        move_keys(call, &target, &keys, &options);
     }
-    buffer_free(&target.requests);
-    buffer_free(&target.replies);
+    exchange_close(&target.exchange);
     vector_free(&keys);
     return REPLIED;
 }

@@ -7,6 +7,7 @@
 
 #include "base/check.h"
 #include "base/setting.h"
+#include "base/words.h"
 #include "commands/command.h"
 
 typedef VECTOR(const Command *) Commands;
@@ -125,4 +126,34 @@ void reference_print_settings() {
     vector_free(&working);
     vector_free(&ignored);
     vector_free(&pinned);
+}
+
+// As a C string and a comma. The tables are in printable ASCII, where the escapes are the same.
+static void print_literal(const char *text) {
+    Buffer literal = {};
+    words_quote_always(slice_of(text ? text : ""), &literal);
+    printf("%s, ", buffer_text(&literal));
+    buffer_free(&literal);
+}
+
+void reference_print_catalog() {
+    printf("#include \"cli/catalog.h\"\n\nconst CatalogCommand catalog_commands[] = {\n");
+    CommandTable *table = command_table_new();
+    for (size_t id = 0; id < command_table_count(table); id++) {
+        const Command *command = command_table_at(table, id);
+        const char *texts[] = {command->full_name.data, command->group, command->syntax,
+                               command->summary,        command->since, command->replaced_by};
+        printf("    {");
+        for (size_t i = 0; i < COUNT_OF(texts); i++) print_literal(texts[i]);
+        printf("%s},\n", command->redact ? "true" : "false");
+    }
+    command_table_free(table);
+    printf("    {},\n};\n\nconst CatalogSetting catalog_settings[] = {\n");
+    Settings settings = sorted_settings(0);
+    VECTOR_EACH (&settings, setting) {
+        printf("    {"), print_literal((*setting)->name);
+        printf("%s},\n", (*setting)->flags & SETTING_SECRET ? "true" : "false");
+    }
+    vector_free(&settings);
+    printf("    {},\n};\n");
 }

@@ -7,7 +7,7 @@
 #include "commands/batch.h"
 #include "commands/relay.h"
 #include "persist/log_format.h"
-#include "resp/skip.h"
+#include "resp/reader.h"
 #include "server/persistence.h"
 #include "server/repl_upstream.h"
 #include "server/server.h"
@@ -47,8 +47,7 @@ static NOINLINE void report_failures(Applier *applier, size_t done) {
     for (size_t i = applier->batch_done; i < done && replies.size > 0; i++) {
         size_t arg_count = applier->batch.requests[i].arg_count;
         if (arg_count == 0) continue;
-        Slice reply = slice_prefix(replies, resp_value_size(replies));
-        replies = slice_from(replies, reply.size);
+        Slice reply = resp_take_value(&replies);
         const char *error =
             reply.data[0] == '-' ? reply.data : memmem(reply.data, reply.size, "\n-", 2);
         if (!error || applier->reports++ >= REPORTS_PER_SECOND) continue;

@@ -1,16 +1,14 @@
 #include "server/repl_wire.h"
 
 #include <errno.h>
-#include <netdb.h>
-#include <netinet/tcp.h>
 #include <poll.h>
-#include <sys/socket.h>
 
 #include "base/clock.h"
-#include "base/number.h"
+#include "net/dial.h"
 #include "resp/request.h"
 #include "resp/writer.h"
 #include "server/replication.h"
+#include "server/tls.h"
 
 constexpr int RECEIVE_BYTES = 256 << 10;
 constexpr int PATIENCE_MS = 1000;
@@ -41,34 +39,20 @@ static bool await_room(Wire *wire) {
     return true;
 }
 
-static bool try_address(Wire *wire, const struct addrinfo *address) {
-    int fd = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (fd < 0) return wire_fail(wire, "%s", strerror(errno));
+static bool await_connection(int fd, void *context) {
+    Wire *wire = context;
     wire->transport = (Transport){.fd = fd};
-    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     counter_set(wire->heard_ms, clock_monotonic_ms());
-    int error = connect(fd, address->ai_addr, address->ai_addrlen) == 0 ? 0 : errno;
-    if (error == EINPROGRESS) {
-        if (!await_room(wire)) return false;
-        getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof error});
-    }
-    return !error || wire_fail(wire, "%s", strerror(error));
+    return await_room(wire);
 }
 
 bool wire_connect(Wire *wire, const char *host, int port, bool uses_tls) {
-    char service[NI_MAXSERV] = "";
-    format_int64(service, port);
-    struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV},
-                    *found = nullptr;
-    int error = getaddrinfo(host, service, &hints, &found);
-    if (error) return wire_fail(wire, "%s", gai_strerror(error));
-    const struct addrinfo *address = found;
-    for (; address && !try_address(wire, address); address = address->ai_next)
-        transport_close(&wire->transport);
-    bool is_connected = address != nullptr;
-    freeaddrinfo(found);
-    return is_connected && (!uses_tls || transport_connect_tls(&wire->transport) ||
-                            wire_fail(wire, "TLS is not set up"));
+    const char *reason = "";
+    wire->transport = (Transport){.fd = dial_tcp(host, port, await_connection, wire, &reason)};
+    if (wire->transport.fd < 0) return wire_fail(wire, "%s", reason);
+    counter_set(wire->heard_ms, clock_monotonic_ms());
+    return !uses_tls || transport_connect_tls(&wire->transport, tls_new(TLS_CONNECTS)) ||
+           wire_fail(wire, "TLS is not set up");
 }
 
 void wire_close(Wire *wire) {

@@ -4,7 +4,7 @@
 // of silence, and as soon as `bell` is readable.
 #pragma once
 #include "base/counter.h"
-#include "server/transport.h"
+#include "net/transport.h"
 
 typedef struct Wire {
     Transport transport;

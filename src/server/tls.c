@@ -8,6 +8,7 @@
 #include "base/lock.h"
 #include "base/setting.h"
 #include "base/words.h"
+#include "net/transport.h"
 
 enum { CLIENTS_NO, CLIENTS_YES, CLIENTS_OPTIONAL };
 
@@ -95,14 +96,6 @@ int tls_port() { return (int)setting_number(&port); }
 bool tls_for_replication() { return setting_is_on(&for_replication); }
 bool tls_for_migration() { return setting_is_on(&for_migration); }
 bool tls_names_are_users() { return setting_is_on(&user_field); }
-
-const char *tls_take_error() {
-    unsigned long first = ERR_get_error();
-    ERR_clear_error();
-    const char *reason =
-        ERR_SYSTEM_ERROR(first) ? strerror(ERR_GET_REASON(first)) : ERR_reason_error_string(first);
-    return reason ? reason : "unknown reason";
-}
 
 static const char *text_or_null(const Setting *setting) {
     const char *text = setting_text(setting->value);

@@ -17,6 +17,3 @@ bool tls_for_migration();   // Whether MIGRATE reaches its target so.
 bool tls_names_are_users(); // Whether a client's certificate logs it in.
 
 struct ssl_st *tls_new(TlsRole role); // Null if no setting asks for TLS.
-
-// Why OpenSSL failed in this thread. It empties the queue of errors.
-const char *tls_take_error();

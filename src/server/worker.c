@@ -16,6 +16,7 @@
 #include "server/persistence.h"
 #include "server/repl_feed.h"
 #include "server/server.h"
+#include "server/tls.h"
 
 constexpr int EVENTS_MAX = 256;
 constexpr int ACCEPTS_PER_TURN = 64;
@@ -102,7 +103,7 @@ static void accept_clients(Worker *worker, const Listener *listener) {
         if ((fd = listener_accept(&server->listeners, listener)) < 0) return;
         Worker *owner = least_loaded(worker);
         Connection *connection = connection_new(owner, fd, listener->is_unix);
-        if (listener->is_tls) transport_accept_tls(&connection->transport);
+        if (listener->is_tls) transport_accept_tls(&connection->transport, tls_new(TLS_ACCEPTS));
         doorman_greet(connection);
         if (hand_over(owner, connection)) continue;
         listener_turn_away(fd);

@@ -10,7 +10,7 @@
 #include "commands/janitor.h"
 #include "persist/log_format.h"
 #include "persist/rdb_payload.h"
-#include "resp/skip.h"
+#include "resp/reader.h"
 #include "script/scripts.h"
 #include "store/keyspace.h"
 #include "types/list.h"
@@ -110,7 +110,8 @@ static Slice run(Session *session, const Slice *args, size_t count) {
     // Only those who subscribe get anything but one whole reply.
     ASSERT(session->halted || session->subscriptions || slice_is(args[0], "unsubscribe") ||
            slice_is(args[0], "punsubscribe") || slice_is(args[0], "sunsubscribe") ||
-           slice_is(args[0], "exec") || resp_value_size(reply) == reply.size);
+           slice_is(args[0], "exec") ||
+           resp_take_value(&(Slice){reply.data, reply.size}).size == reply.size);
     return reply;
 }
 

@@ -1,6 +1,6 @@
 // OpenSSL never touches the socket: it reads what one recv brought and writes into a buffer. A
 // turn therefore costs the same system calls as without TLS, however many records it has.
-#include "server/transport.h"
+#include "net/transport.h"
 
 #include <errno.h>
 #include <openssl/err.h>
@@ -12,7 +12,6 @@
 #include "base/check.h"
 #include "base/log.h"
 #include "base/mem.h"
-#include "server/tls.h"
 
 enum {
     RECEIVE_MAX = 64 << 10,
@@ -76,6 +75,14 @@ static TlsStream *stream_new(SSL *ssl) {
     return tls;
 }
 
+const char *tls_take_error() {
+    unsigned long first = ERR_get_error();
+    ERR_clear_error();
+    const char *reason =
+        ERR_SYSTEM_ERROR(first) ? strerror(ERR_GET_REASON(first)) : ERR_reason_error_string(first);
+    return reason ? reason : "unknown reason";
+}
+
 // After a call to OpenSSL that did not succeed. It leaves the thread's error queue empty, which
 // SSL_get_error needs of the next call.
 static void note_outcome(TlsStream *tls, int result) {
@@ -85,13 +92,12 @@ static void note_outcome(TlsStream *tls, int result) {
     if (tls->end == EPROTO) log_warning("A TLS connection failed: %s", tls_take_error());
 }
 
-void transport_accept_tls(Transport *transport) {
-    transport->tls = stream_new(tls_new(TLS_ACCEPTS));
+void transport_accept_tls(Transport *transport, SSL *ssl) {
+    transport->tls = stream_new(ssl);
     SSL_set_accept_state(transport->tls->ssl);
 }
 
-bool transport_connect_tls(Transport *transport) {
-    SSL *ssl = tls_new(TLS_CONNECTS);
+bool transport_connect_tls(Transport *transport, SSL *ssl) {
     if (!ssl) return false;
     transport->tls = stream_new(ssl);
     note_outcome(transport->tls, SSL_connect(ssl));

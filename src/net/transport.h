@@ -16,10 +16,12 @@ typedef struct Transport {
     struct TlsStream *tls; // Null for a plain socket, which is just (Transport){.fd = fd}.
 } Transport;
 
-// Puts TLS on a socket that was accepted, or on one that we connected, as the tls-* settings say.
-// The second may come before the connection is established, and fails if TLS is not set up.
-void transport_accept_tls(Transport *transport);
-[[nodiscard]] bool transport_connect_tls(Transport *transport);
+struct ssl_st;
+
+// Puts TLS on a socket that was accepted, or on one that we connected, and takes over `ssl`. The
+// second may come before the connection is established, and fails if `ssl` is null.
+void transport_accept_tls(Transport *transport, struct ssl_st *ssl);
+[[nodiscard]] bool transport_connect_tls(Transport *transport, struct ssl_st *ssl);
 
 void transport_close(Transport *transport); // Leaves `fd` at -1, and then does nothing.
 
@@ -36,3 +38,6 @@ bool transport_is_shaking_hands(const Transport *transport);
 
 // Appends the common name in the peer's verified certificate. False if there is none.
 bool transport_peer_name(const Transport *transport, Buffer *out);
+
+// Why OpenSSL failed in this thread. It empties the queue of errors.
+const char *tls_take_error();

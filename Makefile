@@ -1,4 +1,4 @@
-# make            builds build/ondol-server
+# make            builds build/ondol-server and build/ondol-cli
 # make run        installs missing packages, builds, and serves with its data in data/
 # make test       the same set-up, then the unit tests and the tests over a socket
 # make test-long  the full form of the histories, faults, limits and the long run: about an hour
@@ -56,18 +56,32 @@ LIBRARY_LIBS = $(shell pkg-config --libs $(LIBRARIES)) -lm
 ALL_CFLAGS = $(LANGUAGE) $(WARNINGS) $(FLAGS_$(MODE)) -fno-plt $(LIBRARY_CFLAGS) $(CPPFLAGS) $(CFLAGS)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
-CORE := $(call objects,$(filter-out $(UNUSED_HEAP),$(wildcard src/*/*.c)))
+CORE := $(call objects,$(filter-out $(UNUSED_HEAP) src/cli/%,$(wildcard src/*/*.c)))
 UNIT := $(call objects,$(wildcard tests/unit/*.c))
 LOAD := $(call objects,$(wildcard bench/*.c))
 DISPATCH := $(call objects,$(wildcard bench/dispatch/*.c) bench/template.c)
 FUZZ := $(call objects,$(wildcard tests/fuzz/*.c))
 MAIN := $(call objects,src/main.c)
+# The client links only what it shares with the server, and a catalog that the server prints.
+CLI := $(BUILD)/obj/catalog.o $(call objects,$(wildcard src/cli/*.c src/net/*.c src/resp/*.c) \
+    src/commands/syntax.c \
+    $(patsubst %,src/base/%.c,buffer check clock grisu mem number real spelling words))
+# A cross build sets this to a server that runs on the building machine.
+CATALOG_SERVER ?= $(BUILD)/ondol-server
 
 .PHONY: compiler docs all run test test-unit test-server test-long test-peers peers bench fuzz lint tidy format clean
-all: $(BUILD)/ondol-server
+all: $(BUILD)/ondol-server $(BUILD)/ondol-cli
 
 $(BUILD)/ondol-server: $(MAIN) $(CORE)
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARY_LIBS)
+
+$(BUILD)/ondol-cli: $(CLI)
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(shell pkg-config --libs libedit openssl) -lm
+
+$(BUILD)/obj/catalog.o: $(CATALOG_SERVER) src/cli/catalog.h
+	@mkdir -p $(@D)
+	@$< --help catalog > $(@:.o=.c)
+	@$(CC) $(ALL_CFLAGS) -c -o $@ $(@:.o=.c)
 
 $(BUILD)/unit-tests: $(UNIT) $(CORE)
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARY_LIBS) -lcmocka
@@ -89,8 +103,8 @@ $(BUILD)/obj/%.o: %.c | compiler
 	@echo CC $<
 	@$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
-.SILENT: $(BUILD)/ondol-server $(BUILD)/unit-tests $(BUILD)/ondol-load $(BUILD)/ondol-fuzz
--include $(patsubst %.o,%.d,$(CORE) $(UNIT) $(LOAD) $(DISPATCH) $(FUZZ) $(MAIN))
+.SILENT: $(BUILD)/ondol-server $(BUILD)/ondol-cli $(BUILD)/unit-tests $(BUILD)/ondol-load $(BUILD)/ondol-fuzz
+-include $(patsubst %.o,%.d,$(CORE) $(CLI) $(UNIT) $(LOAD) $(DISPATCH) $(FUZZ) $(MAIN))
 
 run:
 	@tools/install-packages build
@@ -99,6 +113,7 @@ run:
 	$(BUILD)/ondol-server --dir data $(ARGS)
 
 export ONDOL_SERVER := $(abspath $(BUILD)/ondol-server)
+export ONDOL_CLI := $(abspath $(BUILD)/ondol-cli)
 export ONDOL_LOAD := $(abspath $(BUILD)/ondol-load)
 export ONDOL_REDIS ?= $(abspath build/peers/redis)
 export ONDOL_VALKEY ?= $(abspath build/peers/valkey)

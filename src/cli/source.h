@@ -1,0 +1,45 @@
+// Reads commands from standard input: RESP, or lines of words as at the prompt, in any mixture.
+// Lines may end in LF, CRLF or CR. Blank lines, lines that start with #, and byte order marks at
+// the start of a line are passed over.
+//
+// Ownership: A command lasts until the next call.
+#pragma once
+#include "resp/request.h"
+
+typedef struct SourceCommand {
+    const Slice *args;
+    size_t count;
+    Slice resp;    // The command as it came, if it came as RESP.
+    uint64_t line; // Where it starts, from 1.
+} SourceCommand;
+
+// A zeroed one is ready for use.
+typedef struct Source {
+    Buffer input;
+    size_t taken, searched; // Of `input`; no line ends in the `searched` bytes after those taken.
+    uint64_t bytes_read, lines_passed;
+    bool has_ended;
+    int read_error;
+    const char *fault;
+
+    RequestBatch batch;
+    size_t batch_taken;
+    RequestProgress progress;
+    Slices words;
+    Buffer unquoted;
+} Source;
+
+typedef enum {
+    SOURCE_COMMAND,
+    SOURCE_HUNGRY, // Call source_read.
+    SOURCE_END,
+    SOURCE_BAD_LINE, // `fault` says why, and the command has the line's number. Reading may go on.
+    SOURCE_BROKEN,   // Likewise, but it may not.
+} SourceOutcome;
+
+SourceOutcome source_next(Source *source, SourceCommand *command);
+void source_read(Source *source); // Reads once, and so may block.
+void source_free(Source *source);
+
+#define FAULT_QUOTES "a quote is left open, or is not followed by a space"
+#define BYTE_ORDER_MARK SLICE("\xef\xbb\xbf")

@@ -11,6 +11,10 @@
 #include "containers/min_tree.h"
 #include "containers/table.h"
 
+// Mean entries per bucket. The gap keeps a table of steady size from splitting and merging.
+constexpr int TABLE_SPLIT_ABOVE = 9;
+constexpr int TABLE_MERGE_BELOW = 5;
+
 typedef struct Directory {
     uint32_t bucket_count, mask, capacity;
     uint32_t longest; // No block has more entries than this.

@@ -5,12 +5,7 @@
 #include "base/mem.h"
 #include "containers/directory.h"
 
-// Mean entries per bucket. The gap keeps a table of steady size from splitting and merging.
-constexpr int SPLIT_ABOVE = 9;
-constexpr int MERGE_BELOW = 5;
-
-constexpr int STAMP_SIZE = sizeof(uint16_t);
-static_assert(ENTRY_MAX + STAMP_SIZE <= BLOCK_ITEM_MAX, "a stamped entry fits a block");
+static_assert(ENTRY_MAX + TABLE_STAMP_SIZE <= BLOCK_ITEM_MAX, "a stamped entry fits a block");
 
 size_t table_count(const Table *table) {
     const Directory *directory = table_directory(table);
@@ -86,7 +81,7 @@ int64_t table_due_ms(const Table *table) {
 
 NOINLINE void table_insert(Table *table, TableShape shape, uint64_t hash, const Entry *entry,
                            uint16_t stamp) {
-    uint8_t packed[BLOCK_ITEM_MAX], stamp_size = shape.stamped ? STAMP_SIZE : 0;
+    uint8_t packed[BLOCK_ITEM_MAX], stamp_size = shape.stamped ? TABLE_STAMP_SIZE : 0;
     size_t size = entry_pack(packed, entry, nullptr);
     store_u16(packed + size, stamp);
     BlockItem item = {packed, (uint8_t)(size + stamp_size), keyhash_tag(hash)};
@@ -104,7 +99,7 @@ NOINLINE void table_insert(Table *table, TableShape shape, uint64_t hash, const 
     lower_due(table, bucket, entry->deadline_ms);
     size_t count = table_count(table);
     if (count <= shape.ordered_max) return;
-    while (count > SPLIT_ABOVE * table_bucket_count(table)) table_split_bucket(table);
+    while (count > TABLE_SPLIT_ABOVE * table_bucket_count(table)) table_split_bucket(table);
 }
 
 // A counter that has shrunk is likely to grow again, so it keeps its width and its block stays put.
@@ -140,7 +135,8 @@ NOINLINE void table_remove(Table *table, const Spot *spot) {
     if (count == 0) {
         directory_free(directory);
         table->root = nullptr;
-    } else if (directory->bucket_count > 1 && count < MERGE_BELOW * table_bucket_count(table)) {
+    } else if (directory->bucket_count > 1 &&
+               count < TABLE_MERGE_BELOW * table_bucket_count(table)) {
         table_merge_bucket(table);
     }
 }

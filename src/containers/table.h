@@ -26,6 +26,8 @@ typedef struct TableShape {
     bool stamped; // Each entry has a stamp: 16 bits, at first zero, that can be set in place.
 } TableShape;
 
+constexpr int TABLE_STAMP_SIZE = sizeof(uint16_t);
+
 // Where an entry is.
 typedef struct Spot {
     uint8_t *packed;
@@ -49,6 +51,19 @@ bool table_may_have(const Table *table, uint64_t hash); // Wrongly true a few ti
 // The key must be absent. `stamp` counts only in a stamped table.
 void table_insert(Table *table, TableShape shape, uint64_t hash, const Entry *entry,
                   uint16_t stamp);
+
+// A packed entry that is in no table yet. Its stamp, if it is to have one, is part of its size.
+typedef struct LooseEntry {
+    const uint8_t *packed;
+    uint64_t hash;
+    int64_t due_ms; // Its deadline, or an earlier reminder.
+    uint8_t size;
+} LooseEntry;
+
+// Fills an empty table with more than `ordered_max` entries, whose heap keys it takes over. If a
+// key is there twice, it gives that key instead and leaves the table empty.
+[[nodiscard]] bool table_build(Table *table, TableShape shape, const LooseEntry *entries,
+                               size_t count, Slice *repeated);
 
 // Replaces the value and deadline; `entry` has the same key. The entry keeps its place in the order
 // and its stamp, and `spot` follows it.

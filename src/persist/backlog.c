@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/bell.h"
@@ -211,10 +210,8 @@ static char *take_oldest_chunk(Backlog *backlog) {
 }
 
 static bool open_spill(Backlog *backlog, int64_t offset) {
-    char name[] = "temp-backlog-XXXXXX";
-    int fd = mkostemp(name, O_CLOEXEC);
+    int fd = file_open_nameless();
     if (fd < 0) return false;
-    unlink(name);
     pthread_mutex_lock(&backlog->retaining);
     backlog->spill_fd = fd;
     backlog->spill_base = backlog->spill_start = offset;

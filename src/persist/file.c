@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -114,6 +115,13 @@ bool file_replace(const char *path, Slice bytes, Buffer *error) {
     bool replaced = draft_append(&draft, bytes, error) && draft_commit(&draft, error);
     draft_close(&draft);
     return replaced;
+}
+
+int file_open_nameless() {
+    char name[] = "temp-XXXXXX";
+    int fd = mkostemp(name, O_CLOEXEC);
+    if (fd >= 0) unlink(name);
+    return fd;
 }
 
 bool file_lock(int fd, const char *path, Buffer *error) {

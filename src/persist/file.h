@@ -40,6 +40,9 @@ FileInfo file_info(const char *path); // Zeros if there is no such file.
 [[nodiscard]] bool file_rename(const char *from, const char *to, Buffer *error); // Durably.
 [[nodiscard]] bool file_replace(const char *path, Slice bytes, Buffer *error);   // As a Draft.
 
+// A new file in the working directory, which is gone once it is closed. On failure, -1 and errno.
+int file_open_nameless();
+
 // Marks an open file or folder as in use, until it is closed. Fails only if it already is.
 bool file_lock(int fd, const char *path, Buffer *error);
 

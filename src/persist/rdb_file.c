@@ -19,6 +19,7 @@ bool file_starts_with_snapshot(const char *path, Slice bytes) {
 
 static bool read_header(RdbReader *reader) {
     Slice header;
+    rdb_has(reader, HEADER_SIZE);
     if (!has_signature(reader->rest)) return rdb_fail(reader, "it is not an RDB file");
     if (!rdb_read_raw(reader, HEADER_SIZE, &header)) return false;
     bool is_valkeys = header.data[0] == 'V';
@@ -41,26 +42,56 @@ void rdb_file_close(RdbFile *file) {
     buffer_free(&file->key);
     buffer_free(&file->extra_name);
     buffer_free(&file->extra);
+    for (size_t i = 0; i < COUNT_OF(file->windows); i++) buffer_free(&file->windows[i]);
 }
 
 static void sum_up_to(RdbFile *file, size_t offset) {
-    Slice bytes = slice_from(slice_prefix(file->bytes, offset), file->summed);
+    Slice bytes = {file->bytes.data + (file->summed - file->passed), offset - file->summed};
     file->checksum = rdb_checksum(file->checksum, bytes);
     file->summed = offset;
 }
 
+// Starts a window with what is left of the last. One that has lent no string is used again.
+static void refill(RdbReader *reader, size_t size) {
+    constexpr int KEPT_CAPACITY_MAX = 4 << 20;
+    RdbFile *file = CONTAINER_OF(reader, RdbFile, reader);
+    sum_up_to(file, rdb_file_offset(file));
+    file->passed = file->summed;
+    Buffer *window = &file->windows[file->window];
+    if (reader->has_lent) {
+        file->window = (file->window + 1) % COUNT_OF(file->windows);
+        window = &file->windows[file->window];
+        if (window->capacity > KEPT_CAPACITY_MAX) buffer_free(window);
+        window->size = 0;
+        buffer_append(window, reader->rest);
+    } else if (window->size > 0) {
+        buffer_drop(window, window->size - reader->rest.size);
+    }
+    while (window->size < size && file->source->read(file->source, window)) {
+    }
+    reader->has_lent = false;
+    reader->rest = file->bytes = buffer_slice(window);
+}
+
+RdbFile rdb_file_open_source(RdbSource *source) {
+    RdbFile file = {.reader = {.rest = SLICE(""), .refill = refill}, .source = source};
+    file.bytes = file.reader.rest;
+    read_header(&file.reader);
+    return file;
+}
+
 // A checksum of zero is from a server that was told not to compute one.
-static bool is_checksum_right(RdbFile *file, size_t offset) {
-    sum_up_to(file, offset);
-    uint64_t stored = load_u64(file->bytes.data + offset);
-    return stored == 0 || stored == file->checksum;
+static bool is_checksum_right(const RdbFile *file, const char *stored) {
+    return load_u64(stored) == 0 || load_u64(stored) == file->checksum;
 }
 
 static bool read_end(RdbFile *file) {
+    Slice stored;
     file->ended = true;
     if (file->reader.version < FIRST_VERSION_WITH_CHECKSUM) return true;
-    return rdb_read_raw(&file->reader, CHECKSUM_SIZE, &(Slice){}) &&
-           (is_checksum_right(file, rdb_file_offset(file) - CHECKSUM_SIZE) ||
+    sum_up_to(file, rdb_file_offset(file));
+    return rdb_read_raw(&file->reader, CHECKSUM_SIZE, &stored) &&
+           (is_checksum_right(file, stored.data) ||
             rdb_fail(&file->reader, "the checksum does not match"));
 }
 
@@ -178,11 +209,12 @@ bool rdb_file_may_hold_data(const char *path) {
 // Damage often shows as nonsense before the checksum is reached, and must not pass for a feature
 // that we lack.
 static bool ends_in_wrong_checksum(RdbFile *file) {
-    if (file->ended || file->record_offset == 0) return false;
+    if (file->ended || file->record_offset == 0 || file->source) return false;
     if (file->bytes.size <= file->summed + CHECKSUM_SIZE) return false;
     size_t offset = file->bytes.size - CHECKSUM_SIZE;
+    sum_up_to(file, offset);
     return (uint8_t)file->bytes.data[offset - 1] == RDB_OPCODE_END &&
-           !is_checksum_right(file, offset);
+           !is_checksum_right(file, file->bytes.data + offset);
 }
 
 void rdb_file_explain(RdbFile *file, Buffer *out) {

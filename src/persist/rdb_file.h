@@ -16,9 +16,18 @@ typedef struct RdbRecord {
     Slice name, text; // An auxiliary field has both; a library of functions has its code as `text`.
 } RdbRecord;
 
+// Where a file comes from that is read as it arrives.
+typedef struct RdbSource {
+    bool (*read)(struct RdbSource *source, Buffer *out); // Appends; false if no more will come.
+} RdbSource;
+
 typedef struct RdbFile {
     RdbReader reader;
-    Slice bytes;
+    Slice bytes;   // The whole file, or with a source, the current window.
+    size_t passed; // How much came before `bytes`.
+    RdbSource *source;
+    Buffer windows[RDB_STRINGS_KEPT + 1]; // The older ones hold the strings that are still lent.
+    unsigned window;
     size_t record_offset, summed;
     uint64_t checksum, db;
     Buffer key, extra_name, extra;
@@ -32,6 +41,7 @@ bool file_starts_with_snapshot(const char *path, Slice bytes);
 bool rdb_file_may_hold_data(const char *path); // False only if it is sound and has none.
 
 RdbFile rdb_file_open(Slice bytes); // Other data may follow the RDB in `bytes`.
+RdbFile rdb_file_open_source(RdbSource *source);
 void rdb_file_close(RdbFile *file);
 
 // False at the end, and on an error, which fails `reader`. So may the caller, to refuse a record.
@@ -41,7 +51,7 @@ bool rdb_file_next(RdbFile *file, RdbRecord *record);
 bool rdb_file_next_field(RdbFile *file, RdbRecord *record);
 
 static inline size_t rdb_file_offset(const RdbFile *file) {
-    return (size_t)(file->reader.rest.data - file->bytes.data);
+    return file->passed + (size_t)(file->reader.rest.data - file->bytes.data);
 }
 
 // After an error: what it was, with the offset and the key.

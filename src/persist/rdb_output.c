@@ -7,7 +7,9 @@ static Slice field_deadlines_header(const RdbWriter *style) {
 }
 
 static void append(RdbOutput *output, Slice bytes) {
-    output->failed = output->failed || !draft_append(&output->draft, bytes, output->error);
+    if (output->failed) return;
+    output->failed = output->spool ? !spool_append(output->spool, bytes, output->error)
+                                   : !draft_append(&output->draft, bytes, output->error);
 }
 
 static void drain(RdbWriter *writer) {
@@ -19,36 +21,45 @@ static void drain(RdbWriter *writer) {
     writer->out.size = 0;
 }
 
-bool rdb_output_open(RdbOutput *output, const char *path, const RdbWriter *style, Buffer *error) {
-    *output =
-        (RdbOutput){.writer.drain = drain,
-                    .portable_checksum = rdb_checksum(0, PORTABLE_HEADER),
-                    .field_deadlines_checksum = rdb_checksum(0, field_deadlines_header(style)),
-                    .error = error};
+static void begin(RdbOutput *output, const RdbWriter *style) {
+    output->writer = (RdbWriter){.drain = drain, .has_field_deadlines = style->has_field_deadlines};
     rdb_writer_adopt_style(&output->writer, style);
+    output->portable_checksum = rdb_checksum(0, PORTABLE_HEADER);
+    output->field_deadlines_checksum = rdb_checksum(0, field_deadlines_header(style));
+    append(output, style->has_field_deadlines ? field_deadlines_header(style) : PORTABLE_HEADER);
+}
+
+bool rdb_output_open(RdbOutput *output, const char *path, const RdbWriter *style, Buffer *error) {
+    *output = (RdbOutput){.error = error};
     if (!draft_open(&output->draft, path, error)) return false;
-    append(output, PORTABLE_HEADER);
+    begin(output, style);
     return true;
 }
 
-bool rdb_output_finish(RdbOutput *output) {
+void rdb_output_open_spool(RdbOutput *output, Spool *spool, const RdbWriter *style, Buffer *error) {
+    *output = (RdbOutput){.spool = spool, .error = error};
+    begin(output, style);
+}
+
+static bool raise_version(RdbOutput *output) {
+    Slice header = field_deadlines_header(&output->writer);
+    if (output->spool) return spool_overwrite_start(output->spool, header, output->error);
+    return file_write_at(output->draft.fd, header, 0) ||
+           file_fail(output->error, "write", output->draft.path.text);
+}
+
+bool rdb_output_commit(RdbOutput *output) {
     rdb_write_byte(&output->writer, RDB_OPCODE_END);
     drain(&output->writer);
     bool is_portable = !output->writer.has_field_deadlines;
     uint64_t checksum = is_portable ? output->portable_checksum : output->field_deadlines_checksum;
     append(output, (Slice){(const char *)&checksum, sizeof checksum});
-    if (output->failed) return false;
-    return is_portable ||
-           file_write_at(output->draft.fd, field_deadlines_header(&output->writer), 0) ||
-           file_fail(output->error, "write", output->draft.path.text);
-}
-
-bool rdb_output_commit(RdbOutput *output) {
-    return rdb_output_finish(output) && draft_commit(&output->draft, output->error);
+    return !output->failed && (is_portable || raise_version(output)) &&
+           (output->spool || draft_commit(&output->draft, output->error));
 }
 
 void rdb_output_close(RdbOutput *output) {
-    draft_close(&output->draft);
+    if (!output->spool) draft_close(&output->draft);
     rdb_writer_free(&output->writer);
 }
 

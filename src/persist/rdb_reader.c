@@ -27,8 +27,9 @@ static bool ends_early(RdbReader *reader) {
 }
 
 bool rdb_read_raw(RdbReader *reader, size_t size, Slice *bytes) {
+    bool is_whole = rdb_has(reader, size);
     *bytes = slice_prefix(reader->rest, size);
-    if (UNLIKELY(bytes->size < size)) return ends_early(reader);
+    if (UNLIKELY(!is_whole)) return ends_early(reader);
     reader->rest = slice_from(reader->rest, size);
     return true;
 }
@@ -66,7 +67,7 @@ bool rdb_read_length(RdbReader *reader, uint64_t *length) {
 }
 
 bool rdb_read_count(RdbReader *reader, uint64_t *count) {
-    return rdb_read_length(reader, count) && (*count <= reader->rest.size || ends_early(reader));
+    return rdb_read_length(reader, count) && (rdb_has(reader, *count) || ends_early(reader));
 }
 
 static char *room_for_string(RdbReader *reader, size_t size) {
@@ -109,7 +110,10 @@ bool rdb_read_string(RdbReader *reader, Slice *string) {
     if (first == RDB_STRING_LZF) return read_compressed_string(reader, string);
     if (first >= RDB_STRING_INT8 && first <= RDB_STRING_INT32)
         return read_integer_string(reader, (size_t)1 << (first - RDB_STRING_INT8), string);
-    return read_length_after(reader, first, &size) && rdb_read_raw(reader, size, string);
+    if (!read_length_after(reader, first, &size) || !rdb_read_raw(reader, size, string))
+        return false;
+    reader->has_lent = true;
+    return true;
 }
 
 bool rdb_read_time(RdbReader *reader, int64_t *time_ms) {

@@ -17,6 +17,11 @@ typedef struct RdbReader {
     Buffer error;     // Empty until something fails.
     Buffer strings[RDB_STRINGS_KEPT];
     unsigned next_string;
+
+    // Optional, for input that is still arriving: makes `rest` at least `size` bytes if it can.
+    // What rdb_read_raw has given may move, but not the strings that have been lent.
+    void (*refill)(struct RdbReader *reader, size_t size);
+    bool has_lent; // A string from `rest`. Only `refill` resets it.
 } RdbReader;
 
 static inline RdbReader rdb_reader(Slice input, unsigned version) {
@@ -28,6 +33,13 @@ void rdb_reader_free(RdbReader *reader);
 // Says what is wrong, as in "a set has a member twice", and returns false.
 bool rdb_fail(RdbReader *reader, const char *format, ...) PRINTF_LIKE(2, 3);
 static inline bool rdb_failed(const RdbReader *reader) { return reader->error.size > 0; }
+
+// Whether so many bytes are left. It fails nothing.
+static inline bool rdb_has(RdbReader *reader, size_t size) {
+    if (LIKELY(reader->rest.size >= size)) return true;
+    if (reader->refill && !rdb_failed(reader)) reader->refill(reader, size);
+    return reader->rest.size >= size;
+}
 
 [[nodiscard]] bool rdb_read_raw(RdbReader *reader, size_t size, Slice *bytes);
 [[nodiscard]] bool rdb_read_byte(RdbReader *reader, uint8_t *byte);

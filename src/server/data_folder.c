@@ -45,9 +45,9 @@ Path data_manifest_path() {
 }
 
 // Servers that save nothing may share a folder. A name that stays the same lets no file pile up.
-Path data_transfer_path(const char *label) {
+Path data_received_path() {
     int port = listener_tcp_port() ? listener_tcp_port() : tls_port();
-    return path_format("temp-%s-%d.rdb", label, port ? port : -getpid());
+    return path_format("temp-received-%d.rdb", port ? port : -getpid());
 }
 
 bool data_folder_lock(int *fd, Buffer *error) {

@@ -8,7 +8,7 @@
 const char *data_dump_path();
 const char *data_single_log_path(); // Where Redis kept its log before version 7.
 Path data_manifest_path();
-Path data_transfer_path(const char *label); // Of a snapshot on its way between servers.
+Path data_received_path(); // Of a primary's snapshot, until it is loaded.
 
 // Keeps other servers out until `*fd` is closed. Does nothing unless `*fd` is -1.
 [[nodiscard]] bool data_folder_lock(int *fd, Buffer *error);

@@ -5,8 +5,6 @@
 #include "persist/log_folder.h"
 #include "persist/log_format.h"
 #include "persist/rdb_file.h"
-#include "script/functions_rdb.h"
-#include "server/key_stage.h"
 
 Loader loader_start(Executor *executor, LoadProgress *progress, uint64_t total_bytes,
                     Buffer *error) {
@@ -38,45 +36,32 @@ static bool note_progress(Loader *loader, MappedFile *file, size_t offset) {
     return loader->error->size == 0;
 }
 
-static void store_staged(KeyStage *stage, RdbFile *rdb) {
-    Buffer repeated = {};
-    if (!key_stage_store(stage, &repeated) && !rdb_failed(&rdb->reader)) {
-        rdb->in_key = false;
-        rdb_fail(&rdb->reader, "key \"%.*s\" is there twice", SLICE_PRINT(buffer_slice(&repeated)));
-    }
-    buffer_free(&repeated);
+static void install(Loader *loader, SnapshotStage *stage, RdbReader *reader) {
+    snapshot_stage_install(stage, reader);
+    counter_add(&loader->progress->keys, stage->key_count);
+    counter_add(&loader->progress->expired_keys, stage->expired_count);
 }
 
-static void take_key(Loader *loader, KeyStage *stage, RdbFile *rdb, const RdbRecord *record,
-                     int64_t now_ms) {
-    uint32_t database_count = loader->executor->engine->store->database_count;
-    if (record->db >= database_count) {
-        rdb_fail(&rdb->reader, "it is in database %llu, and the setting `databases` is %u",
-                 (unsigned long long)record->db, database_count);
-    } else if (record->entry.deadline_ms < now_ms) {
-        counter_add(&loader->progress->expired_keys, 1);
-    } else {
-        key_stage_add(stage, (uint32_t)record->db, &record->entry);
-        counter_add(&loader->progress->keys, 1);
-        return;
-    }
-    value_free(record->entry.value);
+bool load_staged(Loader *loader, SnapshotStage *stage) {
+    RdbReader reader = {};
+    install(loader, stage, &reader);
+    if (rdb_failed(&reader))
+        buffer_printf(loader->error, "Cannot load the snapshot: %s", buffer_text(&reader.error));
+    rdb_reader_free(&reader);
+    return loader->error->size == 0;
 }
 
 // Sets `*size` to where the snapshot ends.
 static bool load_snapshot(Loader *loader, const char *path, MappedFile *file, int64_t now_ms,
                           size_t *size) {
     RdbFile rdb = rdb_file_open(file->bytes);
-    functions_forget(loader->executor);
-    KeyStage *stage = key_stage_new(loader->executor);
+    if (loader->earlier_bytes > 0) rdb_fail(&rdb.reader, "only a log's base may be a snapshot");
+    SnapshotStage stage = snapshot_stage_start(loader->executor, now_ms);
     for (RdbRecord record; rdb_file_next(&rdb, &record);) {
-        if (record.kind == RDB_RECORD_KEY) take_key(loader, stage, &rdb, &record, now_ms);
-        else if (record.kind == RDB_RECORD_FUNCTION)
-            functions_read_library(loader->executor, record.text, &rdb.reader);
-        if (key_stage_is_full(stage)) store_staged(stage, &rdb);
+        snapshot_stage_take(&stage, &record, &rdb.reader);
         if (!note_progress(loader, file, rdb_file_offset(&rdb))) break;
     }
-    store_staged(stage, &rdb);
+    if (loader->error->size == 0 && !rdb_failed(&rdb.reader)) install(loader, &stage, &rdb.reader);
     if (rdb_failed(&rdb.reader)) {
         Path absolute = path_absolute(path);
         buffer_printf(loader->error, "Cannot load %s: ", absolute.text);
@@ -84,7 +69,7 @@ static bool load_snapshot(Loader *loader, const char *path, MappedFile *file, in
         buffer_printf(loader->error, ". To verify it, run: ondol-server --check %s", absolute.text);
     }
     *size = rdb_file_offset(&rdb);
-    key_stage_free(stage);
+    snapshot_stage_free(&stage);
     rdb_file_close(&rdb);
     return loader->error->size == 0;
 }

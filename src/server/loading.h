@@ -6,6 +6,7 @@
 #include "base/counter.h"
 #include "commands/executor.h"
 #include "persist/manifest.h"
+#include "server/snapshot_stage.h"
 
 // Written by the loading thread, and read by any.
 typedef struct LoadProgress {
@@ -27,6 +28,7 @@ Loader loader_start(Executor *executor, LoadProgress *progress, uint64_t total_b
 
 // Leaves out the keys whose deadline is before `now_ms`.
 [[nodiscard]] bool load_dump(Loader *loader, const char *path, int64_t now_ms);
+[[nodiscard]] bool load_staged(Loader *loader, SnapshotStage *stage); // A whole snapshot.
 
 // These keep expired keys, which a later command may have saved. A torn end is cut and set aside.
 [[nodiscard]] bool load_log(Loader *loader, const Manifest *manifest);

@@ -122,6 +122,7 @@ static Replied acknowledge(Call *call, size_t at) {
     Feed *feed = own_feed(call);
     Persistence *persistence = call->executor->engine->server->persistence;
     feed->acked_offset = MAX(feed->acked_offset, offset);
+    feed->awaits_ack = false;
     feed->acked_ms = clock_monotonic_ms();
     if (at + 2 < call->arg_count && arg_is(call, at + 1, "fack") &&
         slice_to_int64(arg(call, at + 2), &offset))
@@ -131,6 +132,25 @@ static Replied acknowledge(Call *call, size_t at) {
     failover_advance(feed->replication, call->executor);
     replication_review(feed->replication);
     return REPLIED;
+}
+
+// Of the Redis versions that can read field deadlines, 8.0 is the first to give itself away.
+static void take_capability(const Call *call, size_t at, Feed *feed) {
+    feed->takes_new_id |= arg_is(call, at, "psync2");
+    feed->takes_mark |= arg_is(call, at, "eof");
+    feed->is_ondol |= arg_is(call, at, "ondol");
+    feed->reads_field_deadlines |= arg_is(call, at, "rdb-channel-repl");
+}
+
+// Valkey gives one, and so does Ondol. Redis gives none.
+static void take_version(Slice version, Feed *feed) {
+    constexpr int FIRST_WITH_FIELD_DEADLINES = 9;
+    const char *dot = memchr(version.data, '.', version.size);
+    int64_t major;
+    feed->has_version = true;
+    feed->reads_field_deadlines =
+        dot && slice_to_int64(slice_prefix(version, (size_t)(dot - version.data)), &major) &&
+        major >= FIRST_WITH_FIELD_DEADLINES;
 }
 
 static bool take_option(Call *call, size_t at, Feed *feed) {
@@ -144,13 +164,17 @@ static bool take_option(Call *call, size_t at, Feed *feed) {
         mem_free(feed->host);
         feed->host = mem_copy_text(arg(call, value));
     } else if (arg_is(call, at, "capa")) {
-        feed->takes_new_id |= arg_is(call, value, "psync2");
-        feed->is_ondol |= arg_is(call, value, "ondol");
+        take_capability(call, value, feed);
     } else if (arg_is(call, at, "version")) {
-        feed->is_valkey = !feed->is_ondol; // Redis gives none.
+        take_version(arg(call, value), feed);
     } else if (arg_is(call, at, "rdb-only")) {
         if (!arg_int64_between(call, value, 0, 1, nullptr, &number)) return false;
-        feed->wants_only_snapshot = number;
+        feed->wants_only_snapshot = number || feed->wants_only_functions;
+    } else if (arg_is(call, at, "rdb-filter-only")) {
+        if (!arg_is(call, value, "functions"))
+            return refusef(call, "ERR Unsupported rdb-filter-only option: %.*s",
+                           SLICE_PRINT(arg(call, value)));
+        feed->wants_only_snapshot = feed->wants_only_functions = true;
     } else {
         return refusef(call, "ERR Unrecognized REPLCONF option: %.*s", SLICE_PRINT(arg(call, at)));
     }

@@ -1,8 +1,6 @@
 #include "server/repl_feed.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
-#include <unistd.h>
 
 #include "base/check.h"
 #include "base/log.h"
@@ -16,6 +14,7 @@ constexpr int PIECES_PER_TURN = 32;
 
 static void wake(Feed *feed) { inbox_post(&feed->connection->session.inbox, SLICE(""), false); }
 static void wake_reader(BacklogReader *reader) { wake(CONTAINER_OF(reader, Feed, reader)); }
+static void wake_snapshot(SpoolReader *reader) { wake(CONTAINER_OF(reader, Feed, snapshot)); }
 
 static void close_because(Feed *feed, const char *reason) {
     log_warning("Closing the link to replica %s:%" PRId64 ": %s", feed->host, feed->port, reason);
@@ -35,7 +34,7 @@ Feed *feed_of(Connection *connection, Replication *replication) {
                    .acked_offset = -1,
                    .synced_offset = -1,
                    .reader.wake = wake_reader,
-                   .snapshot_fd = -1};
+                   .snapshot.wake = wake_snapshot};
     link_init(&feed->link);
     buffer_free(&address);
     return feed;
@@ -51,7 +50,7 @@ void feed_free(Feed *feed) {
     link_remove(&feed->link);
     replication_review(replication);
     access_leave(access);
-    if (feed->snapshot_fd >= 0) close(feed->snapshot_fd);
+    spool_detach(&feed->snapshot);
     mem_free(feed->host);
     mem_free(feed);
 }
@@ -67,38 +66,50 @@ static void answer_psync(Feed *feed, FeedState state, Buffer *out) {
     feed->is_answered = true;
 }
 
-static void add_snapshot_piece(Feed *feed, Buffer *out) {
-    if (!feed->has_sent_size) buffer_printf(out, "$%" PRIu64 "\r\n", feed->snapshot_size);
-    feed->has_sent_size = true;
-    ssize_t size = pread(feed->snapshot_fd, buffer_reserve(out, PIECE_BYTES), PIECE_BYTES,
-                         (off_t)feed->snapshot_sent);
-    if (size <= 0) {
-        close_because(feed, "its snapshot cannot be read");
-        return;
-    }
-    out->size += (size_t)size;
-    feed->snapshot_sent += (uint64_t)size;
-    counter_set(&feed->sent_ms, feed->connection->worker->turn_ms);
-    if (feed->snapshot_sent < feed->snapshot_size) return;
+static void announce_snapshot(Feed *feed, uint64_t size, Buffer *out) {
+    feed->mark = history_id_draw();
+    if (feed->form.is_streamed) buffer_printf(out, "$EOF:%s\r\n", feed->mark.text);
+    else buffer_printf(out, "$%" PRIu64 "\r\n", size);
+    counter_set(&feed->sent_ms, clock_monotonic_ms());
+    feed->state = FEED_SENDING;
+}
 
-    close(feed->snapshot_fd);
-    feed->snapshot_fd = -1;
+static void end_snapshot(Feed *feed, Buffer *out) {
+    spool_detach(&feed->snapshot);
+    if (feed->form.is_streamed) buffer_append(out, slice_of(feed->mark.text));
+    feed->awaits_ack = feed->form.is_streamed;
     if (feed->wants_only_snapshot) feed->connection->session.halted |= HALT_CLOSING;
     else feed->state = FEED_ONLINE;
+}
+
+static void add_snapshot_piece(Feed *feed, Buffer *out) {
+    SpoolState spool = spool_state(&feed->snapshot);
+    if (spool.progress == SPOOL_FAILED) {
+        close_because(feed, "its snapshot was not written");
+        return;
+    }
+    if (feed->state == FEED_SNAPSHOTTING) {
+        if (spool.progress != SPOOL_WHOLE && !feed->form.is_streamed) return;
+        announce_snapshot(feed, spool.size, out);
+    }
+    size_t size = MIN(spool.size - feed->snapshot.offset, PIECE_BYTES);
+    if (size > 0) counter_set(&feed->sent_ms, feed->connection->worker->turn_ms);
+    if (size > 0 && !spool_read(&feed->snapshot, out, size))
+        close_because(feed, "its snapshot cannot be read");
+    else if (spool.progress == SPOOL_WHOLE && feed->snapshot.offset == spool.size)
+        end_snapshot(feed, out);
 }
 
 static void fill(Feed *feed, Buffer *out) {
     FeedState state = feed->state;
     if (state > FEED_WAITING && feed->uses_psync && !feed->is_answered)
         answer_psync(feed, state, out);
-    if (state == FEED_SENDING) {
-        add_snapshot_piece(feed, out);
-    } else if (state == FEED_ONLINE) {
-        if (!backlog_read(feed->replication->backlog, &feed->reader, out, PIECE_BYTES))
-            close_because(feed, "it has fallen too far behind (see repl-lag-limit)");
-    } else if (atomic_exchange(&feed->owes_sign_of_life, false)) {
+    if (state < FEED_SENDING && atomic_exchange(&feed->owes_sign_of_life, false))
         buffer_append_byte(out, '\n');
-    }
+    if (state == FEED_SNAPSHOTTING || state == FEED_SENDING) add_snapshot_piece(feed, out);
+    else if (state == FEED_ONLINE && !feed->awaits_ack &&
+             !backlog_read(feed->replication->backlog, &feed->reader, out, PIECE_BYTES))
+        close_because(feed, "it has fallen too far behind (see repl-lag-limit)");
 }
 
 // It ends with output left to send, with the reader waiting, or with nothing to do in this state.
@@ -142,6 +153,9 @@ bool feed_continue(Feed *feed, Slice id, int64_t offset) {
 
 void feed_start_over(Feed *feed) {
     log_notice("Replica %s:%" PRId64 " needs a snapshot", feed->host, feed->port);
+    feed->form = (SyncForm){.is_for_valkey = feed->has_version && !feed->is_ondol,
+                            .is_streamed = feed->takes_mark && feed->reads_field_deadlines,
+                            .has_only_functions = feed->wants_only_functions};
     enlist(feed, FEED_WAITING);
     bell_ring(&feed->replication->engine->server->persistence->bell);
 }
@@ -153,28 +167,22 @@ const Feed *feeds_first_waiting(const Replication *replication) {
     return feed;
 }
 
-void feeds_begin_snapshot(Replication *replication, bool is_for_valkey) {
+static bool is_same_form(SyncForm a, SyncForm b) {
+    return a.is_for_valkey == b.is_for_valkey && a.is_streamed == b.is_streamed &&
+           a.has_only_functions == b.has_only_functions;
+}
+
+void feeds_begin_snapshot(Replication *replication, SyncForm form, Spool *spool) {
     backlog_select_again(replication->backlog);
     for (Feed *feed = nullptr; (feed = feeds_next(replication, feed));) {
-        if (feed->state != FEED_WAITING || feed->is_valkey != is_for_valkey) continue;
+        if (feed->state != FEED_WAITING || !is_same_form(feed->form, form)) continue;
         feed->position = replication_position(replication);
         feed->has_reader =
             !feed->wants_only_snapshot &&
             backlog_attach(replication->backlog, &feed->reader, feed->position.offset);
         ASSERT(feed->has_reader || feed->wants_only_snapshot);
+        spool_attach(spool, &feed->snapshot);
         feed->state = FEED_SNAPSHOTTING;
-        wake(feed);
-    }
-}
-
-void feeds_end_snapshot(Replication *replication, int fd) {
-    for (Feed *feed = nullptr; (feed = feeds_next(replication, feed));) {
-        if (feed->state != FEED_SNAPSHOTTING) continue;
-        feed->snapshot_fd = fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0);
-        feed->snapshot_size = fd < 0 ? 0 : (uint64_t)lseek(fd, 0, SEEK_END);
-        counter_set(&feed->sent_ms, clock_monotonic_ms());
-        if (feed->snapshot_fd < 0) close_because(feed, "its snapshot was not written");
-        else feed->state = FEED_SENDING;
         wake(feed);
     }
 }

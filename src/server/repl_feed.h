@@ -8,12 +8,13 @@
 #pragma once
 #include "server/connection.h"
 #include "server/replication.h"
+#include "server/save_job.h"
 
 typedef enum {
     FEED_INTRODUCED,   // It has only sent REPLCONF, and is not listed.
     FEED_WAITING,      // For a snapshot to begin.
-    FEED_SNAPSHOTTING, // `position` and `reader` are set.
-    FEED_SENDING,      // So are `snapshot_fd` and `snapshot_size`.
+    FEED_SNAPSHOTTING, // `position`, `reader` and `snapshot` are set.
+    FEED_SENDING,      // The snapshot has been announced.
     FEED_ONLINE,
 } FeedState;
 
@@ -26,15 +27,18 @@ typedef struct Feed {
     // What the replica has said.
     char *host;
     int64_t port;
-    bool uses_psync, takes_new_id, wants_only_snapshot, is_ondol, is_valkey;
+    bool uses_psync, takes_new_id, takes_mark, wants_only_snapshot, wants_only_functions;
+    bool is_ondol, has_version, reads_field_deadlines;
     int64_t acked_offset, synced_offset; // The second is in its log, on the disk.
     int64_t acked_ms;                    // On the monotonic clock.
 
     StreamPosition position; // Where it joins the stream.
     BacklogReader reader;
-    int snapshot_fd;
-    uint64_t snapshot_size, snapshot_sent;
-    bool has_reader, is_answered, has_sent_size;
+    SyncForm form;
+    SpoolReader snapshot;
+    HistoryId mark;  // Ends a streamed snapshot.
+    bool awaits_ack; // Redis finds that mark only if nothing follows it.
+    bool has_reader, is_answered;
     _Atomic bool owes_sign_of_life;
     Counter sent_ms; // When a piece of the snapshot last went out.
 } Feed;
@@ -56,7 +60,6 @@ int64_t feed_lag_s(const Feed *feed);
 void feeds_close_all(Replication *replication);
 void feeds_tick(Replication *replication);
 
-// For the Saver, which writes one snapshot for all the feeds that wait and read the same format.
+// For the Saver, which writes one snapshot for all the feeds that wait and want the same form.
 const Feed *feeds_first_waiting(const Replication *replication);
-void feeds_begin_snapshot(Replication *replication, bool is_for_valkey);
-void feeds_end_snapshot(Replication *replication, int fd); // -1 if it failed.
+void feeds_begin_snapshot(Replication *replication, SyncForm form, Spool *spool);

@@ -23,7 +23,7 @@ bool history_id_parse(Slice text, HistoryId *id) {
 }
 
 void position_write(RdbWriter *writer, const StreamPosition *position) {
-    rdb_write_field(writer, "repl-stream-db", slice_from_int64(&(Digits){}, position->db));
+    rdb_write_field(writer, POSITION_DB_FIELD, slice_from_int64(&(Digits){}, position->db));
     rdb_write_field(writer, "repl-id", slice_of(position->id.text));
     rdb_write_field(writer, "repl-offset", slice_from_int64(&(Digits){}, position->offset));
 }
@@ -36,7 +36,7 @@ StreamPosition position_read(Slice snapshot) {
     for (RdbRecord field; rdb_file_next_field(&file, &field);) {
         if (slice_is(field.name, "repl-id")) is_sound &= history_id_parse(field.text, &id);
         if (slice_is(field.name, "repl-offset")) is_sound &= slice_to_int64(field.text, &offset);
-        if (slice_is(field.name, "repl-stream-db")) is_sound &= slice_to_int64(field.text, &db);
+        if (slice_is(field.name, POSITION_DB_FIELD)) is_sound &= slice_to_int64(field.text, &db);
     }
     rdb_file_close(&file);
     is_sound &= offset >= 0 && offset <= INT64_MAX / 2 && db >= 0 && db <= INT32_MAX;

@@ -4,6 +4,8 @@
 
 constexpr int HISTORY_ID_SIZE = 40;
 
+#define POSITION_DB_FIELD "repl-stream-db"
+
 // Names one history of the data. It is empty if there is none.
 typedef struct HistoryId {
     char text[HISTORY_ID_SIZE + 1];

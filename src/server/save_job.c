@@ -1,8 +1,6 @@
 #include "server/save_job.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
 
 #include "base/setting.h"
 #include "base/thread.h"
@@ -28,10 +26,14 @@ static void write_head(const Engine *engine, RdbWriter *writer, const LogMark *m
 
 static void unpark(void *engine) { engine_unpark(engine); }
 
-static void begin_snapshot(SaveJob *job, Access *access, const LogMark *mark) {
+static void begin_file(SaveJob *job, const LogMark *mark) {
     StreamPosition position = replication_position(job->tools->engine->server->replication);
     if (position.id.text[0] && !job_writes_log(job)) position_write(&job->head, &position);
     write_head(job->tools->engine, &job->head, mark, job_writes_log(job));
+}
+
+static void begin_snapshot(SaveJob *job, Access *access, const LogMark *mark) {
+    begin_file(job, mark);
     job->snapshot = snapshot_begin(access, &job->head, unpark, job->tools->engine);
 }
 
@@ -40,25 +42,29 @@ static bool is_wanted(SaveJob *job) {
     return job->error.size == 0;
 }
 
-static bool complete(SaveJob *job, RdbOutput *output) {
+// `output` is null if it could not be opened.
+static bool write_to(SaveJob *job, RdbOutput *output) {
+    if (output) rdb_write_raw(&output->writer, buffer_slice(&job->head.out));
+    if (job->snapshot)
+        snapshot_write(job->snapshot, job->tools->access, output, &job->is_cancelled);
+    if (!output) return false;
     // Start-up prefers a log that is as long as the dump says, so that length must hold its bytes.
     if (job->kind == JOB_DUMP) (void)!journal_sync(job->tools->journal);
-    if (job->kind != JOB_SYNC) return rdb_output_commit(output);
-    return rdb_output_finish(output) &&
-           ((job->sync_fd = fcntl(output->draft.fd, F_DUPFD_CLOEXEC, 0)) >= 0 ||
-            file_fail(&job->error, "open", output->draft.path.text));
+    bool is_written = is_wanted(job) && rdb_output_commit(output);
+    rdb_output_close(output);
+    return is_written;
 }
 
 static bool write_snapshot(SaveJob *job, const char *path) {
     RdbOutput output;
     bool is_open = rdb_output_open(&output, path, &job->head, &job->error);
-    if (is_open) rdb_write_raw(&output.writer, buffer_slice(&job->head.out));
-    snapshot_write(job->snapshot, job->tools->access, is_open ? &output : nullptr,
-                   &job->is_cancelled);
-    if (!is_open) return false;
-    bool is_written = is_wanted(job) && complete(job, &output);
-    rdb_output_close(&output);
-    return is_written;
+    return write_to(job, is_open ? &output : nullptr);
+}
+
+static void write_for_replicas(SaveJob *job) {
+    RdbOutput output;
+    rdb_output_open_spool(&output, job->spool, &job->head, &job->error);
+    spool_close(job->spool, write_to(job, &output));
 }
 
 // Moves the journal to the new increment and fixes the snapshot, at one instant.
@@ -98,8 +104,7 @@ static void rewrite_log(SaveJob *job) {
 
 static void *run(void *argument) {
     SaveJob *job = argument;
-    Path sync_path = data_transfer_path("sent");
-    if (job->kind == JOB_SYNC) write_snapshot(job, sync_path.text);
+    if (job->kind == JOB_SYNC) write_for_replicas(job);
     else if (job->snapshot) write_snapshot(job, data_dump_path());
     else if (job->error.size == 0) rewrite_log(job);
     job->is_done = true;
@@ -109,8 +114,7 @@ static void *run(void *argument) {
 
 SaveJob *job_new(JobTools *tools, JobKind kind) {
     SaveJob *job = mem_alloc(sizeof *job);
-    *job =
-        (SaveJob){.kind = kind, .tools = tools, .started_ms = clock_monotonic_ms(), .sync_fd = -1};
+    *job = (SaveJob){.kind = kind, .tools = tools, .started_ms = clock_monotonic_ms()};
     return job;
 }
 
@@ -118,16 +122,18 @@ void job_take_dump(SaveJob *job, Access *access, LogMark mark) {
     begin_snapshot(job, access, &mark);
 }
 
-void job_take_sync(SaveJob *job, Access *access, bool is_for_valkey) {
-    job->head.is_for_valkey = is_for_valkey;
-    begin_snapshot(job, access, nullptr);
+void job_take_sync(SaveJob *job, Access *access, SyncForm form) {
+    job->spool = spool_new();
+    job->head.is_for_valkey = form.is_for_valkey;
+    job->head.has_field_deadlines = form.is_streamed;
+    if (form.has_only_functions) begin_file(job, nullptr);
+    else begin_snapshot(job, access, nullptr);
 }
 
 void job_start(SaveJob *job) { job->thread = thread_start("snapshot-write", run, job); }
 
 void job_free(SaveJob *job) {
     pthread_join(job->thread, nullptr);
-    if (job->sync_fd >= 0) close(job->sync_fd);
     rdb_writer_free(&job->head);
     buffer_free(&job->error);
     mem_free(job);

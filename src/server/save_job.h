@@ -13,8 +13,15 @@ typedef enum {
     JOB_REWRITE,   // Shortens a sound log.
     JOB_START_LOG, // Where there is none, or one that lacks some of the data.
     JOB_LOG_ONCE,  // A log of just a base, while the log is off.
-    JOB_SYNC,      // For replicas, in a file that is left without a name.
+    JOB_SYNC,      // For replicas, to a spool.
 } JobKind;
+
+// What a replica wants of its snapshot.
+typedef struct SyncForm {
+    bool is_for_valkey;
+    bool is_streamed; // Sent while it is written, so with the version that any data could need.
+    bool has_only_functions;
+} SyncForm;
 
 // What a job works with. While one runs, `access` and `log_folder` are its own.
 typedef struct JobTools {
@@ -29,13 +36,13 @@ typedef struct SaveJob {
     JobKind kind;
     JobTools *tools;
     int64_t started_ms; // On the monotonic clock.
-    Snapshot *snapshot;
-    RdbWriter head; // What precedes the keys.
+    Snapshot *snapshot; // Null if it has no keys to write.
+    RdbWriter head;     // What precedes the keys.
     pthread_t thread;
     _Atomic bool is_cancelled, is_done;
     Buffer error;         // Once it is done; empty if it succeeded.
     uint64_t closed_size; // Of the log's files that are not added to; 0 if nothing changed.
-    int sync_fd;          // What a JOB_SYNC has written, or -1.
+    Spool *spool;         // A JOB_SYNC's. Others may use it until the job starts.
 } SaveJob;
 
 static inline bool job_writes_log(const SaveJob *job) {
@@ -46,7 +53,7 @@ SaveJob *job_new(JobTools *tools, JobKind kind);
 
 // These fix the instant. The log's jobs choose their own.
 void job_take_dump(SaveJob *job, Access *access, LogMark mark);
-void job_take_sync(SaveJob *job, Access *access, bool is_for_valkey);
+void job_take_sync(SaveJob *job, Access *access, SyncForm form);
 
 void job_start(SaveJob *job); // One that has been given an error already just ends with that.
 void job_free(SaveJob *job);  // It is done.

@@ -87,8 +87,8 @@ static bool start_sync(Saver *saver, Access *access) {
     const Feed *feed = feeds_first_waiting(replication_beside(saver));
     if (!feed) return false;
     saver->job = job_new(&saver->tools, JOB_SYNC);
-    job_take_sync(saver->job, access, feed->is_valkey);
-    feeds_begin_snapshot(replication_beside(saver), feed->is_valkey);
+    job_take_sync(saver->job, access, feed->form);
+    feeds_begin_snapshot(replication_beside(saver), feed->form, saver->job->spool);
     job_start(saver->job);
     return true;
 }
@@ -155,10 +155,9 @@ static void finish_rewrite(Saver *saver, const SaveJob *job) {
     saver->log_size_at_start = saver_log_size(saver);
 }
 
-static void finish_sync(Saver *saver, SaveJob *job) {
+static void finish_sync(SaveJob *job) {
     if (job->error.size > 0 && !job->is_cancelled)
         log_warning("Writing a snapshot for replicas failed. %s", buffer_text(&job->error));
-    feeds_end_snapshot(replication_beside(saver), job->sync_fd);
 }
 
 bool saver_finish_job(Saver *saver) {
@@ -166,7 +165,7 @@ bool saver_finish_job(Saver *saver) {
     bool succeeded = job->error.size == 0;
     saver->job = nullptr;
     if (job->kind != JOB_SYNC) record_outcome(saver, job);
-    if (job->kind == JOB_SYNC) finish_sync(saver, job);
+    if (job->kind == JOB_SYNC) finish_sync(job);
     else if (job->kind == JOB_DUMP) finish_dump(saver, job);
     else finish_rewrite(saver, job);
     job_free(job);

@@ -272,6 +272,9 @@ static Replied cmd_hsetex(Call *call) {
         journal_with_fields(call, head, COUNT_OF(head), options.fields);
         note_fields(call, options.fields);
         key_notify(call, key, NOTIFY_HASH, "hexpire");
+    } else { // Valkey takes the options only before FIELDS.
+        Slice head[] = {SLICE("HSETEX"), arg(call, 1), SLICE("KEEPTTL")};
+        journal_with_fields(call, head, options.kind == DEADLINE_KEEPTTL ? 3 : 2, options.fields);
     }
     return reply_int(call, 1);
 }

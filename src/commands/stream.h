@@ -34,6 +34,9 @@ void stream_state_changed(Call *call, const Key *key, const char *event);
 // After such a change, if it may give a blocked XREADGROUP something to answer.
 void stream_wake_readers(Call *call, const Key *key);
 
+// Journals an XACK for each entry that leaves a pending list of the stream that argument 1 names.
+StreamWitness stream_ack_journaller(Call *call);
+
 // Arguments.
 
 [[nodiscard]] bool arg_stream_id(Call *call, size_t index, StreamId *id);

@@ -164,11 +164,15 @@ typedef struct TrimWords {
     Digits digits;
 } TrimWords;
 
+// ACKED, which Valkey lacks, is needed only if the trim has passed over an entry.
 static void describe_trim(TrimWords *out, const Stream *stream, StreamRefPolicy policy,
                           StreamTrimmed trimmed) {
-    out->count = !trimmed.count ? 0 : policy == STREAM_KEEP_REFS ? 2 : 3;
-    if (!out->count) return;
-    out->words[2] = policy == STREAM_ONLY_ACKED ? SLICE("ACKED") : SLICE("DELREF");
+    out->count = 0;
+    if (!trimmed.count) return;
+    bool has_passed_over =
+        policy == STREAM_ONLY_ACKED && stream->length && stream_first_id(stream) < trimmed.last_id;
+    out->count = has_passed_over ? 3 : 2;
+    out->words[2] = SLICE("ACKED");
     // With ACKED some entries are passed over, so a length does not say how far the trim went.
     if (policy == STREAM_ONLY_ACKED && trimmed.last_id < STREAM_ID_MAX) {
         out->words[0] = SLICE("MINID");
@@ -193,17 +197,18 @@ static void journal_xtrim(Call *call, const TrimWords *trim) {
 
 // XADD's own IDMP option would make whoever replays it judge again, by another clock, whether the
 // entry is a duplicate. XIDMPRECORD only states the fact, and needs the entry to be there still.
+// A trim with ACKED goes by itself, so that Valkey at least gets the entry.
 static void journal_xadd(Call *call, const Options *options, Slice id, StreamFields fields,
                          const TrimWords *trim) {
-    size_t trim_word_count = options->producer.size ? 0 : trim->count;
+    size_t trim_word_count = options->producer.size || trim->count > 2 ? 0 : trim->count;
     call_journal_begin(call, 3 + trim_word_count + 2 * fields.count);
     journal_words(call, (Slice[]){SLICE("XADD"), arg(call, 1)}, 2);
     journal_words(call, trim->words, trim_word_count);
     call_journal_arg(call, id);
     journal_words(call, fields.words, 2 * fields.count);
-    if (!options->producer.size) return;
-    JOURNAL(call, SLICE("XIDMPRECORD"), arg(call, 1), options->producer, options->token, id);
-    journal_xtrim(call, trim);
+    if (options->producer.size)
+        JOURNAL(call, SLICE("XIDMPRECORD"), arg(call, 1), options->producer, options->token, id);
+    if (!trim_word_count) journal_xtrim(call, trim);
 }
 
 // Replies, and returns true, if the producer has sent this message before.
@@ -228,7 +233,7 @@ COMMAND(xadd, .arity = -5, .flags = CMD_WRITE | CMD_DENYOOM | CMD_FAST, .acl = A
         .summary = "Adds an entry to the end of a stream, and can trim its start.");
 
 static Replied cmd_xadd(Call *call) {
-    Options options = {};
+    Options options = {.trim.witness = stream_ack_journaller(call)};
     StreamFields fields;
     Stream *stream;
     StreamId id;
@@ -269,7 +274,7 @@ COMMAND(xtrim, .arity = -4, .flags = CMD_WRITE, .acl = ACL_STREAM,
         .summary = "Removes a stream's oldest entries, down to a length or up to an ID.");
 
 static Replied cmd_xtrim(Call *call) {
-    Options options = {};
+    Options options = {.trim.witness = stream_ack_journaller(call)};
     Stream *stream;
     for (size_t at = 2; at < call->arg_count; at++) {
         OptionResult result = parse_trim_option(call, &at, &options);

@@ -1,4 +1,6 @@
 // Deleting a stream's entries by ID.
+//
+// The journal gets only XDEL and XACK, which Valkey has too.
 #include "commands/stream.h"
 
 COMMAND(xdel, .arity = -3, .flags = CMD_WRITE | CMD_FAST, .acl = ACL_STREAM,
@@ -20,10 +22,19 @@ static Replied cmd_xdel(Call *call) {
     return reply_int(call, deleted);
 }
 
+static void journal_ack(void *context, const StreamGroup *group, StreamId id) {
+    Call *call = context;
+    JOURNAL(call, SLICE("XACK"), arg(call, 1), group->name,
+            slice_from_stream_id(&(StreamIdText){}, id));
+}
+
+StreamWitness stream_ack_journaller(Call *call) { return (StreamWitness){journal_ack, call}; }
+
 // What XDELEX and XACKDEL answer for each ID.
 typedef enum { NOT_FOUND = -1, DELETED = 1, STILL_NEEDED = 2 } Outcome;
 
 typedef struct Deletion {
+    Call *call;
     OpenGroup from; // XDELEX has no group.
     StreamRefPolicy policy;
     IdArgs ids;
@@ -51,13 +62,16 @@ static bool parse_deletion(Call *call, size_t first, Deletion *deletion) {
 }
 
 static Outcome delete_by_policy(Deletion *deletion, StreamId id) {
+    Call *call = deletion->call;
     Stream *stream = deletion->from.stream;
     if (deletion->policy == STREAM_ONLY_ACKED &&
         (id > stream_groups_least_read(stream) || stream_groups_await(stream, id)))
         return STILL_NEEDED;
     if (deletion->policy == STREAM_DELETE_REFS)
-        deletion->changed_groups |= stream_groups_forget(stream, id);
-    return stream_delete(stream, id) ? DELETED : NOT_FOUND;
+        deletion->changed_groups |= stream_groups_forget(stream, id, stream_ack_journaller(call));
+    if (!stream_delete(stream, id)) return NOT_FOUND;
+    JOURNAL(call, SLICE("XDEL"), arg(call, 1), slice_from_stream_id(&(StreamIdText){}, id));
+    return DELETED;
 }
 
 // An entry that was pending counts as deleted even if it had gone before.
@@ -65,6 +79,7 @@ static Outcome acknowledge_and_delete(Deletion *deletion, StreamId id) {
     StreamPending *pending = stream_pending_find(deletion->from.group, id);
     if (!pending) return NOT_FOUND;
     stream_pending_remove(deletion->from.group, pending);
+    journal_ack(deletion->call, deletion->from.group, id);
     deletion->changed_groups = true;
     return delete_by_policy(deletion, id) == STILL_NEEDED ? STILL_NEEDED : DELETED;
 }
@@ -93,7 +108,7 @@ COMMAND(xdelex, .arity = -5, .flags = CMD_WRITE | CMD_FAST, .acl = ACL_STREAM,
         .summary = "Deletes entries, with a choice of what that means for consumer groups.");
 
 static Replied cmd_xdelex(Call *call) {
-    Deletion deletion = {.from.key = arg_key(call, 1)};
+    Deletion deletion = {.call = call, .from.key = arg_key(call, 1)};
     if (!key_stream(call, deletion.from.key, &deletion.from.stream)) return REPLIED;
     if (!parse_deletion(call, 2, &deletion)) return REPLIED;
     if (!deletion.from.stream) return reply_none_found(call, deletion.ids.count);
@@ -106,7 +121,7 @@ COMMAND(xackdel, .arity = -6, .flags = CMD_WRITE | CMD_FAST, .acl = ACL_STREAM,
         .summary = "Acknowledges pending entries and deletes them from the stream.");
 
 static Replied cmd_xackdel(Call *call) {
-    Deletion deletion = {};
+    Deletion deletion = {.call = call};
     if (!arg_group(call, 1, &deletion.from) || !parse_deletion(call, 3, &deletion)) return REPLIED;
     if (!deletion.from.group) return reply_none_found(call, deletion.ids.count);
     return delete_each(call, &deletion, acknowledge_and_delete);

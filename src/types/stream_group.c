@@ -255,13 +255,14 @@ bool stream_groups_await(const Stream *stream, StreamId id) {
     return false;
 }
 
-bool stream_groups_forget(Stream *stream, StreamId id) {
+bool stream_groups_forget(Stream *stream, StreamId id, StreamWitness witness) {
     bool was_pending = false;
     TableWalk walk = table_walk(&stream->groups);
     for (StreamGroup *group; (group = named_next(&walk));) {
         StreamPending *pending = stream_pending_find(group, id);
         if (!pending) continue;
         stream_pending_remove(group, pending);
+        if (witness.on_forget) witness.on_forget(witness.context, group, id);
         was_pending = true;
     }
     return was_pending;

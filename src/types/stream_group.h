@@ -57,7 +57,15 @@ void stream_groups_check(const Stream *stream);
 StreamGroups stream_groups_by_name(const Stream *stream);    // The caller frees the vector.
 StreamId stream_groups_least_read(const Stream *stream);     // STREAM_ID_MAX without groups.
 bool stream_groups_await(const Stream *stream, StreamId id); // Whether it is pending in any.
-bool stream_groups_forget(Stream *stream, StreamId id);      // Ends that; true if it was so.
+
+// Hears of each entry that leaves a group's pending list.
+typedef struct StreamWitness {
+    void (*on_forget)(void *context, const StreamGroup *group, StreamId id); // May be null.
+    void *context;
+} StreamWitness;
+
+// Takes the entry out of every pending list. True if it was in any.
+bool stream_groups_forget(Stream *stream, StreamId id, StreamWitness witness);
 
 // Adding returns null if the name is taken, and finding if it is not.
 StreamGroup *stream_group_add(Stream *stream, Slice name, StreamId last_id, int64_t read_count);

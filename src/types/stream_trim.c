@@ -1,7 +1,5 @@
 #include "types/stream_trim.h"
 
-#include "types/stream_group.h"
-
 typedef struct Trimmer {
     Stream *stream;
     const StreamTrim *trim;
@@ -34,7 +32,7 @@ static void trim_entries(Trimmer *trimmer, StreamRun *run) {
             i++;
             continue;
         }
-        if (policy == STREAM_DELETE_REFS) stream_groups_forget(stream, id);
+        if (policy == STREAM_DELETE_REFS) stream_groups_forget(stream, id, trimmer->trim->witness);
         stream_run_remove(run, i);
         stream->length--;
         trimmer->trimmed.count++;

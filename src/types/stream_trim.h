@@ -1,6 +1,6 @@
 // Removing a stream's oldest entries.
 #pragma once
-#include "types/stream.h"
+#include "types/stream_group.h"
 
 // What removing an entry means for the consumer groups that still need it.
 typedef enum {
@@ -19,6 +19,7 @@ typedef struct StreamTrim {
     bool is_approximate; // With STREAM_KEEP_REFS, only whole runs go.
     size_t limit;        // Starts on no run that could take the total past this; 0 for no limit.
     StreamRefPolicy policy;
+    StreamWitness witness;
 } StreamTrim;
 
 typedef struct StreamTrimmed {

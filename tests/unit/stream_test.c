@@ -136,7 +136,8 @@ static void read_next(Stream *stream, Model *model, Rng *rng) {
 }
 
 static void acknowledge(Stream *stream, Model *model, size_t n) {
-    CHECK(stream_groups_forget(stream, id_of(n)) == model->entries[n].is_pending);
+    CHECK(stream_groups_forget(stream, id_of(n), (StreamWitness){}) ==
+          model->entries[n].is_pending);
     model->entries[n].is_pending = false;
 }
 

@@ -32,6 +32,7 @@ typedef struct Filter {
 static Clients *clients_of(const Call *call) { return &call->executor->engine->server->clients; }
 
 static const char *type_of(const Session *session) {
+    if (session->flags & SESSION_UPSTREAM) return "master";
     if (session->flags & SESSION_REPLICA) return "replica";
     return session->flags & SESSION_SUBSCRIBED ? "pubsub" : "normal";
 }
@@ -68,15 +69,10 @@ static int64_t each_client(Call *call, const Filter *filter, bool (*act)(Call *,
     for (Connection *each = nullptr; (each = clients_next(clients, each));)
         count += passes(filter, each) && act(call, each);
     lock_release(&clients->lock);
+    Connection link;
+    if (upstream_as_client(replication_of(call->executor)->upstream, &link))
+        count += passes(filter, &link) && act(call, &link);
     return count;
-}
-
-// The link to our primary is no Connection, and only a filter by its type alone finds it.
-static Upstream *upstream_passing(const Call *call, const Filter *filter) {
-    bool passes = filter->type && strcmp(filter->type, "master") == 0 && !filter->id &&
-                  !filter->user && !filter->address && !filter->local_address &&
-                  !filter->min_age_seconds;
-    return passes ? replication_of(call->executor)->upstream : nullptr;
 }
 
 static bool arg_client_type(Call *call, size_t index, const char **type) {
@@ -93,6 +89,7 @@ static void describe_flags(const Connection *connection, Buffer *out) {
     const Tracker *tracker = session->tracker;
     if (session->flags & SESSION_MONITOR) buffer_append_byte(out, 'O');
     if (session->flags & SESSION_REPLICA) buffer_append_byte(out, 'S');
+    if (session->flags & SESSION_UPSTREAM) buffer_append_byte(out, 'M');
     if (session->flags & SESSION_SUBSCRIBED) buffer_append_byte(out, 'P');
     if (session->flags & SESSION_IN_MULTI) buffer_append_byte(out, 'x');
     if (connection_is_blocked(connection)) buffer_append_byte(out, 'b');
@@ -147,9 +144,9 @@ void client_describe(const Session *session, Buffer *out) {
     buffer_printf(out,
                   " io-thread=%u tot-net-in=%" PRId64 " tot-net-out=%" PRId64 " tot-cmds=%" PRId64
                   " read-events=%" PRId64 "\n",
-                  connection->worker->range, counter_get(&connection->bytes_received),
-                  counter_get(&connection->bytes_sent), session->commands,
-                  counter_get(&connection->reads));
+                  connection->worker ? connection->worker->range : 0,
+                  counter_get(&connection->bytes_received), counter_get(&connection->bytes_sent),
+                  session->commands, counter_get(&connection->reads));
 }
 
 // Adds the client's line to the executor's scratch.
@@ -187,8 +184,6 @@ static Replied cmd_client_list(Call *call) {
         if (!has_type && call->arg_count > 2) return reply_error(call, ERR_SYNTAX);
         if (has_type && !arg_client_type(call, 3, &filter.type)) return REPLIED;
         each_client(call, &filter, describe);
-        const Upstream *upstream = upstream_passing(call, &filter);
-        if (upstream) upstream_describe(upstream, &call->executor->scratch);
     }
     return reply_verbatim(call, buffer_slice(&call->executor->scratch));
 }
@@ -198,6 +193,8 @@ bool client_kill(Call *call, Connection *connection) {
         call->session->halted |= HALT_CLOSING;
         return true;
     }
+    if (connection->session.flags & SESSION_UPSTREAM)
+        return upstream_reconnect(replication_of(call->executor)->upstream);
     connection_kill(connection);
     session_abandon_wait(&connection->session, call->executor, nullptr);
     return true;
@@ -244,8 +241,6 @@ static Replied cmd_client_kill(Call *call) {
     Filter filter = {.skipped = call->session};
     for (size_t i = 2; i < call->arg_count; i += 2)
         if (!parse_kill_filter(call, i, &filter)) return REPLIED;
-    Upstream *upstream = upstream_passing(call, &filter);
-    if (upstream) return reply_int(call, upstream_reconnect(upstream));
     return reply_int(call, each_client(call, &filter, client_kill));
 }
 

@@ -58,11 +58,23 @@ static Replied cmd_role(Call *call) {
     return reply_array_at(call, mark, count);
 }
 
-void upstream_describe(const Upstream *upstream, Buffer *out) {
-    if (upstream->state != UPSTREAM_CONNECTED) return;
-    buffer_printf(out, "id=0 addr=%s:%d name= idle=%" PRId64 " flags=M db=%u user=(superuser)\n",
-                  upstream->host, upstream->port, seconds_since(counter_get(&upstream->heard_ms)),
-                  replication_position(upstream->replication).db);
+bool upstream_as_client(const Upstream *upstream, Connection *client) {
+    if (upstream->state != UPSTREAM_CONNECTED) return false;
+    const Wire *wire = &upstream->wire;
+    *client = (Connection){.session = {.id = upstream->client_id,
+                                       .flags = SESSION_UPSTREAM,
+                                       .db = replication_position(upstream->replication).db},
+                           .transport.fd = wire->transport.fd,
+                           .created_ms = upstream->up_since_ms};
+    if (upstream->session) {
+        client->session.last_command = upstream->session->last_command;
+        client->session.commands = upstream->session->commands;
+    }
+    counter_set(&client->active_ms, counter_get(&upstream->heard_ms));
+    counter_set(&client->bytes_received, counter_get(&wire->bytes_received));
+    counter_set(&client->bytes_sent, counter_get(&wire->bytes_sent));
+    counter_set(&client->reads, counter_get(&wire->reads));
+    return true;
 }
 
 static void describe_upstream(const Upstream *upstream, int64_t offset, Buffer *out) {

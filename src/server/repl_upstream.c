@@ -113,6 +113,12 @@ bool upstream_enter(Upstream *upstream) {
 static void set_state(Upstream *upstream, UpstreamState state) {
     if (upstream->state == UPSTREAM_CONNECTED) upstream->down_since_ms = clock_monotonic_ms();
     upstream->state = state;
+    if (state != UPSTREAM_CONNECTED) return;
+    Clients *clients = &upstream->executor->engine->server->clients;
+    lock_acquire(&clients->lock);
+    upstream->client_id = ++clients->last_id;
+    lock_release(&clients->lock);
+    upstream->up_since_ms = clock_monotonic_ms();
 }
 
 void upstream_leave_as(Upstream *upstream, UpstreamState state) {

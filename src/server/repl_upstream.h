@@ -8,6 +8,7 @@
 #pragma once
 #include <pthread.h>
 
+#include "server/connection.h"
 #include "server/repl_wire.h"
 #include "server/replication.h"
 
@@ -26,6 +27,9 @@ typedef struct Upstream {
     char *host; // Null on a primary.
     int port;
     int64_t down_since_ms; // On the monotonic clock; 0 if it has never been up.
+    int64_t up_since_ms;
+    uint64_t client_id;
+    const Session *session; // That applies the stream, or null.
     bool is_called_off, has_thread, is_stopping;
     int bell; // An eventfd, which is readable while `is_called_off`.
     pthread_t thread;
@@ -46,7 +50,9 @@ bool upstream_host_is_valid(Slice host);
 void upstream_point_at(Upstream *upstream, Slice host, int port); // An empty host is none.
 bool upstream_reconnect(Upstream *upstream);                      // False unless it was connected.
 void upstream_tick(Upstream *upstream);
-void upstream_describe(const Upstream *upstream, Buffer *out); // As a line of CLIENT LIST.
+
+// Fills in a likeness of the link for the CLIENT commands to read. False unless it is up.
+bool upstream_as_client(const Upstream *upstream, Connection *client);
 
 // For the thread's own use, in the steps of an attempt. One that fails says why on the wire.
 

@@ -76,6 +76,8 @@ bool wire_receive(Wire *wire, int patience_ms) {
     if (size == 0) return wire_fail(wire, "the primary closed the connection");
     if (size < 0) return is_passing() || wire_fail(wire, "%s", strerror(errno));
     wire->input.size += (size_t)size;
+    counter_add(&wire->bytes_received, size);
+    counter_add(&wire->reads, 1);
     counter_set(wire->heard_ms, clock_monotonic_ms());
     return true;
 }
@@ -91,6 +93,7 @@ bool wire_send(Wire *wire, const Slice *args, size_t count) {
         else if (transport_wants_to_write(&wire->transport, true)) is_sound = await_room(wire);
         else is_sound = wire_receive(wire, PATIENCE_MS); // TLS is waiting for the primary.
     }
+    counter_add(&wire->bytes_sent, (int64_t)request.size);
     buffer_free(&request);
     return is_sound;
 }

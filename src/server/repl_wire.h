@@ -12,6 +12,7 @@ typedef struct Wire {
     Counter *heard_ms; // When bytes last arrived, on the monotonic clock.
     Buffer input;      // What has arrived and has not been dropped.
     Buffer line, error;
+    Counter bytes_received, bytes_sent, reads;
 } Wire;
 
 [[nodiscard]] bool wire_connect(Wire *wire, const char *host, int port, bool uses_tls);

@@ -1,12 +1,11 @@
 """Replication between Ondol and Redis 7.0, Redis 8.8 and Valkey."""
 
-import subprocess
-
 import pytest
 
+from peers.programs import redis_cli
 from support import wait_until
 from support.datasets import FIELD_DEADLINES, contents, fill
-from support.programs import peer_prefix, peer_program
+from support.programs import peer_prefix
 from support.replication import assert_same, catch_up, follow, info, run_mixed_load, syncs
 
 PROMPT = {"repl_diskless_sync_delay": 0, "repl_ping_replica_period": 3600}
@@ -47,6 +46,7 @@ def test_ondol_leads(start, peer, rng):
     primary = start("ondol")
     fill(primary.connect(), FIELD_DEADLINES)
     replica = follow(start(peer), primary)
+    assert "receiving streamed RDB" in replica.log()
     run_mixed_load(primary, rng)
     assert primary.connect().wait(1, 0) == 1
     primary.connect().client("KILL", "TYPE", "replica")
@@ -93,9 +93,16 @@ def test_failover_moves_to_ondol_and_back_without_a_snapshot(start, peer, rng):
     assert syncs(old) == (1, 1) and syncs(new) == (0, 1)
 
 
+def test_redis_cli_fetches_the_functions_alone(start, new_peer):
+    server, copy = start("ondol"), new_peer("redis", start=False)
+    library = "#!lua name=one\nredis.register_function('one', function() return 1 end)"
+    server.connect().pipeline([("SET", "k", 1), ("FUNCTION", "LOAD", library)])
+    redis_cli(server, "--functions-rdb", copy.dir / "dump.rdb")
+    assert copy.start().connect().pipeline([("FCALL", "one", 0), ("DBSIZE",)]) == [1, 0]
+
+
 def test_redis_cli_fetches_a_snapshot(start, new_peer):
     server, copy = start("ondol"), new_peer("redis", start=False)
     fill(server.connect(), FIELD_DEADLINES)
-    subprocess.run([peer_program("redis-cli"), "-p", str(server.port), "--rdb",
-                    copy.dir / "dump.rdb"], check=True, capture_output=True, timeout=60)
+    redis_cli(server, "--rdb", copy.dir / "dump.rdb")
     assert contents(copy.start()) == contents(server)

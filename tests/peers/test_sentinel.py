@@ -1,4 +1,4 @@
-"""Failover of an Ondol primary with two replicas, by three of Redis's Sentinels."""
+"""Failover of an Ondol primary with two replicas, by three of Redis's Sentinels, under redis-py."""
 
 import os
 import subprocess
@@ -6,8 +6,9 @@ import sys
 
 import pytest
 
-from support import ResponseError, as_dict, wait_until
-from support.programs import peer_program
+from peers.programs import CLIENTS, running
+from support import as_dict, wait_until
+from support.programs import peer_prefix, peer_program
 from support.replication import assert_same, follow, info
 
 SENTINEL = """sentinel monitor main 127.0.0.1 {port} 2
@@ -25,15 +26,16 @@ class Deployment:
         self.primary = self.servers[0]
         for replica in self.servers[1:]:
             follow(replica, self.primary)
-        self.sentinels = [
-            new_server("--sentinel", binary=peer_program("redis-server"),
-                       config=SENTINEL.format(port=self.primary.port)).connect()
-            for _ in range(3)]
+        watchers = [new_server("--sentinel", binary=peer_program("redis-server"),
+                               config=SENTINEL.format(port=self.primary.port)) for _ in range(3)]
+        self.sentinels = [each.connect() for each in watchers]
+        self._ports = [each.port for each in watchers]
+        self._record = watchers[0].dir / "writes"
+        self._record.touch()
         for sentinel in self.sentinels:
             sentinel.sentinel("DEBUG", *TIMERS)
         for sentinel in self.sentinels:
             wait_until(lambda: self._knows_all(sentinel), "the Sentinels to meet")
-        self.confirmed = 0
 
     @staticmethod
     def _knows_all(sentinel):
@@ -42,32 +44,31 @@ class Deployment:
                 and [each[b"master-link-status"] for each in replicas] == [b"ok", b"ok"])
 
     def find_primary(self):
-        """As a Sentinel-aware client does."""
         port = int(self.sentinels[0].sentinel("GET-MASTER-ADDR-BY-NAME", "main")[1])
         return next(server for server in self.servers if server.port == port)
 
-    def write(self, replicas):
-        """Returns True once 50 more writes have reached that many replicas."""
-        with self.find_primary().connect() as client:
-            for _ in range(50):
-                replies = client.pipeline([("SADD", "done", self.confirmed),
-                                           ("WAIT", replicas, 1000)])
-                if isinstance(replies[0], ResponseError) or replies[1] != replicas:
-                    return False
-                self.confirmed += 1
-        return True
+    def confirmed(self, replicas):
+        """The client's writes so far that have reached at least that many replicas."""
+        lines = [line.split() for line in self._record.read_bytes().split(b"\n")[:-1]]
+        return {number for number, count in lines if int(count) >= replicas}
+
+    def await_writes(self, replicas):
+        goal = len(self.confirmed(replicas)) + 20
+        wait_until(lambda: len(self.confirmed(replicas)) >= goal, "the client's writes")
 
     def survive(self, fail, recover):
-        wait_until(lambda: self.write(replicas=2))
-        fail()
-        wait_until(lambda: self.find_primary() is not self.primary, "a promotion")
-        wait_until(lambda: self.write(replicas=1), "writes to go on")
-        recover()
-        promoted = self.find_primary()
-        wait_until(lambda: info(self.primary).get("master_port") == promoted.port, "a demotion")
-        wait_until(lambda: self.write(replicas=2))
+        with running(peer_prefix("python") / "bin/python", CLIENTS / "sentinel_writer.py",
+                     self._record, *self._ports, env={"PYTHONNOUSERSITE": "1"}):
+            self.await_writes(replicas=2)
+            fail()
+            wait_until(lambda: self.find_primary() is not self.primary, "a promotion")
+            self.await_writes(replicas=1)
+            recover()
+            promoted = self.find_primary()
+            wait_until(lambda: info(self.primary).get("master_port") == promoted.port, "a demotion")
+            self.await_writes(replicas=2)
         assert_same(promoted, *(each for each in self.servers if each is not promoted))
-        assert promoted.connect().scard("done") == self.confirmed
+        assert self.confirmed(replicas=2) <= set(promoted.connect().smembers("done"))
         assert "replicaof" not in promoted.config_path.read_text()
         assert f"replicaof 127.0.0.1 {promoted.port}" in self.primary.config_path.read_text()
 

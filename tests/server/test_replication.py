@@ -1,5 +1,7 @@
 """Ondol as a replica of Ondol."""
 
+import socket
+
 import pytest
 
 from support import raises, raises_like, wait_until
@@ -77,6 +79,23 @@ def test_a_replica_says_what_it_is_and_refuses_writes(primary, replica):
     assert client.config_get("replicaof") == f"127.0.0.1 {primary.port}"
     client.config("SET", "replica-read-only", "no")
     assert client.set("k", "w") == "OK"
+
+
+def test_the_link_to_the_primary_is_a_client_like_any_other(primary, replica):
+    def parse(lines):
+        return [dict(word.split("=", 1) for word in line.split()) for line in lines.splitlines()]
+
+    client = replica.connect()
+    primary.connect().pipeline([("SELECT", 2), ("SET", "k", 1), ("WAIT", 1, 0)])
+    own, *_, link = parse(client.client("LIST").decode())
+    [far_end] = parse(primary.connect().client("LIST", "TYPE", "replica").decode())
+    assert list(link) == list(own) and (link["flags"], link["db"]) == ("M", "2")
+    assert (link["addr"], link["laddr"]) == (far_end["laddr"], far_end["addr"])
+    assert int(link["tot-net-in"]) > 0
+    for way in [("TYPE", "master"), ("ID", link["id"])]:
+        assert [each["id"] for each in parse(client.client("LIST", *way).decode())] == [link["id"]]
+    assert client.client("KILL", "ID", link["id"]) == 1
+    wait_until(lambda: syncs(primary) == (1, 1))
 
 
 def test_a_replica_hides_what_has_expired_and_leaves_it_to_the_primary(new_server, primary):
@@ -273,6 +292,33 @@ def test_a_broken_or_unreadable_snapshot_leaves_the_old_data(new_server, primary
         assert client.keys("*") == [b"old"]
 
 
+def test_a_replica_without_keys_shows_nothing_of_a_snapshot_until_it_is_whole(new_server, primary):
+    primary.connect().pipeline([("HSET", n, "field", "x" * 100) for n in range(10_000)])
+    replica = new_server()
+    client = replica.connect()
+    with Proxy(primary, allowance=1 << 19) as proxy:
+        client.replicaof("127.0.0.1", proxy.port)
+        wait_until(lambda: int(info(replica).get("master_sync_read_bytes", 0)) > 1 << 18)
+        assert client.pipeline([("DBSIZE",), ("REPLICAOF", "NO", "ONE"), ("DBSIZE",)]) == [
+            0, "OK", 0]
+    assert_same(primary, follow(replica, primary))
+
+
+@pytest.mark.parametrize("options, is_streamed, version", [
+    ((), False, b"REDIS0011"),
+    (("capa", "eof"), False, b"REDIS0011"),
+    (("capa", "eof", "version", "8.1.0"), False, b"REDIS0011"),
+    (("capa", "eof", "version", "9.0.0"), True, b"VALKEY080"),
+    (("capa", "eof", "capa", "rdb-channel-repl"), True, b"REDIS0012")])
+def test_a_snapshot_is_streamed_only_to_who_reads_any_version(primary, options, is_streamed, version):
+    with socket.create_connection(("127.0.0.1", primary.port)) as link:
+        link.sendall(" ".join(["REPLCONF rdb-only 1", *options]).encode() + b"\r\nSYNC\r\n")
+        _, rest = link.makefile("rb").read().split(b"+OK\r\n", 1)
+    head, body = rest.lstrip(b"\n").split(b"\r\n", 1)
+    assert head == (b"$EOF:" + body[-40:] if is_streamed else b"$%d" % len(body))
+    assert body.startswith(version)
+
+
 def test_a_snapshot_with_a_library_that_fails_leaves_the_old_data(new_server, primary):
     primary.connect().function("LOAD", f"#!lua name=big\nlocal text = '{'x' * (2 << 20)}'\n"
                                        "redis.register_function('f', function() return text end)")
@@ -329,6 +375,7 @@ def test_bad_requests_are_refused(client):
             (("REPLICAOF", "a\r\nb", 1), "ERR Invalid master host"),
             (("REPLCONF", "capa"), "ERR syntax error"),
             (("REPLCONF", "what", 1), "ERR Unrecognized REPLCONF option: what"),
+            (("REPLCONF", "rdb-filter-only", "x"), "ERR Unsupported rdb-filter-only option: x"),
             (("PSYNC", "?", "x"), "ERR value is not an integer or out of range"),
             (("FAILOVER", "ABORT"), "ERR No failover in progress.")]:
         with raises(error):

@@ -6,6 +6,7 @@
 # make bench      measures beside Redis and Valkey; ARGS=--help lists the options
 # make docs       renews docs/commands.md and docs/settings.md from the tables
 # make fuzz       fuzzes each parser for SECONDS; TARGETS=NAME picks one
+# make coverage   runs the tests and lists the lines that they reach in each file
 # make lint       checks format, layers, clang-tidy, flake8 and mypy; make format mends the first
 #
 # MODE=debug, asan or tsan builds and tests that variant, under build/MODE/.
@@ -34,6 +35,8 @@ FLAGS_asan := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno
     -Wno-array-bounds
 FLAGS_tsan := -O1 -g -fsanitize=thread
 FLAGS_fuzz := $(FLAGS_asan) -gline-tables-only -fsanitize=fuzzer-no-link -DBLOOM_BYTES_MAX=262144
+# Counted straight into the file, so that a server that a test kills counts too.
+FLAGS_coverage := -O1 -fprofile-instr-generate -fcoverage-mapping -fprofile-continuous -fprofile-update=atomic
 ifndef FLAGS_$(MODE)
 $(error MODE must be release, debug, asan or tsan)
 endif
@@ -69,7 +72,7 @@ CLI := $(BUILD)/obj/catalog.o $(call objects,$(wildcard src/cli/*.c src/net/*.c 
 # A cross build sets this to a server that runs on the building machine.
 CATALOG_SERVER ?= $(BUILD)/ondol-server
 
-.PHONY: compiler docs all run test test-unit test-server test-long test-peers peers bench fuzz lint tidy format clean
+.PHONY: compiler docs all run test test-unit test-server test-long test-peers peers bench fuzz coverage lint tidy format clean
 all: $(BUILD)/ondol-server $(BUILD)/ondol-cli
 
 $(BUILD)/ondol-server: $(MAIN) $(CORE)
@@ -93,7 +96,7 @@ $(BUILD)/ondol-dispatch: $(DISPATCH) $(CORE)
 	@$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARY_LIBS)
 
 $(BUILD)/ondol-fuzz: $(FUZZ) $(CORE)
-	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBRARY_LIBS)
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -Wl,--wrap=clock_unix_ns -o $@ $^ $(LIBRARY_LIBS)
 
 compiler:
 	@tools/check-compiler $(CC)
@@ -160,6 +163,20 @@ fuzz:
 	@tools/install-packages build fuzz
 	@$(MAKE) MODE=fuzz CC=$(CLANG) build/fuzz/ondol-fuzz
 	tools/fuzz build/fuzz $(SECONDS) $(TARGETS)
+
+LLVM = $(subst clang,llvm-$(1),$(CLANG))
+COVERED = -instr-profile build/coverage/all.profdata \
+    $(patsubst %,-object build/coverage/%,ondol-server ondol-cli unit-tests) -sources src
+
+coverage: export LLVM_PROFILE_FILE := $(abspath build/coverage/profiles)/%m%c.profraw
+coverage:
+	@tools/install-packages build fuzz
+	@rm -rf build/coverage/profiles
+	@$(MAKE) MODE=coverage CC=$(CLANG) test
+	@$(MAKE) MODE=coverage CC=$(CLANG) test-peers
+	$(call LLVM,profdata) merge -o build/coverage/all.profdata build/coverage/profiles
+	$(call LLVM,cov) show -format html -output-dir build/coverage/html $(COVERED)
+	$(call LLVM,cov) report -show-region-summary=0 -show-branch-summary=0 $(COVERED)
 
 C_FILES = $(shell find src tests bench -name node_modules -prune -o -name '*.[ch]' -print)
 FILES ?= $(filter %.c,$(C_FILES))

@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include "commands/handler.h"
+#include "commands/info.h"
 #include "commands/redact.h"
 #include "net/dial.h"
 #include "net/exchange.h"
@@ -189,3 +190,6 @@ static Replied cmd_migrate(Call *call) {
     vector_free(&keys);
     return REPLIED;
 }
+
+// Each MIGRATE closes its own connection.
+INFO_FIELDS(migrate, INFO_STATS) { info_int(out, "migrate_cached_sockets", 0); }

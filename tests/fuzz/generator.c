@@ -36,6 +36,8 @@ static const struct {
     {"path", PATHS},
     {"group", "g g g h new"},
     {"consumer pid iid channel", "a b c"},
+    {"token", "TOKEN TOKEN TOKEN 1"},
+    {"lease", "1 5 20 100000 2147483647 2147483648 0"},
     {"pattern", "* a* *a*a* ? [a-c] [^ \\\\ # k:* k:hash->* nosort __key*"},
     {"encoding", "u1 i1 u8 i8 i5 u32 u63 i63 i64 u64 i0"},
     {"idle time second duration ttl", TIMES},
@@ -181,11 +183,27 @@ static void generate_call_of(Rng *rng, const Command *command, const char *key, 
     buffer_append_byte(out, '\n');
 }
 
-void generate_command(Rng *rng, const char *group, const char *key, Buffer *out) {
+static void generate_one(Rng *rng, const char *group, const char *key, Buffer *out) {
     const CommandTable *table = instance_commands();
     bool strays = rng_below(rng, 5) == 0;
     const Command *command;
     do command = command_table_at(table, rng_below(rng, command_table_count(table)));
     while ((!strays && strcmp(command->group, group) != 0) || !instance_allows(command));
     generate_call_of(rng, command, key, out);
+}
+
+void generate_command(Rng *rng, const char *group, const char *key, Buffer *out) {
+    uint64_t draw = rng_below(rng, 24);
+    if (draw > 3) {
+        generate_one(rng, group, key, out);
+    } else if (draw == 3) {
+        buffer_printf(out, "GETLEASE new 50 BLOCK 0\n");
+        generate_one(rng, group, key, out);
+        buffer_printf(out, "SET new 1 LEASE TOKEN\n");
+    } else {
+        buffer_printf(out, draw ? "MULTI ATOMIC\n" : "MULTI\n");
+        for (uint64_t n = rng_below(rng, 4); n < 4; n++) generate_one(rng, group, key, out);
+        if (draw == 2) buffer_printf(out, "RENAME never-set %s\n", key); // It fails once it runs.
+        buffer_printf(out, "EXEC\n");
+    }
 }

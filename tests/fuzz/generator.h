@@ -3,5 +3,6 @@
 #include "commands/command.h"
 #include "fuzz.h"
 
-// Appends one line, for a command that an instance allows. It is mostly of `group` and about `key`.
+// Appends a line for a command that an instance allows, or a few lines for a transaction or a
+// lease. They are mostly of `group` and about `key`.
 void generate_command(Rng *rng, const char *group, const char *key, Buffer *out);

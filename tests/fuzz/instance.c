@@ -8,6 +8,7 @@
 #include "commands/batch.h"
 #include "commands/expiry.h"
 #include "commands/janitor.h"
+#include "commands/lease.h"
 #include "persist/log_format.h"
 #include "persist/rdb_payload.h"
 #include "resp/reader.h"
@@ -18,6 +19,7 @@
 #include "types/stream.h"
 #include "types/zset.h"
 
+constexpr int64_t START_MS = 4102444800000; // In the year 2100.
 constexpr int STEP_MS = 3;
 
 static Executor *executor;
@@ -26,6 +28,11 @@ static Session auditor; // It replays, so nothing expires when it looks.
 static RequestBatch batch;
 static Buffer journal;
 static bool traces;
+static int64_t now_ms = START_MS;
+static Buffer token;
+
+// The linker puts it in the place of clock_unix_ns.
+int64_t __wrap_clock_unix_ns() { return now_ms * 1000000; } // NOLINT(bugprone-reserved-identifier)
 
 static void configure(const char *name, const char *value) {
     bool is_set = setting_parse(setting_find(slice_of(name)), slice_of(value), &(Buffer){});
@@ -118,8 +125,13 @@ static Slice run(Session *session, const Slice *args, size_t count) {
 Slice instance_call(const Slice *args, size_t count) {
     if (client->halted) client = &clients[client == clients];
     if (client->wait) session_give_up(client, executor);
-    executor->now_ms += STEP_MS;
-    return run(client, args, count);
+    now_ms += STEP_MS;
+    Slice reply = run(client, args, count), granted = SLICE("*2\r\n$5\r\nlease\r\n");
+    if (slice_starts_with(reply, granted)) {
+        token.size = 0;
+        buffer_append(&token, resp_peek(slice_from(reply, granted.size)).text);
+    }
+    return reply;
 }
 
 void instance_run_lines(Slice lines) {
@@ -129,6 +141,8 @@ void instance_run_lines(Slice lines) {
         words.count = unquoted.size = 0;
         if (!words_split(fuzz_take_until(&lines, '\n'), &words, &unquoted) || !words.count)
             continue;
+        VECTOR_EACH (&words, word)
+            if (token.size > 0 && slice_equal(*word, SLICE("TOKEN"))) *word = buffer_slice(&token);
         const Command *command = command_lookup(instance_commands(), words.items, words.count);
         if (command && instance_allows(command)) instance_call(words.items, words.count);
     }
@@ -170,13 +184,44 @@ static void check_restorable(Value value) {
     buffer_free(&payload);
 }
 
-// What a replay must give again.
+// The command that reads all of a value, without its key. With a `group_size`, the reply comes in
+// groups of so many items, in any order.
+static const struct {
+    const char *words[5];
+    size_t group_size;
+} readings[TYPE_COUNT] = {
+    [TYPE_STRING] = {{"GET"}},
+    [TYPE_BITMAP] = {{"GET"}},
+    [TYPE_LIST] = {{"LRANGE", "0", "-1"}},
+    [TYPE_SET] = {{"SMEMBERS"}, 1},
+    [TYPE_HASH] = {{"HGETALL"}, 2},
+    [TYPE_ZSET] = {{"ZRANGE", "0", "-1", "WITHSCORES"}},
+    [TYPE_STREAM] = {{"XRANGE", "-", "+"}},
+    [TYPE_JSON] = {{"JSON.GET"}},
+};
+
+static uint64_t mix(uint64_t bits) { return rng_next(&(Rng){bits}); }
+
+// What a replay must give again. A rolled-back transaction journals nothing, so this also shows
+// whether it was undone.
 static uint64_t fingerprint(const Key *key) {
-    Value value = key->value;
-    uint64_t size = value.form == VALUE_OBJECT ? value_type(value)->count(value)
-                                               : keyhash(value_bytes(value, &(Digits){}));
-    Rng mixer = {key->hash + key->db + size * 31 + (uint64_t)key->deadline_ms * 1021};
-    return rng_next(&mixer);
+    uint64_t head = key->hash + key->db + (uint64_t)key->deadline_ms * 1021;
+    const char *const *reading = readings[key->value.type].words;
+    if (!reading[0]) return mix(head + value_type(key->value)->count(key->value));
+
+    Slice args[COUNT_OF(readings[0].words)] = {slice_of(reading[0]), key->name};
+    size_t count = 2, group_size = readings[key->value.type].group_size;
+    for (; reading[count - 1]; count++) args[count] = slice_of(reading[count - 1]);
+    Slice reply = run(&auditor, args, count);
+    if (!group_size) return mix(head + keyhash(reply));
+    uint64_t sum = 0;
+    for (resp_take(&reply); reply.size > 0;) {
+        uint64_t group = 0;
+        for (size_t i = 0; i < group_size; i++)
+            group = mix(group + keyhash(resp_take(&reply).text));
+        sum += group;
+    }
+    return mix(head + sum);
 }
 
 // Nearly all tables are empty, and tracing this loop would take most of a run's time.
@@ -231,7 +276,8 @@ static void replay(Slice commands) {
 
 void instance_begin(bool resp3) {
     start();
-    executor->now_ms = INSTANCE_START_MS;
+    now_ms = START_MS;
+    token.size = 0;
     executor->rng = (Rng){1};
     buffer_clear(&journal);
     for (size_t i = 0; i < COUNT_OF(clients); i++) {
@@ -243,6 +289,9 @@ void instance_begin(bool resp3) {
 
 void instance_end() {
     for (size_t i = 0; i < COUNT_OF(clients); i++) session_close(&clients[i], executor);
+    executor_enter_exclusive(executor);
+    leases_revoke_all(executor);
+    executor_leave(executor);
     if (expiry_next_ms(executor, 0) <= executor->now_ms) expiry_run(executor, 0, 1000000);
 
     session_init(&auditor, executor);

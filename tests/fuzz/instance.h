@@ -4,9 +4,6 @@
 #include "commands/command.h"
 #include "fuzz.h"
 
-// In the year 2100. An executor's time never goes back, so the real clock does not move it.
-#define INSTANCE_START_MS 4102444800000
-
 const CommandTable *instance_commands();
 
 // False for whatever could reach files, sockets or the process.
@@ -21,7 +18,7 @@ void instance_end();
 Slice instance_call(const Slice *args, size_t count);
 #define CALL(...) instance_call((Slice[]){__VA_ARGS__}, COUNT_OF(((Slice[]){__VA_ARGS__})))
 
-// Runs the allowed ones among inline commands.
+// Runs the allowed ones among inline commands. The word TOKEN stands for the latest lease's.
 void instance_run_lines(Slice lines);
 
 Value instance_value(Slice key_name); // In the first database; borrowed until the next call.

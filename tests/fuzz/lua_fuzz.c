@@ -1,4 +1,7 @@
 // The Lua libraries that parse what a script's caller sends. The scripts themselves are fixed.
+#include <lauxlib.h>
+#include <lualib.h>
+
 #include "instance.h"
 
 static void run_cmsgpack(Slice input) {
@@ -44,3 +47,53 @@ static void seed_struct() {
 }
 
 FUZZ_TARGET(struct, .run = run_struct, .seed = seed_struct);
+
+#define MATCHING                                                                           \
+    "local subject, pattern, replacement = unpack(ARGV) "                                  \
+    "local shown = {} "                                                                    \
+    "local function show(...) "                                                            \
+    "  for i = 1, select('#', ...) do shown[#shown + 1] = tostring((select(i, ...))) end " \
+    "end "                                                                                 \
+    "show(pcall(string.find, subject, pattern)) "                                          \
+    "show(pcall(string.match, subject, pattern, -3)) "                                     \
+    "show(pcall(string.gsub, subject, pattern, replacement)) "                             \
+    "local next_match = string.gmatch(subject, pattern) "                                  \
+    "for i = 1, 3 do show(pcall(next_match)) end "                                         \
+    "return table.concat(shown, '|')"
+
+static bool lua_itself_gives(Slice expected, const Slice args[static 3]) {
+    lua_State *lua = luaL_newstate();
+    luaL_openlibs(lua);
+    lua_newtable(lua);
+    for (int i = 0; i < 3; i++) {
+        lua_pushlstring(lua, args[i].data, args[i].size);
+        lua_rawseti(lua, -2, i + 1);
+    }
+    lua_setglobal(lua, "ARGV");
+    bool failed = luaL_dostring(lua, MATCHING);
+    Slice result;
+    result.data = lua_tolstring(lua, -1, &result.size);
+    bool agrees = !failed && slice_equal(result, expected);
+    lua_close(lua);
+    return agrees;
+}
+
+// An input is a subject, a pattern and a replacement, with a line each. They are kept short, since
+// matching can take exponential time.
+static void run_lua_pattern(Slice input) {
+    Slice args[3];
+    for (size_t i = 0; i < 3; i++) args[i] = slice_prefix(fuzz_take_until(&input, '\n'), 16);
+    instance_begin(false);
+    Slice reply = CALL(SLICE("EVAL"), SLICE(MATCHING), SLICE("0"), args[0], args[1], args[2]);
+    bool agrees = lua_itself_gives(reply_contents(reply), args);
+    ASSERT(agrees);
+    instance_end();
+}
+
+static void seed_lua_pattern() {
+    fuzz_add_seed(SLICE("key = (a(b))\n^(%w+)%s*=.-()$\n%2%1"));
+    fuzz_add_seed(SLICE("f(a(b)) 11\n%b()[^a-c%d]?\n%0%%"));
+    fuzz_add_seed(SLICE("THE the 22\n%f[%a](.)%1*\nx"));
+}
+
+FUZZ_TARGET(lua_pattern, .run = run_lua_pattern, .seed = seed_lua_pattern);

@@ -1,12 +1,15 @@
-// Requests, the log and the configuration file.
+// Requests and replies, the log and its manifest, the configuration file and ACL rules.
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/keyhash.h"
 #include "base/setting.h"
-#include "fuzz.h"
+#include "commands/acl_user.h"
+#include "instance.h"
 #include "persist/log_format.h"
+#include "persist/manifest.h"
+#include "resp/reader.h"
 #include "server/config_file.h"
 
 #define REQUESTS "*1\r\n$5\r\nMULTI\r\n*3\r\n$3\r\nSET\r\n$1\r\nk\r\n$0\r\n\r\n*1\r\n$4\r\nEXEC\r\n"
@@ -45,6 +48,28 @@ static void seed_resp() {
 
 FUZZ_TARGET(resp, .run = run_resp, .seed = seed_resp);
 
+// What is whole when it comes at once is whole when it comes in pieces, and can be walked.
+static void run_reply(Slice input) {
+    size_t step = 1 + fuzz_take_byte(&input) % 16;
+    RespProgress at_once = {}, in_pieces = {};
+    RespOutcome outcome = resp_scan(input, &at_once), later = RESP_PARTIAL;
+    for (size_t end = 0; later == RESP_PARTIAL && end < input.size;)
+        later = resp_scan(slice_prefix(input, end += step), &in_pieces);
+    ASSERT(outcome == later);
+    if (outcome != RESP_WHOLE) return;
+    Slice reply = resp_take_value(&input);
+    ASSERT(reply.size == at_once.size && reply.size == in_pieces.size);
+    while (reply.size > 0) keyhash(resp_take(&reply).text);
+}
+
+static void seed_reply() {
+    fuzz_add_seed(SLICE("0*5\r\n+OK\r\n-ERR a\r\n:-1\r\n$1\r\na\r\n*2\r\n$-1\r\n*-1\r\n"));
+    fuzz_add_seed(
+        SLICE("3|1\r\n_\r\n#t\r\n%2\r\n,1.5\r\n(12\r\n~1\r\n=5\r\ntxt:a\r\n>1\r\n!1\r\nE\r\n"));
+}
+
+FUZZ_TARGET(reply, .run = run_reply, .seed = seed_reply);
+
 static LogReader read_log(Slice bytes) {
     LogReader reader;
     log_reader_open(&reader, bytes, 0);
@@ -71,6 +96,38 @@ static void seed_log() {
 
 FUZZ_TARGET(log, .run = run_log, .seed = seed_log);
 
+// The path of a file in memory, which holds `contents` until the next call.
+static const char *file_with(Slice contents) {
+    static char path[32];
+    static int file;
+    if (!path[0]) {
+        file = memfd_create("input", MFD_CLOEXEC);
+        snprintf(path, sizeof path, "/proc/self/fd/%d", file);
+    }
+    bool is_written = ftruncate(file, 0) == 0 &&
+                      pwrite(file, contents.data, contents.size, 0) == (ssize_t)contents.size;
+    ASSERT(is_written);
+    return path;
+}
+
+// No part may lie outside the manifest's folder.
+static void run_manifest(Slice input) {
+    Manifest manifest = {};
+    Buffer error = {};
+    if (manifest_read(&manifest, file_with(input), &error))
+        VECTOR_EACH (&manifest.parts, part) ASSERT(!strchr(part->name, '/'));
+    else ASSERT(error.size > 0);
+    manifest_free(&manifest);
+    buffer_free(&error);
+}
+
+static void seed_manifest() {
+    fuzz_add_seed(SLICE("#ondol-log 1f\nfile a.1.base.rdb seq 1 type b\nfile \"a b\" seq 1 type h\n"
+                        "file a.2.incr.aof seq 2 type i startoffset 0\n"));
+}
+
+FUZZ_TARGET(manifest, .run = run_manifest, .seed = seed_manifest);
+
 // These directives act on the file system as soon as they are read.
 static bool reaches_files(Slice lines) {
     Slices words = {};
@@ -90,13 +147,7 @@ static bool reaches_files(Slice lines) {
 
 static void run_config(Slice input) {
     if (reaches_files(input)) return;
-    int file = memfd_create("config", MFD_CLOEXEC);
-    ssize_t written = write(file, input.data, input.size);
-    ASSERT(written == (ssize_t)input.size);
-    char path[32];
-    snprintf(path, sizeof path, "/proc/self/fd/%d", file);
-    config_load_file(path);
-    close(file);
+    config_load_file(file_with(input));
 
     Buffer shown = {};
     REGISTRY_EACH (ondol_settings, row) setting_format(*row, &shown);
@@ -116,3 +167,34 @@ static void seed_config() {
 }
 
 FUZZ_TARGET(config, .run = run_config, .seed = seed_config);
+
+// Appends the description of a user with these rules, which have spaces between them.
+static bool describe_user_with(Slice rules, Buffer *out) {
+    Slices words = {};
+    while (rules.size > 0) vector_push(&words, fuzz_take_until(&rules, ' '));
+    User *user = user_new(SLICE("u"));
+    bool is_valid = user_apply(user, instance_commands(), words.items, words.count, &(RuleError){});
+    user_describe(user, out);
+    user_release(user);
+    vector_free(&words);
+    return is_valid;
+}
+
+// What ACL SAVE writes of a user loads as the same user.
+static void run_acl(Slice input) {
+    Buffer saved = {}, loaded = {};
+    if (describe_user_with(input, &saved)) {
+        bool loads =
+            describe_user_with(slice_from(buffer_slice(&saved), strlen("user u ")), &loaded);
+        ASSERT(loads && slice_equal(buffer_slice(&saved), buffer_slice(&loaded)));
+    }
+    buffer_free(&saved);
+    buffer_free(&loaded);
+}
+
+static void seed_acl() {
+    fuzz_add_seed(SLICE("on >b <b nopass ~k* %R~c &d +@read -get +config|get +select|1 (~e +set)"));
+    fuzz_add_seed(SLICE("allkeys resetkeys allchannels +@all -@admin (%W~a) clearselectors reset"));
+}
+
+FUZZ_TARGET(acl, .run = run_acl, .seed = seed_acl);

@@ -157,3 +157,14 @@ def test_commands_with_subcommands_have_help(client, name):
     assert lines[0].startswith(name.upper()) and all(type(line) is str for line in lines)
     with raises(wrong_arity(f"{name}|help")):
         client.call(name, "HELP", "me")
+
+
+@pytest.mark.ondol_only
+def test_there_are_no_modules_to_load_and_no_debugger(client):
+    for words in (["MODULE", "LOAD", "x.so"], ["MODULE", "LOADEX", "x.so"],
+                  ["MODULE", "UNLOAD", "bf"]):
+        with raises("ERR Ondol loads and unloads no modules; bf and ReJSON are built in"):
+            client.call(*words)
+    assert client.script("DEBUG", "NO") == "OK"
+    with raises("ERR Ondol has no Lua debugger"):
+        client.script("DEBUG", "YES")

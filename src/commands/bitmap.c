@@ -116,8 +116,24 @@ static void clamp_to_bits(Indexes indexes, Bitmap bitmap, uint64_t *first, uint6
     *end *= (uint64_t)indexes.unit_bits;
 }
 
+// Scanning is quicker than copying.
+constexpr uint64_t BITS_PER_WORK = 8 * 2 * BYTES_PER_WORK;
+
+static size_t scanning_work(Bitmap bitmap, uint64_t bits) {
+    size_t work = bits / BITS_PER_WORK;
+    return bitmap.bytes ? work : MIN(work, int_set_count(&bitmap.ones));
+}
+
+// As bitmap_find. It gives up early if the call turns out to be heavy.
+static uint64_t find_bit(Call *call, Bitmap bitmap, bool bit, uint64_t first, uint64_t end) {
+    uint64_t reach = bitmap.bytes ? BITS_PER_WORK * call_work_limit(call) : end;
+    uint64_t found = bitmap_find(bitmap, bit, first, MIN(end, first + reach));
+    return call_is_heavy(call, bitmap.bytes ? (found - first) / BITS_PER_WORK : 0) ? end : found;
+}
+
 COMMAND(bitcount, .arity = -2, .flags = CMD_READONLY, .acl = ACL_BITMAP,
-        .keys = {KEY_AT(1, KEY_READS)}, .since = "2.6.0", .syntax = "key [start end [BYTE|BIT]]",
+        .keys = {KEY_AT(1, KEY_READS)}, .may_be_heavy = true, .since = "2.6.0",
+        .syntax = "key [start end [BYTE|BIT]]",
         .summary = "Counts the set bits of a string, or of a part of it.");
 
 static Replied cmd_bitcount(Call *call) {
@@ -131,11 +147,12 @@ static Replied cmd_bitcount(Call *call) {
 
     uint64_t first, end;
     clamp_to_bits(indexes, bitmap, &first, &end);
+    if (call_is_heavy(call, scanning_work(bitmap, end - first))) return REPLIED;
     return reply_int(call, (int64_t)bitmap_count(bitmap, first, end));
 }
 
 COMMAND(bitpos, .arity = -3, .flags = CMD_READONLY, .acl = ACL_BITMAP,
-        .keys = {KEY_AT(1, KEY_READS)}, .since = "2.8.7",
+        .keys = {KEY_AT(1, KEY_READS)}, .may_be_heavy = true, .since = "2.8.7",
         .syntax = "key bit [start [end [BYTE|BIT]]]",
         .summary = "Finds the first set or clear bit of a string, or of a part of it.");
 
@@ -152,14 +169,15 @@ static Replied cmd_bitpos(Call *call) {
 
     uint64_t first, end;
     clamp_to_bits(indexes, bitmap, &first, &end);
-    uint64_t found = bitmap_find(bitmap, bit, first, end);
+    uint64_t found = find_bit(call, bitmap, bit, first, end);
     // Without an end to the range, the zeros that follow the string count too.
     bool is_found = found < end || (bit == 0 && first < end && call->arg_count < 5);
     return reply_int(call, is_found ? (int64_t)found : -1);
 }
 
 COMMAND(bitscan, .arity = -3, .flags = CMD_READONLY, .acl = ACL_BITMAP,
-        .keys = {KEY_AT(1, KEY_READS)}, .since = "8.8.0", .syntax = "key cursor [COUNT count]",
+        .keys = {KEY_AT(1, KEY_READS)}, .may_be_heavy = true, .since = "8.8.0",
+        .syntax = "key cursor [COUNT count]",
         .summary = "Lists the offsets of set bits, in order. Only in Ondol.");
 
 static Replied cmd_bitscan(Call *call) {
@@ -170,10 +188,10 @@ static Replied cmd_bitscan(Call *call) {
     Key *key = arg_key(call, 1);
     if (!key_bitmap(call, key, &bitmap)) return REPLIED;
 
-    uint64_t end = 8 * bitmap.size, one = bitmap_find(bitmap, true, MIN(scan.cursor, end), end);
+    uint64_t end = 8 * bitmap.size, one = find_bit(call, bitmap, true, MIN(scan.cursor, end), end);
     for (; one < end && scan.replied < scan.count; scan.replied++) {
         reply_int(call, (int64_t)one);
-        one = bitmap_find(bitmap, true, one + 1, end);
+        one = call_is_heavy(call, 1) ? end : find_bit(call, bitmap, true, one + 1, end);
     }
     return scan_reply(call, &scan, one < end ? one : 0);
 }
@@ -196,33 +214,35 @@ static bool parse_operator(Call *call, size_t source_count, BitmapOperator *oper
 }
 
 // Takes over what bitmap_combine returned. A short string is better off inside its entry.
-static void store_result(Call *call, Key *key, Value result) {
-    bool is_short = result.form == VALUE_HEAP && result.size <= VALUE_PACKED_MAX;
-    key_overwrite(call, key, is_short ? value_string((Slice){result.data, result.size}) : result);
-    key_changed(call, key, NOTIFY_STRING, "set");
+static Replied store_result(Call *call, Value result, size_t size) {
+    bool is_short = result.form == VALUE_HEAP && size <= VALUE_PACKED_MAX;
+    call_store(call, (Result){.value = is_short ? value_string((Slice){result.data, size}) : result,
+                              .destination = 2,
+                              .size = (int64_t)size,
+                              .class = NOTIFY_STRING,
+                              .event = "set"});
     if (is_short) value_free(result);
+    return REPLIED;
 }
 
 static Replied combine_sources(Call *call, BitmapOperator operation, Bitmap *sources,
                                size_t count) {
-    size_t size = 0;
+    size_t size = 0, work = 0;
+    bool is_sparse = operation != BITMAP_NOT;
     for (size_t i = 0; i < count; i++) {
         if (!key_bitmap(call, arg_key_to_read(call, 3 + i), &sources[i])) return REPLIED;
         size = MAX(size, sources[i].size);
+        work += scanning_work(sources[i], 8 * sources[i].size);
+        is_sparse &= !sources[i].bytes;
     }
-    Key *destination = arg_key(call, 2);
-    if (size > 0) {
-        store_result(call, destination, bitmap_combine(operation, sources, count, size));
-    } else if (key_exists(destination)) {
-        key_delete(call, destination);
-        key_changed(call, destination, NOTIFY_GENERIC, "del");
-    }
-    return reply_int(call, (int64_t)size);
+    if (call_is_heavy(call, work + (is_sparse ? 0 : size / BYTES_PER_WORK))) return REPLIED;
+    Value result = size > 0 ? bitmap_combine(operation, sources, count, size) : value_none();
+    return store_result(call, result, size);
 }
 
 COMMAND(bitop, .arity = -4, .flags = CMD_WRITE | CMD_DENYOOM, .acl = ACL_BITMAP,
-        .keys = {KEY_AT(2, KEY_OVERWRITES), KEYS_RANGE(3, -1, 1, KEY_READS)}, .since = "2.6.0",
-        .syntax = "<AND|OR|XOR|NOT|DIFF|DIFF1|ANDOR|ONE> destkey key ...",
+        .keys = {KEY_AT(2, KEY_OVERWRITES), KEYS_RANGE(3, -1, 1, KEY_READS)}, .may_be_heavy = true,
+        .since = "2.6.0", .syntax = "<AND|OR|XOR|NOT|DIFF|DIFF1|ANDOR|ONE> destkey key ...",
         .summary = "Combines strings bit by bit and stores the result.");
 
 static Replied cmd_bitop(Call *call) {

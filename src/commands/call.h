@@ -15,11 +15,14 @@ struct Call {
     Session *session;
     RespWriter out;
     uint32_t flags; // The command's.
+    uint32_t work;  // With `is_heavy` and `attempts`, heavy.h's.
     int64_t now_ms;
     struct Waiter *waiter; // Set when a blocked command runs again.
     bool nested;           // Inside EXEC or a script, where nothing may wait.
     bool scripted;         // A script has called it.
     bool changed, journalled, failed;
+    bool is_heavy;    // It is to be run again on a helper thread, and this run does not count.
+    uint8_t attempts; // How often its keys have changed under a helper.
 };
 
 // A call that has no keys planned and replies to the session.

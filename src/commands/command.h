@@ -155,6 +155,8 @@ typedef struct Command {
     // Optional: an argument to prefetch inside the first key's value, as HGET's field.
     uint8_t member;
     Channels channels;
+    bool may_be_heavy;  // It can move to a helper thread; see heavy.h.
+    bool only_replaces; // A write that sets or deletes whole values, and so can leave one pinned.
     // Optional, where `keys` cannot say it: appends every key that the handler may open. It gets
     // arguments that satisfy the arity and may be wrong in any other way.
     void (*find_keys)(const Slice *args, size_t count, KeyRefs *keys);
@@ -213,6 +215,11 @@ Replied command_help(Call *call);
 static inline bool command_accepts(const Command *command, size_t arg_count) {
     return command->arity > 0 ? arg_count == (size_t)command->arity
                               : arg_count >= (size_t)-command->arity;
+}
+
+// For a write or a script: whether it needs the values of its keys unpinned.
+static inline bool command_changes_in_place(const Command *command) {
+    return !command->only_replaces && !command->may_be_heavy;
 }
 
 // The flags by which a request is locked for.

@@ -7,12 +7,14 @@
 #define COMMAND_GROUP "generic"
 
 COMMAND(dump, .arity = 2, .flags = CMD_READONLY, .acl = ACL_KEYSPACE,
-        .keys = {KEY_AT(1, KEY_READS)}, .tips = "nondeterministic_output", .since = "2.6.0",
-        .syntax = "key", .summary = "Gives a key's value in the form that RESTORE takes.");
+        .keys = {KEY_AT(1, KEY_READS)}, .tips = "nondeterministic_output", .may_be_heavy = true,
+        .since = "2.6.0", .syntax = "key",
+        .summary = "Gives a key's value in the form that RESTORE takes.");
 
 static Replied cmd_dump(Call *call) {
     const Key *key = arg_key(call, 1);
     if (!key_exists(key)) return reply_null(call);
+    if (call_is_heavy_value(call, key->value)) return REPLIED;
     Buffer *payload = &call->executor->scratch;
     payload->size = 0;
     rdb_payload_write(key->value, payload);
@@ -75,26 +77,31 @@ static void restore_usage(Call *call, Key *key, const RestoreOptions *options) {
 
 #define RESTORE_ROW                                                                        \
     .arity = -4, .acl = ACL_KEYSPACE | ACL_DANGEROUS, .keys = {KEY_AT(1, KEY_OVERWRITES)}, \
+    .may_be_heavy = true,                                                                  \
     .syntax = "key ttl serialized-value [REPLACE] [ABSTTL] [IDLETIME seconds] [FREQ frequency]"
 
 COMMAND(restore, RESTORE_ROW, .flags = CMD_WRITE | CMD_DENYOOM, .since = "2.6.0",
         .summary = "Creates a key from what DUMP gave, here or on Redis or Valkey.");
 
-static Replied cmd_restore(Call *call) {
-    RestoreOptions options;
-    if (!parse_restore_options(call, &options)) return REPLIED;
-    Key *key = arg_key(call, 1);
-    if (key_exists(key) && !options.replaces)
-        return reply_error(call, "BUSYKEY Target key name already exists.");
-    int64_t deadline_ms;
-    char room[VALUE_PACKED_MAX];
-    Value value;
-    if (!parse_deadline(call, options.is_absolute, &deadline_ms) ||
-        !parse_payload(call, room, &value))
-        return REPLIED;
+static bool check_request(Call *call, RestoreOptions *options, int64_t *deadline_ms) {
+    if (!parse_restore_options(call, options)) return false;
+    if (key_exists(arg_key(call, 1)) && !options->replaces)
+        return refuse(call, "BUSYKEY Target key name already exists.");
+    return parse_deadline(call, options->is_absolute, deadline_ms);
+}
 
+// It checks again, since the key and the time may have changed while a helper read the payload.
+static Replied place_value(Call *call, const Result *result) {
+    Value value = result->value;
+    Key *key = arg_key(call, 1);
+    RestoreOptions options;
+    int64_t deadline_ms;
+    if (!check_request(call, &options, &deadline_ms)) {
+        store_discard(call->executor->access, key, value);
+        return REPLIED;
+    }
     if (call_is_past(call, deadline_ms)) {
-        value_free(value);
+        store_discard(call->executor->access, key, value);
         if (!key_exists(key)) return reply_ok(call);
         key_delete(call, key);
         key_changed(call, key, NOTIFY_GENERIC, "del");
@@ -108,6 +115,17 @@ static Replied cmd_restore(Call *call) {
         JOURNAL(call, SLICE("RESTORE"), key->name, slice_from_int64(&(Digits){}, deadline_ms),
                 arg(call, 3), SLICE("REPLACE"), SLICE("ABSTTL"));
     return reply_ok(call);
+}
+
+static Replied cmd_restore(Call *call) {
+    constexpr int BYTES_PER_WORK_TO_READ = 8;
+    char room[VALUE_PACKED_MAX];
+    Value value;
+    if (!check_request(call, &(RestoreOptions){}, &(int64_t){}) ||
+        call_is_heavy(call, arg(call, 3).size / BYTES_PER_WORK_TO_READ) ||
+        !parse_payload(call, room, &value))
+        return REPLIED;
+    return call_finish(call, place_value, (Result){.value = value});
 }
 
 COMMAND_ROW(restore_asking, RESTORE_ROW, .name = "restore-asking", .run = cmd_restore,

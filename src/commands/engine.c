@@ -3,6 +3,7 @@
 #include "base/setting.h"
 #include "commands/acl.h"
 #include "commands/alarms.h"
+#include "commands/errand.h"
 #include "commands/executor.h"
 #include "commands/hotkeys.h"
 #include "commands/janitor.h"
@@ -50,6 +51,7 @@ Engine *engine_new(uint32_t range_count, struct Server *server) {
 }
 
 void engine_free(Engine *engine) {
+    errands_free(engine->errands);
     leases_free(engine->leases, engine->executors.items[0]);
     VECTOR_EACH (&engine->executors, executor) executor_free(*executor);
     vector_free(&engine->executors);

@@ -42,6 +42,7 @@ typedef struct Engine {
     struct Hotkeys *hotkeys;
     struct Leases *leases;
     struct Reaper *reaper;
+    struct Errands *errands; // Null where heavy commands run like any other.
     struct MemoryLimit *memory;
     struct Janitor *janitor;
     struct Alarms *retries; // Of blocked commands; the first executor looks after them.

@@ -9,6 +9,9 @@
 // Between looks at the clock, and so at most for one hold of a lock.
 constexpr int BUCKETS_AT_ONCE = 16;
 
+// Fields that cannot be removed yet are tried again after this.
+constexpr int POSTPONE_MS = 10;
+
 // Blocked commands that asked to be retried share the first range's timer.
 static int64_t next_retry_ms(const Executor *executor, uint32_t range) {
     return range == 0 ? blocking_next_retry_ms(executor) : NEVER;
@@ -39,8 +42,9 @@ static void expire_keys(Executor *executor, const DueKeys *due) {
     const char *name = due->names.data;
     VECTOR_EACH (&due->sizes, size) {
         Key *key = key_open(&call, due->db, (Slice){name, *size});
-        hash_expire_batch(&call, key);
-        if (key_exists(key)) store_commit(executor->access, key);
+        if (!hash_expire_batch(&call, key))
+            store_postpone(executor->access, key, call.now_ms + POSTPONE_MS);
+        else if (key_exists(key)) store_commit(executor->access, key);
         keys_close(&call);
         executor_end_unit(executor);
         name += *size;

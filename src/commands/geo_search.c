@@ -130,12 +130,18 @@ static bool parse_options(Call *call, size_t at, Search *search) {
     return true;
 }
 
-static void find_hits(const Search *search, GeoHits *hits) {
-    if (zset_count(&search->zset) == 0) return;
+// False if the call is heavy.
+static bool find_hits(Call *call, const Search *search, GeoHits *hits) {
+    constexpr int WORK_PER_POINT = 2;
+    if (zset_count(&search->zset) == 0) return true;
     size_t limit = search->count ? (size_t)search->count : SIZE_MAX;
-    geo_search(&search->zset, &search->area, search->takes_any ? limit : SIZE_MAX, hits);
+    GeoLimits limits = {.hits = search->takes_any ? limit : SIZE_MAX,
+                        .points = call_work_limit(call) / WORK_PER_POINT + 1};
+    size_t points = geo_search(&search->zset, &search->area, limits, hits);
+    if (call_is_heavy(call, WORK_PER_POINT * points)) return false;
     if (search->order != ORDER_NONE || (search->count && !search->takes_any))
         geo_sort(hits, search->order == ORDER_FARTHEST, limit);
+    return true;
 }
 
 static Replied reply_hits(Call *call, const Search *search, const GeoHits *hits) {
@@ -159,7 +165,7 @@ static Replied store_hits(Call *call, const Search *search, const GeoHits *hits)
     }
     scored_sort(items, hits->count);
     const char *event = search->is_radius_command ? "georadiusstore" : "geosearchstore";
-    store_scored(call, arg_key(call, search->destination), items, hits->count, event);
+    store_scored(call, search->destination, items, hits->count, event);
     mem_free(items);
     return REPLIED;
 }
@@ -167,9 +173,8 @@ static Replied store_hits(Call *call, const Search *search, const GeoHits *hits)
 static Replied run(Call *call, size_t first_option, Search *search) {
     if (!parse_options(call, first_option, search)) return REPLIED;
     GeoHits hits = {};
-    find_hits(search, &hits);
-    if (search->destination) store_hits(call, search, &hits);
-    else reply_hits(call, search, &hits);
+    if (find_hits(call, search, &hits))
+        (search->destination ? store_hits : reply_hits)(call, search, &hits);
     vector_free(&hits);
     return REPLIED;
 }
@@ -184,7 +189,7 @@ static Replied run(Call *call, size_t first_option, Search *search) {
 #define STORING " [<STORE storekey|STOREDIST storedistkey>]"
 
 COMMAND(geosearch, .arity = -7, .flags = CMD_READONLY, .acl = ACL_GEO,
-        .keys = {KEY_AT(1, KEY_READS)}, .since = "6.2.0",
+        .keys = {KEY_AT(1, KEY_READS)}, .may_be_heavy = true, .since = "6.2.0",
         .syntax = "key " AREA " " CHOICE " " DETAILS,
         .summary = "Lists the members inside a circle or a box.");
 
@@ -194,8 +199,8 @@ static Replied cmd_geosearch(Call *call) {
 }
 
 COMMAND(geosearchstore, .arity = -8, .flags = CMD_WRITE | CMD_DENYOOM, .acl = ACL_GEO,
-        .keys = {KEY_AT(1, KEY_OVERWRITES), KEY_AT(2, KEY_READS)}, .since = "6.2.0",
-        .syntax = "destination source " AREA " " CHOICE " [STOREDIST]",
+        .keys = {KEY_AT(1, KEY_OVERWRITES), KEY_AT(2, KEY_READS)}, .may_be_heavy = true,
+        .since = "6.2.0", .syntax = "destination source " AREA " " CHOICE " [STOREDIST]",
         .summary = "Stores the members inside a circle or a box.");
 
 static Replied cmd_geosearchstore(Call *call) {
@@ -215,7 +220,7 @@ static void find_radius_keys(const Slice *args, size_t count, KeyRefs *keys) {
 COMMAND(georadius, .arity = -6, .flags = CMD_WRITE | CMD_DENYOOM, .acl = ACL_GEO,
         .keys = {KEY_AT(1, KEY_READS), KEYS_AFTER("STORE", 6, 0, 0, KEY_OVERWRITES),
                  KEYS_AFTER("STOREDIST", 6, 0, 0, KEY_OVERWRITES)},
-        .find_keys = find_radius_keys, .since = "3.2.0",
+        .find_keys = find_radius_keys, .may_be_heavy = true, .since = "3.2.0",
         .syntax = "key longitude latitude " RADIUS STORING,
         .replaced_by = "GEOSEARCH or GEOSEARCHSTORE with BYRADIUS",
         .summary = "Lists or stores the members within a distance of a point.");
@@ -228,7 +233,7 @@ static Replied cmd_georadius(Call *call) {
 }
 
 COMMAND(georadius_ro, .arity = -6, .flags = CMD_READONLY, .acl = ACL_GEO,
-        .keys = {KEY_AT(1, KEY_READS)}, .since = "3.2.10",
+        .keys = {KEY_AT(1, KEY_READS)}, .may_be_heavy = true, .since = "3.2.10",
         .syntax = "key longitude latitude " RADIUS, .replaced_by = "GEOSEARCH with BYRADIUS",
         .summary = "Lists the members within a distance of a point.");
 
@@ -237,7 +242,8 @@ static Replied cmd_georadius_ro(Call *call) { return cmd_georadius(call); }
 COMMAND(georadiusbymember, .arity = -5, .flags = CMD_WRITE | CMD_DENYOOM, .acl = ACL_GEO,
         .keys = {KEY_AT(1, KEY_READS), KEYS_AFTER("STORE", 5, 0, 0, KEY_OVERWRITES),
                  KEYS_AFTER("STOREDIST", 5, 0, 0, KEY_OVERWRITES)},
-        .find_keys = find_radius_keys, .since = "3.2.0", .syntax = "key member " RADIUS STORING,
+        .find_keys = find_radius_keys, .may_be_heavy = true, .since = "3.2.0",
+        .syntax = "key member " RADIUS STORING,
         .replaced_by = "GEOSEARCH or GEOSEARCHSTORE with FROMMEMBER and BYRADIUS",
         .summary = "Lists or stores the members within a distance of a member.");
 
@@ -250,8 +256,8 @@ static Replied cmd_georadiusbymember(Call *call) {
 }
 
 COMMAND(georadiusbymember_ro, .arity = -5, .flags = CMD_READONLY, .acl = ACL_GEO,
-        .keys = {KEY_AT(1, KEY_READS)}, .since = "3.2.10", .syntax = "key member " RADIUS,
-        .replaced_by = "GEOSEARCH with FROMMEMBER and BYRADIUS",
+        .keys = {KEY_AT(1, KEY_READS)}, .may_be_heavy = true, .since = "3.2.10",
+        .syntax = "key member " RADIUS, .replaced_by = "GEOSEARCH with FROMMEMBER and BYRADIUS",
         .summary = "Lists the members within a distance of a member.");
 
 static Replied cmd_georadiusbymember_ro(Call *call) { return cmd_georadiusbymember(call); }

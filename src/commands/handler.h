@@ -4,5 +4,6 @@
 #include "commands/args.h"
 #include "commands/call.h"
 #include "commands/command.h"
+#include "commands/heavy.h"
 #include "commands/key.h"
 #include "commands/reply.h"

@@ -229,7 +229,7 @@ constexpr int VALUES = 1 << 1;
 
 static Replied reply_every_field(Call *call, unsigned parts) {
     Hash hash;
-    if (!arg_hash(call, &hash)) return REPLIED;
+    if (!arg_hash(call, &hash) || call_is_heavy(call, hash_count(&hash))) return REPLIED;
     int64_t now_ms = hash_now_ms(call);
     size_t count = count_unexpired(&hash, now_ms);
     if (parts == (NAMES | VALUES)) reply_map(call, count);
@@ -238,26 +238,31 @@ static Replied reply_every_field(Call *call, unsigned parts) {
     for (TableWalk walk = table_walk(&hash.table); table_next(&walk, &field);) {
         if (hash_field_is_expired(&field, now_ms)) continue;
         if (parts & NAMES) reply_bulk(call, field.key);
-        if (parts & VALUES) reply_string(call, field.value);
+        if (!(parts & VALUES)) continue;
+        if (call_is_heavy_with(call, field.value.size)) break;
+        reply_string(call, field.value);
     }
     return REPLIED;
 }
 
 COMMAND(hgetall, .arity = 2, .flags = CMD_READONLY | CMD_LINEAR, .acl = ACL_HASH,
-        .keys = {KEY_AT(1, KEY_READS)}, .tips = "nondeterministic_output_order", .since = "2.0.0",
-        .syntax = "key", .summary = "Gives every field with its value.");
+        .keys = {KEY_AT(1, KEY_READS)}, .tips = "nondeterministic_output_order",
+        .may_be_heavy = true, .since = "2.0.0", .syntax = "key",
+        .summary = "Gives every field with its value.");
 
 static Replied cmd_hgetall(Call *call) { return reply_every_field(call, NAMES | VALUES); }
 
 COMMAND(hkeys, .arity = 2, .flags = CMD_READONLY | CMD_LINEAR, .acl = ACL_HASH,
-        .keys = {KEY_AT(1, KEY_READS)}, .tips = "nondeterministic_output_order", .since = "2.0.0",
-        .syntax = "key", .summary = "Gives the name of every field.");
+        .keys = {KEY_AT(1, KEY_READS)}, .tips = "nondeterministic_output_order",
+        .may_be_heavy = true, .since = "2.0.0", .syntax = "key",
+        .summary = "Gives the name of every field.");
 
 static Replied cmd_hkeys(Call *call) { return reply_every_field(call, NAMES); }
 
 COMMAND(hvals, .arity = 2, .flags = CMD_READONLY | CMD_LINEAR, .acl = ACL_HASH,
-        .keys = {KEY_AT(1, KEY_READS)}, .tips = "nondeterministic_output_order", .since = "2.0.0",
-        .syntax = "key", .summary = "Gives the value of every field.");
+        .keys = {KEY_AT(1, KEY_READS)}, .tips = "nondeterministic_output_order",
+        .may_be_heavy = true, .since = "2.0.0", .syntax = "key",
+        .summary = "Gives the value of every field.");
 
 static Replied cmd_hvals(Call *call) { return reply_every_field(call, VALUES); }
 
@@ -290,6 +295,7 @@ static Replied reply_picks(Call *call, Picker *picker, bool has_count, int64_t c
            width = picker->with_values && !call->out.resp3 ? 2 : 1;
     if (size == 0) return has_count ? reply_array(call, 0) : reply_null(call);
     if (!has_count) return reply_any(picker), REPLIED;
+    if (picks_are_heavy(call, count, size)) return REPLIED;
     if (count < 0) return reply_repeating_picks(call, -count, width, reply_any, picker);
     reply_array(call, MIN((size_t)count, size) * width);
     hash_sample(&picker->hash, &call->executor->rng, count, reply_picked, picker);
@@ -297,8 +303,8 @@ static Replied reply_picks(Call *call, Picker *picker, bool has_count, int64_t c
 }
 
 COMMAND(hrandfield, .arity = -2, .flags = CMD_READONLY, .acl = ACL_HASH,
-        .keys = {KEY_AT(1, KEY_READS)}, .tips = "nondeterministic_output", .since = "6.2.0",
-        .syntax = "key [count [WITHVALUES]]",
+        .keys = {KEY_AT(1, KEY_READS)}, .tips = "nondeterministic_output", .may_be_heavy = true,
+        .since = "6.2.0", .syntax = "key [count [WITHVALUES]]",
         .summary = "Picks fields at random: distinct ones, or any if the count is negative.");
 
 static Replied cmd_hrandfield(Call *call) {
@@ -332,7 +338,7 @@ static size_t scan_bucket(Call *call, Scan *scan, const Hash *hash, uint32_t *cu
 }
 
 COMMAND(hscan, .arity = -3, .flags = CMD_READONLY, .acl = ACL_HASH, .keys = {KEY_AT(1, KEY_READS)},
-        .tips = "nondeterministic_output", .since = "2.8.0",
+        .tips = "nondeterministic_output", .may_be_heavy = true, .since = "2.8.0",
         .syntax = "key cursor [MATCH pattern] [COUNT count] [NOVALUES]",
         .summary = "Gives some fields with their values, and the cursor for the next call.");
 
@@ -342,6 +348,7 @@ static Replied cmd_hscan(Call *call) {
     if (!scan_parse_cursor(call, 2, &scan) || !arg_hash(call, &hash)) return REPLIED;
     if (hash_count(&hash) == 0) return scan_reply(call, &scan, 0);
     if (!scan_parse_options(call, 3, SCAN_MATCH | SCAN_NOVALUES, &scan)) return REPLIED;
+    if (scan_is_heavy(call, &scan, hash_count(&hash))) return REPLIED;
     uint32_t cursor = (uint32_t)scan.cursor;
     size_t met = 0;
     do {

@@ -24,10 +24,13 @@ static void record_expiry(void *context, const Entry *field) {
     expiry->call->executor->stats.expired_subkeys++;
 }
 
-static NOINLINE void expire_due(Call *call, Key *key, size_t limit) {
-    store_will_change(call->executor->access, key);
+static NOINLINE bool expire_due(Call *call, Key *key, size_t limit) {
+    Access *access = call->executor->access;
+    if (!call_may_expire(call) || !store_prepare_change(access, key->db, key->name, key->hash))
+        return false;
     if (hash_expire(handle_of(key), call->now_ms, limit, record_expiry, &(Expiry){call, key}))
         key_changed_aside(call, key, NOTIFY_HASH, "hexpired");
+    return true;
 }
 
 static NOINLINE void expire_named(Call *call, Key *key, Fields fields) {
@@ -43,8 +46,8 @@ static NOINLINE void expire_named(Call *call, Key *key, Fields fields) {
     if (removed) key_changed_aside(call, key, NOTIFY_HASH, "hexpired");
 }
 
-void hash_expire_batch(Call *call, Key *key) {
-    if (has_due_fields(call, key) && call_may_expire(call)) expire_due(call, key, EXPIRED_AT_ONCE);
+bool hash_expire_batch(Call *call, Key *key) {
+    return !has_due_fields(call, key) || expire_due(call, key, EXPIRED_AT_ONCE);
 }
 
 bool arg_hash_key(Call *call, Key **key) {
@@ -70,9 +73,9 @@ static void copy_unexpired(const Call *call, Hash hash, Hash *copy) {
 bool arg_unexpired_hash(Call *call, Hash *hash, Hash *copy) {
     Key *key;
     if (!arg_hash_key(call, &key)) return false;
-    bool is_copied = has_due_fields(call, key) && !call_may_expire(call);
+    if (has_due_fields(call, key) && call_is_heavy_value(call, key->value)) return false;
+    bool is_copied = has_due_fields(call, key) && !expire_due(call, key, SIZE_MAX);
     if (is_copied) copy_unexpired(call, hash_of(key->value), copy);
-    else if (has_due_fields(call, key)) expire_due(call, key, SIZE_MAX);
     *hash = is_copied ? *copy : hash_of(key->value);
     return true;
 }

@@ -31,8 +31,9 @@ static inline int64_t hash_now_ms(const Call *call) {
 // For writing: the hash of a key from arg_hash_key, in which none of `fields` is expired.
 Hash *hash_for_writing(Call *call, Key *key, Fields fields);
 
-// Removes a batch of expired fields, if the key holds a hash that has any.
-void hash_expire_batch(Call *call, Key *key);
+// Removes a batch of expired fields, if the key holds a hash that has any. False if they have to
+// stay for now, as they do while the hash is pinned.
+bool hash_expire_batch(Call *call, Key *key);
 
 // Names a field in the subkey notification of the next event.
 static inline void hash_note_field(Call *call, Slice name) {

@@ -166,6 +166,7 @@ static Replied run_json_arrtrim(JsonRequest *request) {
 }
 
 static bool reply_position(JsonRequest *request, const Json *array) {
+    if (call_is_heavy(request->call, json_count(array))) return false;
     int64_t count = count_of(array);
     size_t first = (size_t)clamp(request->start, count, count);
     size_t end = (size_t)(request->stop ? clamp(request->stop, count, count) : count);
@@ -224,6 +225,7 @@ static Replied run_json_objlen(JsonRequest *request) {
 }
 
 static bool reply_names(JsonRequest *request, const Json *object) {
+    if (call_is_heavy(request->call, json_count(object))) return false;
     reply_array(request->call, json_count(object));
     for (JsonWalk at = json_walk(object); json_next(&at);) reply_bulk(request->call, at.name);
     return true;

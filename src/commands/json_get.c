@@ -29,8 +29,15 @@ static bool reply_matches(JsonRequest *request) {
     return true;
 }
 
+// Any other path has been counted as going through the whole document.
+static bool matches_are_heavy(JsonRequest *request) {
+    return request->path.is_static && request->matches.count > 0 &&
+           json_request_is_heavy(request, request->matches.items[0].value);
+}
+
 static bool match_path(JsonRequest *request, Slice path) {
-    return json_request_path(request, path) && json_request_match(request);
+    return json_request_path(request, path) && json_request_match(request) &&
+           !matches_are_heavy(request);
 }
 
 static bool print_path(JsonRequest *request, JsonPrinter *printer, Slice path, bool is_legacy) {
@@ -108,8 +115,8 @@ static Replied run_json_get(JsonRequest *request) {
 }
 
 JSON_COMMAND(json_mget, .name = "json.mget", .arity = -3, .flags = CMD_READONLY | CMD_MODULE,
-             .acl = ACL_JSON, .keys = {KEYS_RANGE(1, -2, 1, KEY_READS)}, .since = "8.0.0",
-             .syntax = "key ... path",
+             .acl = ACL_JSON, .keys = {KEYS_RANGE(1, -2, 1, KEY_READS)}, .may_be_heavy = true,
+             .since = "8.0.0", .syntax = "key ... path",
              .summary = "Gives the values at one path in several documents.");
 
 static Replied run_json_mget(JsonRequest *request) {
@@ -124,6 +131,7 @@ static Replied run_json_mget(JsonRequest *request) {
             continue;
         }
         if (!json_request_key(request, i) || !json_request_match(request)) break;
+        if (matches_are_heavy(request)) continue;
         JsonPrinter printer = json_reply_printer(request);
         if (!print_matches(request, &printer, request->path.is_legacy)) reply_null(call);
         else if (!json_reply_printed(request, &printer)) break;
@@ -163,6 +171,7 @@ JSON_COMMAND(json_resp, .name = "json.resp", .arity = -2, JSON_READS, .since = "
 static Replied run_json_resp(JsonRequest *request) {
     if (!json_request_find_last(request, 2)) return REPLIED;
     if (!request->document) return reply_null(request->call);
+    if (matches_are_heavy(request)) return REPLIED;
     request->format = FORMAT_RESP;
     if (!request->path.is_legacy) return reply_matches(request), REPLIED;
     if (request->matches.count == 0) return reply_error(request->call, ERR_JSON_NO_PATH);

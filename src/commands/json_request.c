@@ -52,8 +52,10 @@ bool json_request_path(JsonRequest *request, Slice text) {
 
 bool json_request_match(JsonRequest *request) {
     request->matches.count = 0;
-    return !request->document ||
-           json_query(&request->path, request->document->root, &request->budget,
+    if (!request->document) return true;
+    if (!request->path.is_static && json_request_is_heavy(request, request->document->root))
+        return false;
+    return json_query(&request->path, request->document->root, &request->budget,
                       &request->matches) ||
            json_refuse(request, ERR_JSON_TOO_MUCH_WORK);
 }

@@ -14,8 +14,9 @@
 #define ERR_JSON_TOO_MUCH_WORK "ERR the path takes more work than the limit for this document"
 #define ERR_JSON_REPLY_TOO_LARGE "ERR the reply is larger than the limit for this document"
 
-#define JSON_READS \
-    .flags = CMD_READONLY | CMD_MODULE, .acl = ACL_JSON, .keys = {KEY_AT(1, KEY_READS)}
+#define JSON_READS                                                                       \
+    .flags = CMD_READONLY | CMD_MODULE, .acl = ACL_JSON, .keys = {KEY_AT(1, KEY_READS)}, \
+    .may_be_heavy = true
 #define JSON_WRITES(more) \
     .flags = CMD_WRITE | CMD_MODULE | (more), .acl = ACL_JSON, .keys = {KEY_AT(1, KEY_MODIFIES)}
 
@@ -60,6 +61,12 @@ Replied json_request_run(Call *call, JsonHandler *handler); // Between those two
 
 // The same for a command in which nothing may follow the path.
 [[nodiscard]] bool json_request_find_last(JsonRequest *request, size_t path_index);
+
+// As call_is_heavy, for going through all of a value.
+[[nodiscard]] static inline bool json_request_is_heavy(JsonRequest *request, const Json *value) {
+    constexpr int BYTES_PER_ELEMENT = 16;
+    return call_is_heavy(request->call, json_memory(value) / BYTES_PER_ELEMENT);
+}
 
 void json_request_use(JsonRequest *request, JsonDocument *document); // With a fresh budget.
 

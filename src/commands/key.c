@@ -53,6 +53,12 @@ static void note_use(const Call *call, const Key *key) {
     else usage_record(key, call->flags & CMD_WRITE, executor->now_ms, &executor->rng);
 }
 
+static NOINLINE void prepare_write(const Call *call, Key *key) {
+    Access *access = call->executor->access;
+    if (command_changes_in_place(call->command)) store_will_change(access, key);
+    else store_will_delete(access, key);
+}
+
 static OpenKey *open_first_time(Call *call, uint32_t db, Slice name, uint64_t hash,
                                 const Guess *guess) {
     Executor *executor = call->executor;
@@ -64,7 +70,7 @@ static OpenKey *open_first_time(Call *call, uint32_t db, Slice name, uint64_t ha
     if (call_has_expired(call, key->deadline_ms)) expire(call, key);
     else if (key->stored && counts_as_use(call)) note_use(call, key);
     if (call->flags & CMD_WRITE) {
-        store_will_change(executor->access, key);
+        if (UNLIKELY(store_is_guarded(executor->access->store))) prepare_write(call, key);
         if (!key_exists(key) && UNLIKELY(interests_near(executor->access, hash)))
             lease_note_write(call, key);
     }

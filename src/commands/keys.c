@@ -9,7 +9,7 @@
 
 COMMAND(del, .arity = -2, .flags = CMD_WRITE | CMD_LINEAR, .acl = ACL_KEYSPACE,
         .keys = {KEYS_RANGE(1, -1, 1, KEY_RM | KEY_DELETE)}, .tips = SUMMED_OVER_SHARDS,
-        .since = "1.0.0", .syntax = "key ...",
+        .only_replaces = true, .since = "1.0.0", .syntax = "key ...",
         .summary = "Deletes keys, and counts those that existed.");
 
 static Replied cmd_del(Call *call) {
@@ -28,7 +28,8 @@ static Replied cmd_del(Call *call) {
 
 COMMAND_ROW(unlink, .run = cmd_del, .arity = -2, .flags = CMD_WRITE | CMD_FAST, .acl = ACL_KEYSPACE,
             .keys = {KEYS_RANGE(1, -1, 1, KEY_RM | KEY_DELETE)}, .tips = SUMMED_OVER_SHARDS,
-            .since = "4.0.0", .syntax = "key ...", .summary = "Deletes keys, as DEL does.");
+            .only_replaces = true, .since = "4.0.0", .syntax = "key ...",
+            .summary = "Deletes keys, as DEL does.");
 
 COMMAND(exists, .arity = -2, .flags = CMD_READONLY | CMD_FAST | CMD_NO_TOUCH, .acl = ACL_KEYSPACE,
         .keys = {KEYS_RANGE(1, -1, 1, KEY_RO)}, .tips = SUMMED_OVER_SHARDS, .since = "1.0.0",
@@ -111,9 +112,21 @@ static Replied cmd_move(Call *call) {
 }
 
 COMMAND(copy, .arity = -3, .flags = CMD_WRITE | CMD_DENYOOM, .acl = ACL_KEYSPACE,
-        .keys = {KEY_AT(1, KEY_READS), KEY_AT(2, KEY_OVERWRITES)}, .since = "6.2.0",
-        .syntax = "source destination [DB destination-db] [REPLACE]",
+        .keys = {KEY_AT(1, KEY_READS), KEY_AT(2, KEY_OVERWRITES)}, .may_be_heavy = true,
+        .since = "6.2.0", .syntax = "source destination [DB destination-db] [REPLACE]",
         .summary = "Copies a key, with its deadline.");
+
+static Replied place_copy(Call *call, const Result *copy) {
+    const Key *from = key_open(call, call->session->db, arg(call, 1));
+    Key *to = key_open(call, copy->db, arg(call, 2));
+    if (key_exists(to) && !copy->replaces) { // It was made while a helper was copying.
+        store_discard(call->executor->access, to, copy->value);
+        return reply_int(call, 0);
+    }
+    arrival_notify(call, key_receive(call, to, copy->value, from->deadline_ms, from->is_relative),
+                   "copy_to");
+    return reply_int(call, 1);
+}
 
 static Replied cmd_copy(Call *call) {
     uint32_t db = call->session->db;
@@ -129,10 +142,9 @@ static Replied cmd_copy(Call *call) {
 
     Key *from = arg_key_to_read(call, 1), *to = key_open(call, db, arg(call, 2));
     if (!key_exists(from) || (key_exists(to) && !replace)) return reply_int(call, 0);
+    if (call_is_heavy_value(call, from->value)) return REPLIED;
     Value copy = value_type(from->value)->copy(from->value);
-    arrival_notify(call, key_receive(call, to, copy, from->deadline_ms, from->is_relative),
-                   "copy_to");
-    return reply_int(call, 1);
+    return call_finish(call, place_copy, (Result){.value = copy, .db = db, .replaces = replace});
 }
 
 CONTAINER(object, .since = "2.2.3", .summary = "Tells how a key's value is stored.");

@@ -8,6 +8,15 @@ static const Database *current_database(const Call *call) {
     return store_database(call->executor->engine->store, call->session->db);
 }
 
+static uint32_t partition_count(const Call *call) {
+    return call->executor->engine->store->partition_count;
+}
+
+static const Table *roam_to_table(Call *call, uint32_t partition) {
+    call_roam_to(call, partition);
+    return &current_database(call)->tables[partition];
+}
+
 // Adds the wanted keys to the reply, and returns how many it looked at.
 static size_t add_keys(Call *call, Scan *scan, TableWalk walk) {
     size_t seen = 0;
@@ -20,46 +29,54 @@ static size_t add_keys(Call *call, Scan *scan, TableWalk walk) {
 }
 
 COMMAND(keys, .arity = 2, .flags = CMD_READONLY | CMD_ROAMS, .acl = ACL_KEYSPACE | ACL_DANGEROUS,
-        .tips = "request_policy:all_shards nondeterministic_output_order", .since = "1.0.0",
-        .syntax = "pattern", .summary = "Lists every key that matches a pattern.");
+        .tips = "request_policy:all_shards nondeterministic_output_order", .may_be_heavy = true,
+        .since = "1.0.0", .syntax = "pattern",
+        .summary = "Lists every key that matches a pattern.");
 
 static Replied cmd_keys(Call *call) {
-    const Database *database = current_database(call);
     Scan scan = {.pattern = arg(call, 1), .mark = reply_mark(call)};
-    for (uint32_t partition = 0; partition < database->table_count; partition++) {
-        access_roam_to(call->executor->access, partition);
-        add_keys(call, &scan, table_walk(&database->tables[partition]));
+    for (uint32_t partition = 0; partition < partition_count(call); partition++) {
+        const Table *table = roam_to_table(call, partition);
+        if (call_is_heavy(call, table_count(table))) return REPLIED;
+        add_keys(call, &scan, table_walk(table));
     }
+    call_end_roaming(call);
     return reply_array_at(call, scan.mark, scan.replied);
 }
 
 COMMAND(scan, .arity = -2, .flags = CMD_READONLY | CMD_ROAMS, .acl = ACL_KEYSPACE,
         .tips = "nondeterministic_output request_policy:special response_policy:special",
-        .since = "2.8.0", .syntax = "cursor [MATCH pattern] [COUNT count] [TYPE type]",
+        .may_be_heavy = true, .since = "2.8.0",
+        .syntax = "cursor [MATCH pattern] [COUNT count] [TYPE type]",
         .summary = "Lists some keys, and gives the cursor at which to go on.");
 
-// The cursor is a partition plus a multiple of their number, which is the cursor in its table. That
-// keeps it small enough for clients that hold it in a double. Empty partitions cost nothing against
-// COUNT, so a small database comes in one reply, as it does from Redis.
+// Returns the next cursor. That is a partition plus a multiple of their number, which is the cursor
+// in its table. It stays small enough for clients that hold it in a double. Empty partitions cost
+// nothing against COUNT, so a small database comes in one reply, as it does from Redis.
+static uint64_t scan_tables(Call *call, Scan *scan) {
+    uint64_t partitions = partition_count(call);
+    uint32_t position = (uint32_t)(scan->cursor / partitions);
+    size_t seen = 0;
+    for (uint32_t partition = scan->cursor % partitions; partition < partitions; partition++) {
+        const Table *table = roam_to_table(call, partition);
+        do {
+            if (seen >= scan->count && !table_is_empty(table))
+                return position * partitions + partition;
+            size_t in_bucket = add_keys(call, scan, table_scan(table, &position));
+            if (call_is_heavy(call, in_bucket)) return 0;
+            seen += in_bucket;
+        } while (position != 0);
+    }
+    return 0;
+}
+
 static Replied cmd_scan(Call *call) {
     Scan scan;
     if (!scan_parse_cursor(call, 1, &scan)) return REPLIED;
     if (!scan_parse_options(call, 2, SCAN_MATCH | SCAN_TYPE, &scan)) return REPLIED;
-
-    const Database *database = current_database(call);
-    uint64_t partitions = database->table_count;
-    uint32_t position = (uint32_t)(scan.cursor / partitions);
-    size_t seen = 0;
-    for (uint32_t partition = scan.cursor % partitions; partition < partitions; partition++) {
-        const Table *table = &database->tables[partition];
-        access_roam_to(call->executor->access, partition);
-        do {
-            if (seen >= scan.count && !table_is_empty(table))
-                return scan_reply(call, &scan, position * partitions + partition);
-            seen += add_keys(call, &scan, table_scan(table, &position));
-        } while (position != 0);
-    }
-    return scan_reply(call, &scan, 0);
+    uint64_t next_cursor = scan_tables(call, &scan);
+    call_end_roaming(call);
+    return scan_reply(call, &scan, next_cursor);
 }
 
 // A table is accepted in proportion to its size, up to a size that hardly any table exceeds.

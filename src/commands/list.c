@@ -6,8 +6,10 @@
 Replied reply_list_items(Call *call, const List *list, End end, size_t skip, size_t count) {
     DequeCursor cursor;
     deque_cursor_open(&cursor, &list->items, end, skip);
-    for (Slice item; count > 0 && deque_cursor_next(&cursor, &item); count--)
+    for (Slice item; count > 0 && deque_cursor_next(&cursor, &item); count--) {
+        if (call_is_heavy_with(call, item.size)) break;
         reply_bulk(call, item);
+    }
     deque_cursor_close(&cursor);
     return REPLIED;
 }
@@ -118,7 +120,8 @@ static Span span_between(const List *list, int64_t start, int64_t stop) {
 }
 
 COMMAND(lrange, .arity = 4, .flags = CMD_READONLY | CMD_LINEAR, .acl = ACL_LIST,
-        .keys = {KEY_AT(1, KEY_READS)}, .since = "1.0.0", .syntax = "key start stop",
+        .keys = {KEY_AT(1, KEY_READS)}, .may_be_heavy = true, .since = "1.0.0",
+        .syntax = "key start stop",
         .summary = "Gives the elements from one index to another, both included.");
 
 static Replied cmd_lrange(Call *call) {
@@ -129,6 +132,7 @@ static Replied cmd_lrange(Call *call) {
     if (!list) return reply_array(call, 0);
 
     Span span = span_between(list, start, stop);
+    if (call_is_heavy(call, span.count)) return REPLIED;
     reply_array(call, span.count);
     return reply_list_items(call, list, END_FRONT, span.start, span.count);
 }
@@ -239,22 +243,27 @@ static bool parse_search_option(Call *call, size_t at, Search *search) {
     return arg_limit(call, at + 1, "ERR COUNT can't be negative", &search->count);
 }
 
+// Looking at so many elements is about the work of replying one.
+constexpr int SEARCHED_PER_WORK = 4;
+
 // Replies the index of each match, and returns how many there were.
 static size_t reply_matches(Call *call, const List *list, Slice element, Search search) {
     DequeCursor cursor;
     deque_cursor_open(&cursor, &list->items, search.end, 0);
     size_t seen = 0, matches = 0, given = 0;
-    while (given < search.count && deque_cursor_find(&cursor, element, &seen, search.reach)) {
+    size_t reach = MIN(search.reach, SEARCHED_PER_WORK * call_work_limit(call));
+    while (given < search.count && deque_cursor_find(&cursor, element, &seen, reach)) {
         if (++matches < search.rank) continue;
         reply_int(call, (int64_t)(search.end == END_FRONT ? seen - 1 : list_count(list) - seen));
         given++;
     }
     deque_cursor_close(&cursor);
-    return given;
+    return call_is_heavy(call, seen / SEARCHED_PER_WORK) ? 0 : given;
 }
 
 COMMAND(lpos, .arity = -3, .flags = CMD_READONLY, .acl = ACL_LIST, .keys = {KEY_AT(1, KEY_READS)},
-        .since = "6.0.6", .syntax = "key element [RANK rank] [COUNT num-matches] [MAXLEN len]",
+        .may_be_heavy = true, .since = "6.0.6",
+        .syntax = "key element [RANK rank] [COUNT num-matches] [MAXLEN len]",
         .summary = "Gives the index of an element, or of several that equal it.");
 
 static Replied cmd_lpos(Call *call) {

@@ -2,6 +2,7 @@
 
 #include "commands/blocking.h"
 #include "commands/command_stats.h"
+#include "commands/errand.h"
 #include "commands/hotkeys.h"
 #include "commands/latency.h"
 #include "commands/monitor.h"
@@ -53,13 +54,15 @@ NOINLINE void observer_run(Call *call, void (*run)(Call *call)) {
     size_t reply_start = call->out.buffer->size;
 
     if (is_monitored && shows_first) monitor_show(call);
-    int64_t duration_ns = run_timed(call, run);
+    int64_t stall_ns = run_timed(call, run);
+    if (call->is_heavy) return;
+    int64_t duration_ns = stall_ns + errand_duration_ns(call->session->errand);
     if (is_monitored && !shows_first) monitor_show(call);
 
     command_stats_add_timed(call, duration_ns, is_quick(call->flags));
     if (!(call->flags & CMD_SKIP_SLOWLOG) && !call_has_blocked(call))
         slowlog_consider(call, duration_ns);
-    note_latency(call, duration_ns);
+    note_latency(call, stall_ns);
     if (hotkeys_are_collected(engine->hotkeys))
         hotkeys_note(call, duration_ns, call->out.buffer->size - reply_start);
     if (call->session->tracker) tracking_note_call(call);

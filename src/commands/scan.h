@@ -8,6 +8,7 @@
 //   return scan_reply(call, &scan, next_cursor);
 #pragma once
 #include "base/glob.h"
+#include "commands/heavy.h"
 #include "commands/reply.h"
 
 // The options that a command takes besides COUNT.
@@ -28,6 +29,11 @@ typedef struct Scan {
 // Also gives the rest of `scan` its defaults, so it comes first.
 [[nodiscard]] bool scan_parse_cursor(Call *call, size_t index, Scan *scan);
 [[nodiscard]] bool scan_parse_options(Call *call, size_t first, unsigned allowed, Scan *scan);
+
+// As call_is_heavy, for scanning a collection of `size` elements.
+[[nodiscard]] static inline bool scan_is_heavy(Call *call, const Scan *scan, size_t size) {
+    return call_is_heavy(call, WORK_TO_LOOK_UP * MIN(scan->count, size));
+}
 
 static inline bool scan_matches(const Scan *scan, Slice name) {
     return !scan->pattern.data || glob_match(scan->pattern, name);

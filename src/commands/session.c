@@ -2,12 +2,14 @@
 
 #include "base/check.h"
 #include "commands/acl_user.h"
+#include "commands/errand.h"
 #include "commands/error_stats.h"
 #include "commands/executor.h"
 #include "commands/monitor.h"
 #include "commands/pubsub.h"
 #include "commands/tracking.h"
 #include "commands/transaction.h"
+#include "store/reaper.h"
 
 void session_init(Session *session, Executor *executor) {
     *session = (Session){.timeout_at_ms = NEVER};
@@ -33,10 +35,12 @@ void session_close(Session *session, Executor *executor) {
         tracking_forget(executor->engine, session);
         executor_leave(executor);
     }
+    if (session->errand) errand_abandon(session);
+    wants_give_up(&session->wants, executor->engine);
     transaction_free(session->transaction);
     user_release(session->user);
     inbox_destroy(&session->inbox);
-    buffer_free(&session->output);
+    reaper_free_buffer(executor->engine->reaper, &session->output);
     mem_free(session->address);
     mem_free(session->name);
     mem_free(session->library_name);
@@ -66,9 +70,28 @@ const char *session_address(Session *session, const Executor *executor) {
 
 void session_collect_mail(Session *session) {
     session->flags |= SESSION_SCREENED; // The mail may be word that its user has changed.
-    if (!inbox_collect(&session->inbox, &session->output)) return;
-    session->halted &= ~HALT_SUSPENDED;
-    session->timeout_at_ms = NEVER;
+    if (inbox_collect(&session->inbox, &session->output)) {
+        session->halted &= ~(HALT_SUSPENDED | HALT_ERRAND);
+        session->timeout_at_ms = NEVER;
+    }
+    // An errand that is back must not keep its keys until the client cares to read.
+    if (session->errand && !session->halted && !session_is_ready(session)) errand_abandon(session);
+}
+
+Wants session_unpark(Session *session) {
+    Wants wants = session->wants;
+    session->wants = (Wants){};
+    session->halted &= ~HALT_PARKED;
+    return wants;
+}
+
+void wants_give_up(Wants *wants, Engine *engine) {
+    if (wants->count == 0) return;
+    bool has_freed_any = false;
+    VECTOR_EACH (wants, name)
+        has_freed_any |= pins_unmark(&engine->store->pins, MARK_WANTED, *name);
+    vector_free(wants);
+    if (has_freed_any) engine_unpark(engine);
 }
 
 void session_suspend(Session *session, Wait *wait, int64_t timeout_ms) {

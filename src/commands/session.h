@@ -23,6 +23,7 @@ enum {
     SESSION_UPSTREAM = 1 << 20,   // What it replays comes from our primary; see relay.h.
     SESSION_REPLICA = 1 << 21,    // It is sent our stream.
     SESSION_REPLY_LOST = 1 << 24, // See reply_guard.h.
+    SESSION_STAND_IN = 1 << 27,   // A helper thread runs another session's command in it.
 };
 
 // Why a session runs no commands at present.
@@ -30,6 +31,7 @@ enum {
     HALT_SUSPENDED = 1 << 0, // Its command's reply will come by mail; see Wait.
     HALT_PARKED = 1 << 1,    // Its next command has not run, and is tried after engine_unpark.
     HALT_CLOSING = 1 << 2,   // It ends once its output has been sent.
+    HALT_ERRAND = 1 << 3,    // Its next command is with a helper thread; see errand.h.
 };
 
 // Commands pause while this much output is unsent, so a client that does not read costs little.
@@ -41,6 +43,9 @@ typedef struct Wait {
     // Withdraws and frees the wait, and writes the reply that a timeout gets.
     void (*abandon)(struct Wait *wait, Executor *executor, RespWriter out);
 } Wait;
+
+// Names of keys that have MARK_WANTED on a parked session's behalf; see store/pins.h.
+typedef VECTOR(uint64_t) Wants;
 
 typedef struct Session {
     uint64_t id;
@@ -64,6 +69,8 @@ typedef struct Session {
     int64_t timeout_at_ms; // While suspended: on the monotonic clock, or NEVER.
     Buffer output;
     size_t output_sent;
+    struct Errand *errand; // For its next request, or null.
+    Wants wants;
 
     Inbox inbox;
 } Session;
@@ -90,6 +97,11 @@ void session_label(char **label, Slice text); // An empty text removes it.
 const char *session_address(Session *session, const Executor *executor);
 
 void session_collect_mail(Session *session);
+
+// Lets a parked session run. What it wanted is given up only after it has had that chance, so that
+// no heavy command slips in before it.
+Wants session_unpark(Session *session);
+void wants_give_up(Wants *wants, Engine *engine);
 
 // For a handler that will reply later. A timeout of 0 is none.
 void session_suspend(Session *session, Wait *wait, int64_t timeout_ms);

@@ -100,12 +100,13 @@ static Replied cmd_smismember(Call *call) {
 }
 
 COMMAND(smembers, .arity = 2, .flags = CMD_READONLY | CMD_LINEAR, .acl = ACL_SET,
-        .keys = {KEY_AT(1, KEY_READS)}, .tips = "nondeterministic_output_order", .since = "1.0.0",
-        .syntax = "key", .summary = "Gives every member.");
+        .keys = {KEY_AT(1, KEY_READS)}, .tips = "nondeterministic_output_order",
+        .may_be_heavy = true, .since = "1.0.0", .syntax = "key", .summary = "Gives every member.");
 
 static Replied cmd_smembers(Call *call) {
     Set set;
-    return arg_set(call, 1, &set) ? reply_members(call, &set) : REPLIED;
+    if (!arg_set(call, 1, &set) || call_is_heavy(call, set_count(&set))) return REPLIED;
+    return reply_members(call, &set);
 }
 
 // ---- Random members
@@ -123,8 +124,8 @@ static void reply_any(void *context) {
 }
 
 COMMAND(srandmember, .arity = -2, .flags = CMD_READONLY, .acl = ACL_SET,
-        .keys = {KEY_AT(1, KEY_READS)}, .tips = "nondeterministic_output", .since = "1.0.0",
-        .syntax = "key [count]",
+        .keys = {KEY_AT(1, KEY_READS)}, .tips = "nondeterministic_output", .may_be_heavy = true,
+        .since = "1.0.0", .syntax = "key [count]",
         .summary = "Picks members at random: distinct ones, or any if the count is negative.");
 
 static Replied cmd_srandmember(Call *call) {
@@ -138,6 +139,7 @@ static Replied cmd_srandmember(Call *call) {
     size_t size = set_count(&picker.set);
     if (size == 0) return has_count ? reply_array(call, 0) : reply_null(call);
     if (!has_count) return reply_any(&picker), REPLIED;
+    if (picks_are_heavy(call, count, size)) return REPLIED;
     if (count < 0) return reply_repeating_picks(call, -count, 1, reply_any, &picker);
     reply_array(call, MIN((size_t)count, size));
     set_sample(&picker.set, &call->executor->rng, count, reply_picked, call);
@@ -197,7 +199,7 @@ static void add_if_matching(void *context, Slice member) {
 }
 
 COMMAND(sscan, .arity = -3, .flags = CMD_READONLY, .acl = ACL_SET, .keys = {KEY_AT(1, KEY_READS)},
-        .tips = "nondeterministic_output", .since = "2.8.0",
+        .tips = "nondeterministic_output", .may_be_heavy = true, .since = "2.8.0",
         .syntax = "key cursor [MATCH pattern] [COUNT count]",
         .summary = "Gives some members, and the cursor for the next call.");
 
@@ -208,6 +210,7 @@ static Replied cmd_sscan(Call *call) {
     if (!scan_parse_cursor(call, 2, scan) || !arg_set(call, 1, &set)) return REPLIED;
     if (set_count(&set) == 0) return scan_reply(call, scan, 0);
     if (!scan_parse_options(call, 3, SCAN_MATCH, scan)) return REPLIED;
+    if (scan_is_heavy(call, scan, set_count(&set))) return REPLIED;
     uint64_t cursor = set_scan(&set, scan->cursor, scan->count, add_if_matching, &scanner);
     return scan_reply(call, scan, cursor);
 }

@@ -20,11 +20,28 @@ static bool args_sets(Call *call, size_t first, size_t count, Sets *sets) {
     return true;
 }
 
+typedef size_t Work(const Set *sets, size_t count);
+
+static size_t intersection_work(const Set *sets, size_t count) {
+    size_t smallest = SIZE_MAX;
+    for (size_t i = 0; i < count; i++) smallest = MIN(smallest, set_count(&sets[i]));
+    return smallest * count;
+}
+
+static size_t difference_work(const Set *sets, size_t count) { return set_count(sets) * count; }
+
+static size_t union_work(const Set *sets, size_t count) {
+    size_t total = 0;
+    for (size_t i = 0; i < count; i++) total += set_count(&sets[i]);
+    return WORK_TO_LOOK_UP * total;
+}
+
 // Runs `operation` on the sets that the arguments from `first` on name.
-static Replied combine(Call *call, size_t first, Replied (*operation)(Call *, Set *, size_t)) {
+static Replied combine(Call *call, size_t first, Work *work,
+                       Replied (*operation)(Call *, Set *, size_t)) {
     Sets sets;
     if (!args_sets(call, first, call->arg_count - first, &sets)) return REPLIED;
-    operation(call, sets.items, sets.count);
+    if (!call_is_heavy(call, work(sets.items, sets.count))) operation(call, sets.items, sets.count);
     vector_free(&sets);
     return REPLIED;
 }
@@ -40,16 +57,12 @@ static Replied reply_selection(Call *call, SetSelection result) {
 
 // The event is named after the command.
 static Replied store_set(Call *call, Set result) {
-    Key *key = arg_key(call, 1);
     size_t count = set_count(&result);
-    if (count > 0) {
-        key_overwrite(call, key, set_value(result));
-        key_changed(call, key, NOTIFY_SET, call->command->symbol);
-    } else if (key_exists(key)) {
-        key_delete(call, key);
-        key_changed(call, key, NOTIFY_GENERIC, "del");
-    }
-    return reply_int(call, count);
+    return call_store(call, (Result){.value = count > 0 ? set_value(result) : value_none(),
+                                     .destination = 1,
+                                     .size = (int64_t)count,
+                                     .class = NOTIFY_SET,
+                                     .event = call->command->symbol});
 }
 
 static Replied store_selection(Call *call, SetSelection result) {
@@ -70,20 +83,24 @@ static Replied store_intersection(Call *call, Set *sets, size_t count) {
 
 COMMAND(sinter, .arity = -2, .flags = CMD_READONLY, .acl = ACL_SET,
         .keys = {KEYS_RANGE(1, -1, 1, KEY_READS)}, .tips = "nondeterministic_output_order",
-        .since = "1.0.0", .syntax = "key ...",
+        .may_be_heavy = true, .since = "1.0.0", .syntax = "key ...",
         .summary = "Gives the members that are in all of the sets.");
 
-static Replied cmd_sinter(Call *call) { return combine(call, 1, reply_intersection); }
+static Replied cmd_sinter(Call *call) {
+    return combine(call, 1, intersection_work, reply_intersection);
+}
 
 COMMAND(sinterstore, .arity = -3, .flags = CMD_WRITE | CMD_DENYOOM, .acl = ACL_SET,
-        .keys = {KEY_AT(1, KEY_OVERWRITES), KEYS_RANGE(2, -1, 1, KEY_READS)}, .since = "1.0.0",
-        .syntax = "destination key ...",
+        .keys = {KEY_AT(1, KEY_OVERWRITES), KEYS_RANGE(2, -1, 1, KEY_READS)}, .may_be_heavy = true,
+        .since = "1.0.0", .syntax = "destination key ...",
         .summary = "Stores what SINTER would give, and gives its size.");
 
-static Replied cmd_sinterstore(Call *call) { return combine(call, 2, store_intersection); }
+static Replied cmd_sinterstore(Call *call) {
+    return combine(call, 2, intersection_work, store_intersection);
+}
 
 COMMAND(sintercard, .arity = -3, .flags = CMD_READONLY, .acl = ACL_SET,
-        .keys = {KEYS_COUNTED(1, 1, KEY_READS)}, .since = "7.0.0",
+        .keys = {KEYS_COUNTED(1, 1, KEY_READS)}, .may_be_heavy = true, .since = "7.0.0",
         .syntax = "numkeys key ... [LIMIT limit]",
         .summary = "Counts the members that are in all of the sets, up to a limit other than 0.");
 
@@ -103,7 +120,9 @@ static Replied cmd_sintercard(Call *call) {
     Sets sets;
     if (!args_sets(call, 2, key_count, &sets)) return REPLIED;
     size_t enough = limit ? (size_t)limit : SIZE_MAX;
-    SetSelection common = set_intersection(sets.items, sets.count, enough);
+    SetSelection common = {};
+    if (!call_is_heavy(call, intersection_work(sets.items, sets.count)))
+        common = set_intersection(sets.items, sets.count, enough);
     size_t count = set_selection_count(&common);
     set_selection_free(&common);
     vector_free(&sets);
@@ -122,17 +141,19 @@ static Replied store_difference(Call *call, Set *sets, size_t count) {
 
 COMMAND(sdiff, .arity = -2, .flags = CMD_READONLY, .acl = ACL_SET,
         .keys = {KEYS_RANGE(1, -1, 1, KEY_READS)}, .tips = "nondeterministic_output_order",
-        .since = "1.0.0", .syntax = "key ...",
+        .may_be_heavy = true, .since = "1.0.0", .syntax = "key ...",
         .summary = "Gives the members that are in the first set and in none of the others.");
 
-static Replied cmd_sdiff(Call *call) { return combine(call, 1, reply_difference); }
+static Replied cmd_sdiff(Call *call) { return combine(call, 1, difference_work, reply_difference); }
 
 COMMAND(sdiffstore, .arity = -3, .flags = CMD_WRITE | CMD_DENYOOM, .acl = ACL_SET,
-        .keys = {KEY_AT(1, KEY_OVERWRITES), KEYS_RANGE(2, -1, 1, KEY_READS)}, .since = "1.0.0",
-        .syntax = "destination key ...",
+        .keys = {KEY_AT(1, KEY_OVERWRITES), KEYS_RANGE(2, -1, 1, KEY_READS)}, .may_be_heavy = true,
+        .since = "1.0.0", .syntax = "destination key ...",
         .summary = "Stores what SDIFF would give, and gives its size.");
 
-static Replied cmd_sdiffstore(Call *call) { return combine(call, 2, store_difference); }
+static Replied cmd_sdiffstore(Call *call) {
+    return combine(call, 2, difference_work, store_difference);
+}
 
 // ---- Union
 
@@ -151,14 +172,14 @@ static Replied store_union(Call *call, Set *sets, size_t count) {
 
 COMMAND(sunion, .arity = -2, .flags = CMD_READONLY, .acl = ACL_SET,
         .keys = {KEYS_RANGE(1, -1, 1, KEY_READS)}, .tips = "nondeterministic_output_order",
-        .since = "1.0.0", .syntax = "key ...",
+        .may_be_heavy = true, .since = "1.0.0", .syntax = "key ...",
         .summary = "Gives the members that are in any of the sets.");
 
-static Replied cmd_sunion(Call *call) { return combine(call, 1, reply_union); }
+static Replied cmd_sunion(Call *call) { return combine(call, 1, union_work, reply_union); }
 
 COMMAND(sunionstore, .arity = -3, .flags = CMD_WRITE | CMD_DENYOOM, .acl = ACL_SET,
-        .keys = {KEY_AT(1, KEY_OVERWRITES), KEYS_RANGE(2, -1, 1, KEY_READS)}, .since = "1.0.0",
-        .syntax = "destination key ...",
+        .keys = {KEY_AT(1, KEY_OVERWRITES), KEYS_RANGE(2, -1, 1, KEY_READS)}, .may_be_heavy = true,
+        .since = "1.0.0", .syntax = "destination key ...",
         .summary = "Stores what SUNION would give, and gives its size.");
 
-static Replied cmd_sunionstore(Call *call) { return combine(call, 2, store_union); }
+static Replied cmd_sunionstore(Call *call) { return combine(call, 2, union_work, store_union); }

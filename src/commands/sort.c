@@ -73,7 +73,7 @@ static void find_sort_keys(const Slice *args, size_t count, KeyRefs *keys) {
 
 typedef struct Sort {
     Call *call;
-    bool descending, alpha, unsorted, may_read_any_key;
+    bool descending, alpha, unsorted, reads_other_keys, may_read_any_key;
     int64_t offset, limit; // A negative limit is none.
     Pattern by;
     VECTOR(Pattern) gets;
@@ -121,6 +121,7 @@ static bool parse(Sort *sort) {
         if (!option_at(call->args, call->arg_count, at, &option)) return refuse(call, ERR_SYNTAX);
         if (!parse_option(sort, option, at)) return false;
     }
+    sort->reads_other_keys = reads_other_keys(call->args, call->arg_count);
     if (sort->gets.count == 0) vector_push(&sort->gets, (Pattern){.kind = PATTERN_ITSELF});
     return true;
 }
@@ -195,6 +196,8 @@ static bool copy_elements(Sort *sort) {
 
     // With nothing to sort, only the wanted elements are read.
     size_t skip = sort->unsorted ? first : 0, count = sort->unsorted ? sort->count : total;
+    // Keys that patterns name can be read only under the gate.
+    if (!sort->reads_other_keys && call_is_heavy(sort->call, WORK_TO_SORT * count)) return false;
     bool backwards = sort->unsorted && sort->descending;
     Sorter *sorter = &sort->sorter;
     if (value.type == TYPE_LIST) copy_list(sorter, list_of(value), backwards, skip, count);
@@ -275,19 +278,16 @@ static void journal_result(Call *call, const Key *key, const List *list) {
 
 static void store_result(Sort *sort, List list) {
     Call *call = sort->call;
-    Key *key = arg_key(call, sort->store);
-    reply_int(call, (int64_t)list_count(&list));
-    if (list_count(&list) == 0 && !key_exists(key)) return;
-
-    if (call_is_journalled(call) && reads_other_keys(call->args, call->arg_count))
-        journal_result(call, key, &list);
-    if (list_count(&list) > 0) {
-        key_overwrite(call, key, list_value(list));
-        key_changed(call, key, NOTIFY_LIST, "sortstore");
-    } else {
-        key_delete(call, key);
-        key_changed(call, key, NOTIFY_GENERIC, "del");
+    size_t count = list_count(&list);
+    if (call_is_journalled(call) && sort->reads_other_keys) {
+        const Key *key = arg_key(call, sort->store);
+        if (count > 0 || key_exists(key)) journal_result(call, key, &list);
     }
+    call_store(call, (Result){.value = count > 0 ? list_value(list) : value_none(),
+                              .destination = sort->store,
+                              .size = (int64_t)count,
+                              .class = NOTIFY_LIST,
+                              .event = "sortstore"});
 }
 
 static Replied run_sort(Call *call) {
@@ -316,8 +316,8 @@ constexpr int ACL_SORT = ACL_SET | ACL_SORTEDSET | ACL_LIST | ACL_DANGEROUS;
 
 COMMAND(sort, .arity = -2, .flags = CMD_WRITE | CMD_DENYOOM, .acl = ACL_SORT,
         .keys = {KEY_AT(1, KEY_READS), KEYS_UNKNOWN(KEY_READS), KEYS_UNKNOWN(KEY_OVERWRITES)},
-        .find_keys = find_sort_keys, .needs_gate = reads_other_keys, .since = "1.0.0",
-        .syntax = SORT_SYNTAX " [STORE destination]",
+        .find_keys = find_sort_keys, .needs_gate = reads_other_keys, .may_be_heavy = true,
+        .since = "1.0.0", .syntax = SORT_SYNTAX " [STORE destination]",
         .summary = "Sorts a list, set or sorted set, by its elements or by keys that they name, "
                    "and gives or stores the result.");
 
@@ -325,6 +325,7 @@ static Replied cmd_sort(Call *call) { return run_sort(call); }
 
 COMMAND(sort_ro, .arity = -2, .flags = CMD_READONLY, .acl = ACL_SORT,
         .keys = {KEY_AT(1, KEY_READS), KEYS_UNKNOWN(KEY_READS)}, .needs_gate = reads_other_keys,
-        .since = "7.0.0", .syntax = SORT_SYNTAX, .summary = "As SORT, without STORE.");
+        .may_be_heavy = true, .since = "7.0.0", .syntax = SORT_SYNTAX,
+        .summary = "As SORT, without STORE.");
 
 static Replied cmd_sort_ro(Call *call) { return run_sort(call); }

@@ -130,8 +130,12 @@ Replied reply_stream_entry_with(Call *call, const StreamEntry *entry, size_t ext
 
 Replied reply_stream_range(Call *call, const Stream *stream, StreamRange range,
                            StreamDirection direction, size_t limit) {
+    constexpr int WORK_PER_ENTRY = 4;
     StreamWalk walk = stream_walk(stream, range, direction);
     size_t count = stream_walk_count(walk, limit);
+    size_t entry_bytes = count ? stream->run_bytes / stream->length : 0;
+    if (call_is_heavy(call, count * (WORK_PER_ENTRY + entry_bytes / BYTES_PER_WORK)))
+        return REPLIED;
     reply_array(call, count);
     for (StreamEntry entry; count && stream_next(&walk, &entry); count--)
         reply_stream_entry(call, &entry);

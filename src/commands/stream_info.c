@@ -127,6 +127,7 @@ static Replied reply_brief(Call *call, const Stream *stream) {
 
 static void field_pending(Call *call, const WideTree *tree, size_t limit, bool names_owners) {
     size_t count = MIN(tree->count, limit);
+    if (call_is_heavy(call, WORK_TO_LOOK_UP * count)) return;
     reply_text(call, "pending");
     reply_array(call, count);
     STREAM_PENDING_EACH (tree, 0, pending) {
@@ -176,7 +177,7 @@ static Replied reply_full(Call *call, const Stream *stream, size_t limit) {
 }
 
 SUBCOMMAND(xinfo, stream, .arity = -3, .flags = CMD_READONLY, .acl = ACL_STREAM,
-           .keys = {KEY_AT(KEY_INDEX, KEY_READS)}, .since = "5.0.0",
+           .keys = {KEY_AT(KEY_INDEX, KEY_READS)}, .may_be_heavy = true, .since = "5.0.0",
            .syntax = "key [FULL [COUNT count]]",
            .summary = "Describes a stream; FULL adds entries, groups and pending lists.");
 

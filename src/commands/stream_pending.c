@@ -151,6 +151,7 @@ static Replied reply_pending_list(Call *call, const WideTree *tree, const Pendin
     int64_t count = 0;
     STREAM_PENDING_EACH (tree, query->range.first, pending) {
         if (count >= query->limit || pending->id > query->range.last) break;
+        if (call_is_heavy(call, WORK_TO_LOOK_UP)) break;
         if (!stream_pending_is_idle(pending, query->min_idle_ms, call->now_ms)) continue;
         reply_array(call, 4);
         reply_stream_id(call, pending->id);
@@ -164,8 +165,8 @@ static Replied reply_pending_list(Call *call, const WideTree *tree, const Pendin
 }
 
 COMMAND(xpending, .arity = -3, .flags = CMD_READONLY, .acl = ACL_STREAM,
-        .keys = {KEY_AT(1, KEY_READS)}, .tips = "nondeterministic_output", .since = "5.0.0",
-        .syntax = "key group [[IDLE min-idle-time] start end count [consumer]]",
+        .keys = {KEY_AT(1, KEY_READS)}, .tips = "nondeterministic_output", .may_be_heavy = true,
+        .since = "5.0.0", .syntax = "key group [[IDLE min-idle-time] start end count [consumer]]",
         .summary = "Sums up a group's pending entries, or lists those in a range.");
 
 static Replied cmd_xpending(Call *call) {

@@ -30,13 +30,15 @@ static Replied read_range(Call *call, size_t start_index, size_t end_index,
 }
 
 COMMAND(xrange, .arity = -4, .flags = CMD_READONLY | CMD_LINEAR, .acl = ACL_STREAM,
-        .keys = {KEY_AT(1, KEY_READS)}, .since = "5.0.0", .syntax = "key start end [COUNT count]",
+        .keys = {KEY_AT(1, KEY_READS)}, .may_be_heavy = true, .since = "5.0.0",
+        .syntax = "key start end [COUNT count]",
         .summary = "Lists the entries between two IDs, oldest first.");
 
 static Replied cmd_xrange(Call *call) { return read_range(call, 2, 3, STREAM_FORWARD); }
 
 COMMAND(xrevrange, .arity = -4, .flags = CMD_READONLY | CMD_LINEAR, .acl = ACL_STREAM,
-        .keys = {KEY_AT(1, KEY_READS)}, .since = "5.0.0", .syntax = "key end start [COUNT count]",
+        .keys = {KEY_AT(1, KEY_READS)}, .may_be_heavy = true, .since = "5.0.0",
+        .syntax = "key end start [COUNT count]",
         .summary = "Lists the entries between two IDs, newest first.");
 
 static Replied cmd_xrevrange(Call *call) { return read_range(call, 3, 2, STREAM_BACKWARD); }

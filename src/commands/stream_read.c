@@ -332,7 +332,8 @@ static Replied read_streams(Call *call, bool is_for_group) {
 COMMAND(
     xread, .arity = -4, .flags = CMD_READONLY | CMD_BLOCKING, .acl = ACL_STREAM,
     .keys = {KEYS_AFTER("STREAMS", 1, -1, 2, KEY_READS)}, .find_keys = find_read_keys,
-    .since = "5.0.0", .syntax = "[COUNT count] [BLOCK milliseconds] STREAMS key ... id ...",
+    .may_be_heavy = true, .since = "5.0.0",
+    .syntax = "[COUNT count] [BLOCK milliseconds] STREAMS key ... id ...",
     .summary = "Reads the entries after an ID from each of some streams, and can wait for them.");
 
 static Replied cmd_xread(Call *call) { return read_streams(call, false); }

@@ -11,6 +11,7 @@
 
 // A compressed string is expanded straight into the reply.
 static NOINLINE Replied reply_part(Call *call, Bitmap string, size_t start, size_t size) {
+    if (call_is_heavy_with(call, size)) return REPLIED;
     if (string.bytes) return reply_bulk(call, (Slice){string.bytes + start, size});
     bitmap_copy_bytes(string, start, size, resp_bulk_room(call->out, size));
     return REPLIED;
@@ -25,13 +26,13 @@ bool string_reply(Call *call, Key *key) {
         reply_part(call, string, 0, string.size);
     } else {
         if (!key_string(call, key, &bytes)) return false;
-        reply_bulk(call, bytes);
+        if (!call_is_heavy_with(call, bytes.size)) reply_bulk(call, bytes);
     }
     return true;
 }
 
 COMMAND(get, .arity = 2, .flags = CMD_READONLY | CMD_FAST, .acl = ACL_STRING,
-        .keys = {KEY_AT(1, KEY_READS)}, .since = "1.0.0", .syntax = "key",
+        .keys = {KEY_AT(1, KEY_READS)}, .may_be_heavy = true, .since = "1.0.0", .syntax = "key",
         .summary = "Gives the value of a string.");
 
 FLATTEN static Replied cmd_get(Call *call) {
@@ -41,7 +42,7 @@ FLATTEN static Replied cmd_get(Call *call) {
 
 COMMAND(mget, .arity = -2, .flags = CMD_READONLY | CMD_FAST, .acl = ACL_STRING,
         .keys = {KEYS_RANGE(1, -1, 1, KEY_READS)}, .tips = "request_policy:multi_shard",
-        .since = "1.0.0", .syntax = "key ...",
+        .may_be_heavy = true, .since = "1.0.0", .syntax = "key ...",
         .summary = "Gives the values of several strings, with null for any other key.");
 
 static Replied cmd_mget(Call *call) {
@@ -107,13 +108,15 @@ Slice string_digest(Digits *digits, Slice bytes) {
 }
 
 COMMAND(digest, .arity = 2, .flags = CMD_READONLY | CMD_FAST, .acl = ACL_STRING,
-        .keys = {KEY_AT(1, KEY_READS)}, .since = "8.4.0", .syntax = "key",
+        .keys = {KEY_AT(1, KEY_READS)}, .may_be_heavy = true, .since = "8.4.0", .syntax = "key",
         .summary = "Gives the XXH3 hash of a string, for use with IFDEQ and IFDNE.");
 
 static Replied cmd_digest(Call *call) {
     Key *key = arg_key(call, 1);
+    Bitmap string;
     Slice bytes;
     if (!key_exists(key)) return reply_null(call);
+    if (!key_bitmap(call, key, &string) || call_is_heavy_with(call, string.size)) return REPLIED;
     if (!key_string(call, key, &bytes)) return REPLIED;
     return reply_bulk(call, string_digest(&(Digits){}, bytes));
 }
@@ -127,7 +130,8 @@ void string_clamp_range(int64_t size, int64_t first_index, int64_t last_index, u
 }
 
 COMMAND(getrange, .arity = 4, .flags = CMD_READONLY | CMD_LINEAR, .acl = ACL_STRING,
-        .keys = {KEY_AT(1, KEY_READS)}, .since = "2.4.0", .syntax = "key start end",
+        .keys = {KEY_AT(1, KEY_READS)}, .may_be_heavy = true, .since = "2.4.0",
+        .syntax = "key start end",
         .summary = "Gives part of a string; negative indexes count from its end.");
 
 static Replied cmd_getrange(Call *call) {
@@ -143,8 +147,9 @@ static Replied cmd_getrange(Call *call) {
 }
 
 COMMAND_ROW(substr, .run = cmd_getrange, .arity = 4, .flags = CMD_READONLY, .acl = ACL_STRING,
-            .keys = {KEY_AT(1, KEY_READS)}, .since = "1.0.0", .syntax = "key start end",
-            .summary = "Gives part of a string.", .replaced_by = "GETRANGE");
+            .keys = {KEY_AT(1, KEY_READS)}, .may_be_heavy = true, .since = "1.0.0",
+            .syntax = "key start end", .summary = "Gives part of a string.",
+            .replaced_by = "GETRANGE");
 
 bool string_size_is_allowed(const Call *call, uint64_t size) {
     return size <= (uint64_t)limit_bulk_bytes() || call->session->flags & SESSION_REPLAY;

@@ -65,7 +65,7 @@ static void reply_subsequence(Call *call, const Lcs *lcs, Slice left) {
 }
 
 COMMAND(lcs, .arity = -3, .flags = CMD_READONLY, .acl = ACL_STRING,
-        .keys = {KEYS_RANGE(1, 1, 1, KEY_READS)}, .since = "7.0.0",
+        .keys = {KEYS_RANGE(1, 1, 1, KEY_READS)}, .may_be_heavy = true, .since = "7.0.0",
         .syntax = "key1 key2 [LEN] [IDX] [MINMATCHLEN min-match-len] [WITHMATCHLEN]",
         .summary = "Finds the longest common subsequence of two strings.");
 
@@ -80,6 +80,9 @@ static Replied cmd_lcs(Call *call) {
     LcsOptions options;
     if (!parse_options(call, &options) || !check_sizes(call, strings[0], strings[1]))
         return REPLIED;
+
+    constexpr int PAIRS_PER_WORK = 256; // Of positions; a word's worth are compared at once.
+    if (call_is_heavy(call, strings[0].size * strings[1].size / PAIRS_PER_WORK)) return REPLIED;
 
     Lcs lcs = lcs_find(strings[0], strings[1]);
     if (options.indexes) reply_indexes(call, &lcs, &options);

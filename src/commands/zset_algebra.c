@@ -82,7 +82,26 @@ static ZResult compute(const Request *request) {
     return zset_intersection(inputs, count, request->aggregate);
 }
 
+static size_t size_of(const ZInput *input) {
+    return input->value.form == VALUE_NONE ? 0 : value_type(input->value)->count(input->value);
+}
+
+// Each member that could be in the result is looked up in the inputs, and then put in order.
+static size_t work_of(const Request *request) {
+    size_t total = 0, smallest = SIZE_MAX;
+    VECTOR_EACH (&request->inputs, input) {
+        total += size_of(input);
+        smallest = MIN(smallest, size_of(input));
+    }
+    if (request->operation == UNION) return WORK_TO_SORT * total;
+    size_t candidates =
+        request->operation == DIFFERENCE ? size_of(request->inputs.items) : smallest;
+    size_t sorting = request->operation == INTERSECTION_COUNT ? 0 : WORK_TO_SORT / 2;
+    return candidates * (request->inputs.count + sorting);
+}
+
 static Replied answer(Call *call, const Request *request) {
+    if (call_is_heavy(call, work_of(request))) return REPLIED;
     if (request->operation == INTERSECTION_COUNT) {
         size_t limit = request->limit ? (size_t)request->limit : SIZE_MAX;
         size_t count = zset_intersection_count(request->inputs.items, request->inputs.count, limit);
@@ -91,7 +110,7 @@ static Replied answer(Call *call, const Request *request) {
     ZResult result = compute(request);
     if (request->stores) {
         const char *event = call->command->symbol;
-        store_scored(call, arg_key(call, 1), result.members.items, result.members.count, event);
+        store_scored(call, 1, result.members.items, result.members.count, event);
     } else {
         Listing listing = listing_for(call, request->with_scores);
         reply_listing(call, listing, result.members.count);
@@ -111,49 +130,49 @@ static Replied run(Call *call, Operation operation) {
 #define COMBINING "[WEIGHTS weight ...] [AGGREGATE <SUM|MIN|MAX|COUNT>]"
 
 COMMAND(zunion, .arity = -3, .flags = CMD_READONLY, .acl = ACL_SORTEDSET,
-        .keys = {KEYS_COUNTED(1, 1, KEY_READS)}, .since = "6.2.0",
+        .keys = {KEYS_COUNTED(1, 1, KEY_READS)}, .may_be_heavy = true, .since = "6.2.0",
         .syntax = "numkeys key ... " COMBINING " [WITHSCORES]",
         .summary = "Lists the members that are in any of the inputs.");
 
 static Replied cmd_zunion(Call *call) { return run(call, UNION); }
 
 COMMAND(zunionstore, .arity = -4, .flags = CMD_WRITE | CMD_DENYOOM, .acl = ACL_SORTEDSET,
-        .keys = {KEY_AT(1, KEY_OVERWRITES), KEYS_COUNTED(2, 1, KEY_READS)}, .since = "2.0.0",
-        .syntax = "destination numkeys key ... " COMBINING,
+        .keys = {KEY_AT(1, KEY_OVERWRITES), KEYS_COUNTED(2, 1, KEY_READS)}, .may_be_heavy = true,
+        .since = "2.0.0", .syntax = "destination numkeys key ... " COMBINING,
         .summary = "Stores the members that are in any of the inputs.");
 
 static Replied cmd_zunionstore(Call *call) { return run(call, UNION); }
 
 COMMAND(zinter, .arity = -3, .flags = CMD_READONLY, .acl = ACL_SORTEDSET,
-        .keys = {KEYS_COUNTED(1, 1, KEY_READS)}, .since = "6.2.0",
+        .keys = {KEYS_COUNTED(1, 1, KEY_READS)}, .may_be_heavy = true, .since = "6.2.0",
         .syntax = "numkeys key ... " COMBINING " [WITHSCORES]",
         .summary = "Lists the members that are in all of the inputs.");
 
 static Replied cmd_zinter(Call *call) { return run(call, INTERSECTION); }
 
 COMMAND(zinterstore, .arity = -4, .flags = CMD_WRITE | CMD_DENYOOM, .acl = ACL_SORTEDSET,
-        .keys = {KEY_AT(1, KEY_OVERWRITES), KEYS_COUNTED(2, 1, KEY_READS)}, .since = "2.0.0",
-        .syntax = "destination numkeys key ... " COMBINING,
+        .keys = {KEY_AT(1, KEY_OVERWRITES), KEYS_COUNTED(2, 1, KEY_READS)}, .may_be_heavy = true,
+        .since = "2.0.0", .syntax = "destination numkeys key ... " COMBINING,
         .summary = "Stores the members that are in all of the inputs.");
 
 static Replied cmd_zinterstore(Call *call) { return run(call, INTERSECTION); }
 
 COMMAND(zdiff, .arity = -3, .flags = CMD_READONLY, .acl = ACL_SORTEDSET,
-        .keys = {KEYS_COUNTED(1, 1, KEY_READS)}, .since = "6.2.0",
+        .keys = {KEYS_COUNTED(1, 1, KEY_READS)}, .may_be_heavy = true, .since = "6.2.0",
         .syntax = "numkeys key ... [WITHSCORES]",
         .summary = "Lists the members of the first input that are in none of the others.");
 
 static Replied cmd_zdiff(Call *call) { return run(call, DIFFERENCE); }
 
 COMMAND(zdiffstore, .arity = -4, .flags = CMD_WRITE | CMD_DENYOOM, .acl = ACL_SORTEDSET,
-        .keys = {KEY_AT(1, KEY_OVERWRITES), KEYS_COUNTED(2, 1, KEY_READS)}, .since = "6.2.0",
-        .syntax = "destination numkeys key ...",
+        .keys = {KEY_AT(1, KEY_OVERWRITES), KEYS_COUNTED(2, 1, KEY_READS)}, .may_be_heavy = true,
+        .since = "6.2.0", .syntax = "destination numkeys key ...",
         .summary = "Stores the members of the first input that are in none of the others.");
 
 static Replied cmd_zdiffstore(Call *call) { return run(call, DIFFERENCE); }
 
 COMMAND(zintercard, .arity = -3, .flags = CMD_READONLY, .acl = ACL_SORTEDSET,
-        .keys = {KEYS_COUNTED(1, 1, KEY_READS)}, .since = "7.0.0",
+        .keys = {KEYS_COUNTED(1, 1, KEY_READS)}, .may_be_heavy = true, .since = "7.0.0",
         .syntax = "numkeys key ... [LIMIT limit]",
         .summary = "Counts the members that are in all of the inputs.");
 

@@ -110,7 +110,7 @@ static Replied store_span(Call *call, const ZSet *zset, ZSpan span) {
     Scored *items = mem_alloc(span.count * sizeof *items);
     ScoredCursor cursor = zset_at(zset, span.first);
     for (size_t i = 0; i < span.count; i++) zset_next(&cursor, &items[i]);
-    store_scored(call, arg_key(call, 1), items, span.count, "zrangestore");
+    store_scored(call, 1, items, span.count, "zrangestore");
     mem_free(items);
     return REPLIED;
 }
@@ -125,6 +125,8 @@ static Replied run_query(Call *call, Query query) {
 
     ZSpan span = span_of(&zset, &query.range);
     if (query.range.kind != BY_RANK) span = narrow(span, (size_t)query.offset, (size_t)query.count);
+    size_t work_each = query.stores ? WORK_TO_SORT / 2 : 1 + query.with_scores;
+    if (call_is_heavy(call, work_each * span.count)) return REPLIED;
     if (query.stores) return store_span(call, &zset, span);
     Listing listing = listing_for(call, query.with_scores);
     reply_listing(call, listing, span.count);
@@ -158,15 +160,15 @@ static Replied remove_range(Call *call, RangeKind kind, const char *event) {
 }
 
 COMMAND(zrange, .arity = -4, .flags = CMD_READONLY | CMD_LINEAR, .acl = ACL_SORTEDSET,
-        .keys = {KEY_AT(1, KEY_READS)}, .since = "1.2.0",
+        .keys = {KEY_AT(1, KEY_READS)}, .may_be_heavy = true, .since = "1.2.0",
         .syntax = "key start stop [<BYSCORE|BYLEX>] [REV] [LIMIT offset count] [WITHSCORES]",
         .summary = "Lists the members in a range of ranks, scores or names.");
 
 static Replied cmd_zrange(Call *call) { return run_query(call, (Query){.has_choice = true}); }
 
 COMMAND(zrangestore, .arity = -5, .flags = CMD_WRITE | CMD_DENYOOM, .acl = ACL_SORTEDSET,
-        .keys = {KEY_AT(1, KEY_OVERWRITES), KEY_AT(2, KEY_READS)}, .since = "6.2.0",
-        .syntax = "dst src min max [<BYSCORE|BYLEX>] [REV] [LIMIT offset count]",
+        .keys = {KEY_AT(1, KEY_OVERWRITES), KEY_AT(2, KEY_READS)}, .may_be_heavy = true,
+        .since = "6.2.0", .syntax = "dst src min max [<BYSCORE|BYLEX>] [REV] [LIMIT offset count]",
         .summary = "Copies the members in a range to another key.");
 
 static Replied cmd_zrangestore(Call *call) {
@@ -174,21 +176,21 @@ static Replied cmd_zrangestore(Call *call) {
 }
 
 COMMAND(zrevrange, .arity = -4, .flags = CMD_READONLY | CMD_LINEAR, .acl = ACL_SORTEDSET,
-        .keys = {KEY_AT(1, KEY_READS)}, .since = "1.2.0", .syntax = "key start stop [WITHSCORES]",
-        .replaced_by = "ZRANGE with REV",
+        .keys = {KEY_AT(1, KEY_READS)}, .may_be_heavy = true, .since = "1.2.0",
+        .syntax = "key start stop [WITHSCORES]", .replaced_by = "ZRANGE with REV",
         .summary = "Lists the members in a range of ranks, from the highest score.");
 
 static Replied cmd_zrevrange(Call *call) { return run_fixed_query(call, BY_RANK, true); }
 
 COMMAND(zrangebyscore, .arity = -4, .flags = CMD_READONLY | CMD_LINEAR, .acl = ACL_SORTEDSET,
-        .keys = {KEY_AT(1, KEY_READS)}, .since = "1.0.5",
+        .keys = {KEY_AT(1, KEY_READS)}, .may_be_heavy = true, .since = "1.0.5",
         .syntax = "key min max [WITHSCORES] [LIMIT offset count]",
         .replaced_by = "ZRANGE with BYSCORE", .summary = "Lists the members in a range of scores.");
 
 static Replied cmd_zrangebyscore(Call *call) { return run_fixed_query(call, BY_SCORE, false); }
 
 COMMAND(zrevrangebyscore, .arity = -4, .flags = CMD_READONLY | CMD_LINEAR, .acl = ACL_SORTEDSET,
-        .keys = {KEY_AT(1, KEY_READS)}, .since = "2.2.0",
+        .keys = {KEY_AT(1, KEY_READS)}, .may_be_heavy = true, .since = "2.2.0",
         .syntax = "key max min [WITHSCORES] [LIMIT offset count]",
         .replaced_by = "ZRANGE with REV and BYSCORE",
         .summary = "Lists the members in a range of scores, from the highest.");
@@ -196,14 +198,14 @@ COMMAND(zrevrangebyscore, .arity = -4, .flags = CMD_READONLY | CMD_LINEAR, .acl 
 static Replied cmd_zrevrangebyscore(Call *call) { return run_fixed_query(call, BY_SCORE, true); }
 
 COMMAND(zrangebylex, .arity = -4, .flags = CMD_READONLY | CMD_LINEAR, .acl = ACL_SORTEDSET,
-        .keys = {KEY_AT(1, KEY_READS)}, .since = "2.8.9",
+        .keys = {KEY_AT(1, KEY_READS)}, .may_be_heavy = true, .since = "2.8.9",
         .syntax = "key min max [LIMIT offset count]", .replaced_by = "ZRANGE with BYLEX",
         .summary = "Lists the members in a range of names, where all scores are equal.");
 
 static Replied cmd_zrangebylex(Call *call) { return run_fixed_query(call, BY_MEMBER, false); }
 
 COMMAND(zrevrangebylex, .arity = -4, .flags = CMD_READONLY | CMD_LINEAR, .acl = ACL_SORTEDSET,
-        .keys = {KEY_AT(1, KEY_READS)}, .since = "2.8.9",
+        .keys = {KEY_AT(1, KEY_READS)}, .may_be_heavy = true, .since = "2.8.9",
         .syntax = "key max min [LIMIT offset count]", .replaced_by = "ZRANGE with REV and BYLEX",
         .summary = "Lists the members in a range of names, from the last.");
 

@@ -50,14 +50,15 @@ static Replied pick_many(Call *call) {
     Picker picker = {.call = call, .listing = listing_for(call, with_scores)};
     if (!arg_zset(call, 1, &picker.zset)) return REPLIED;
     if (zset_count(&picker.zset) == 0) return reply_array(call, 0);
+    if (picks_are_heavy(call, count, zset_count(&picker.zset))) return REPLIED;
     if (count >= 0) return reply_distinct_members(&picker, (size_t)count);
     size_t width = picker.listing == LISTING_FLAT ? 2 : 1;
     return reply_repeating_picks(call, (size_t)-count, width, reply_any_member, &picker);
 }
 
 COMMAND(zrandmember, .arity = -2, .flags = CMD_READONLY, .acl = ACL_SORTEDSET,
-        .keys = {KEY_AT(1, KEY_READS)}, .tips = "nondeterministic_output", .since = "6.2.0",
-        .syntax = "key [count [WITHSCORES]]",
+        .keys = {KEY_AT(1, KEY_READS)}, .tips = "nondeterministic_output", .may_be_heavy = true,
+        .since = "6.2.0", .syntax = "key [count [WITHSCORES]]",
         .summary = "Picks members at random; with a negative count they may repeat.");
 
 static Replied cmd_zrandmember(Call *call) {
@@ -85,8 +86,8 @@ static void visit_member(void *context, const Scored *item) {
 }
 
 COMMAND(zscan, .arity = -3, .flags = CMD_READONLY, .acl = ACL_SORTEDSET,
-        .keys = {KEY_AT(1, KEY_READS)}, .tips = "nondeterministic_output", .since = "2.8.0",
-        .syntax = "key cursor [MATCH pattern] [COUNT count]",
+        .keys = {KEY_AT(1, KEY_READS)}, .tips = "nondeterministic_output", .may_be_heavy = true,
+        .since = "2.8.0", .syntax = "key cursor [MATCH pattern] [COUNT count]",
         .summary = "Gives some members with their scores, and a cursor to go on from.");
 
 static Replied cmd_zscan(Call *call) {
@@ -95,6 +96,7 @@ static Replied cmd_zscan(Call *call) {
     if (!scan_parse_cursor(call, 2, &zscan.scan) || !arg_zset(call, 1, &zset)) return REPLIED;
     if (zset_count(&zset) == 0) return scan_reply(call, &zscan.scan, 0);
     if (!scan_parse_options(call, 3, SCAN_MATCH, &zscan.scan)) return REPLIED;
+    if (scan_is_heavy(call, &zscan.scan, zset_count(&zset))) return REPLIED;
     uint32_t cursor = (uint32_t)zscan.scan.cursor;
     do zset_scan(&zset, &cursor, visit_member, &zscan);
     while (cursor != 0 && zscan.visited < zscan.scan.count);

@@ -14,15 +14,15 @@ Replied reply_span_members(Call *call, Listing listing, const ZSet *zset, ZSpan 
     return REPLIED;
 }
 
-Replied store_scored(Call *call, Key *key, const Scored *items, size_t count, const char *event) {
-    if (count > 0) {
-        key_overwrite(call, key, value_object(TYPE_ZSET, zset_from_sorted(items, count).root));
-        key_changed(call, key, NOTIFY_ZSET, event);
-    } else if (key_exists(key)) {
-        key_delete(call, key);
-        key_changed(call, key, NOTIFY_GENERIC, "del");
-    }
-    return reply_int(call, (int64_t)count);
+Replied store_scored(Call *call, size_t destination, const Scored *items, size_t count,
+                     const char *event) {
+    Value value =
+        count > 0 ? value_object(TYPE_ZSET, zset_from_sorted(items, count).root) : value_none();
+    return call_store(call, (Result){.value = value,
+                                     .destination = destination,
+                                     .size = (int64_t)count,
+                                     .class = NOTIFY_ZSET,
+                                     .event = event});
 }
 
 typedef enum { ADD_SKIPPED, ADD_NOT_A_NUMBER, ADD_SAME, ADD_CHANGED, ADD_NEW } AddOutcome;

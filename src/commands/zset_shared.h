@@ -47,9 +47,10 @@ typedef struct ZSpan {
 // Sends reply_scored for each member of the span.
 Replied reply_span_members(Call *call, Listing listing, const ZSet *zset, ZSpan span);
 
-// Replaces the key with a sorted set of these members, or deletes it if there are none, and replies
-// with their count. They are distinct and in order, and may borrow from the key's old value.
-Replied store_scored(Call *call, Key *key, const Scored *items, size_t count, const char *event);
+// Ends a handler by making the key in an argument a sorted set of these members, or deleting it if
+// there are none. They are distinct and in order, and may borrow from the key's old value.
+Replied store_scored(Call *call, size_t destination, const Scored *items, size_t count,
+                     const char *event);
 
 typedef struct ZAddOptions {
     bool only_new, only_existing, only_greater, only_less, counts_changes, increments;

@@ -17,12 +17,16 @@
 #include "server/repl_feed.h"
 #include "server/server.h"
 #include "server/worker.h"
+#include "store/reaper.h"
 
 // A connection keeps buffers up to this size between turns, so that most turns allocate nothing.
 constexpr int BUFFER_KEPT_MAX = 16 << 10;
 
 // Input up to this size has too few keys for their cache misses to overlap among themselves.
 constexpr int SHORT_INPUT_MAX = 256;
+
+// A pipeline gives way to other clients after this long.
+constexpr int64_t RUN_MAX_NS = 1000000;
 
 // Until a client has logged in, it cannot make the server hold much.
 constexpr int GUEST_ARGS_MAX = 10;
@@ -109,7 +113,9 @@ static size_t run_requests(Connection *connection, Slice input) {
     Worker *worker = connection->worker;
     RequestBatch *batch = &worker->batch;
     size_t done = 0;
-    while (done < MIN(input.size, WORKER_READ_BYTES) && is_ready(connection)) {
+    int64_t stop_ns = INT64_MAX; // By the time at which each batch began, which costs no clock.
+    while (done < MIN(input.size, WORKER_READ_BYTES) && is_ready(connection) &&
+           worker->executor->tick_ns < stop_ns) {
         RequestLimits limits = limits_for(connection);
         if (!request_read_batch(batch, slice_from(input, done), limits, &connection->progress)) {
             Buffer text = {};
@@ -127,14 +133,16 @@ static size_t run_requests(Connection *connection, Slice input) {
         size_t count = batch_run(worker->executor, session, batch);
         if (worker->executor->stats.changes != changes_before)
             connection_note_write(connection, replies_start);
+        if (done == 0) stop_ns = worker->executor->tick_ns + RUN_MAX_NS;
         if (count > 0) done += batch->requests[count - 1].end;
     }
     connection->backlogged = done < input.size;
     return done;
 }
 
-static void recycle(Buffer *buffer) {
-    if (buffer->capacity > BUFFER_KEPT_MAX) buffer_free(buffer);
+static void recycle(const Connection *connection, Buffer *buffer) {
+    if (buffer->capacity > BUFFER_KEPT_MAX)
+        reaper_free_buffer(connection->worker->executor->engine->reaper, buffer);
     buffer->size = 0;
 }
 
@@ -151,7 +159,7 @@ void connection_run(Connection *connection) {
     if (connection->input_done >= input->size - connection->input_done) {
         buffer_drop(input, connection->input_done);
         connection->input_done = 0;
-        if (input->size == 0) recycle(input);
+        if (input->size == 0) recycle(connection, input);
     }
 }
 
@@ -228,6 +236,23 @@ static void send_some(Connection *connection) {
     worker_note(connection->worker, TRAFFIC_WRITES, 1);
 }
 
+// Moving megabytes would be felt, and is needed only if more keeps coming behind them.
+static bool should_drop_sent(const Session *session) {
+    size_t unsent = session_unsent(session);
+    bool gets_messages =
+        session->flags & (SESSION_SUBSCRIBED | SESSION_MONITOR) || session->is_known_to_tracking;
+    return session->output_sent >= unsent && (gets_messages || unsent < SESSION_OUTPUT_PAUSE);
+}
+
+static void drop_sent(Connection *connection) {
+    Session *session = &connection->session;
+    Buffer rest = {};
+    buffer_append(&rest, slice_from(buffer_slice(&session->output), session->output_sent));
+    reaper_free_buffer(connection->worker->executor->engine->reaper, &session->output);
+    session->output = rest;
+    session->output_sent = 0;
+}
+
 void connection_write(Connection *connection) {
     Session *session = &connection->session;
     connection->unlogged_from = SIZE_MAX;
@@ -238,11 +263,10 @@ void connection_write(Connection *connection) {
         else send_some(connection);
     }
     if (session_unsent(session) == 0 || connection->deaf) {
-        recycle(&session->output);
+        recycle(connection, &session->output);
         session->output_sent = 0;
-    } else if (session->output_sent >= session_unsent(session)) {
-        buffer_drop(&session->output, session->output_sent);
-        session->output_sent = 0;
+    } else if (should_drop_sent(session)) {
+        drop_sent(connection);
     }
     counter_set(&connection->input_bytes, connection->input.size - connection->input_done);
     counter_set(&connection->output_bytes, session_unsent(session));
@@ -254,7 +278,7 @@ void connection_write(Connection *connection) {
 bool connection_wants_to_read(const Connection *connection) {
     uint32_t halted = connection->session.halted;
     bool has_plenty = connection->input.size - connection->input_done >= WORKER_READ_BYTES;
-    bool waits_for_us = connection_wants_to_run(connection) || halted & HALT_PARKED;
+    bool waits_for_us = connection_wants_to_run(connection) || halted & (HALT_PARKED | HALT_ERRAND);
     return !connection->input_ended && !(has_plenty && (waits_for_us || halted & HALT_CLOSING));
 }
 

@@ -24,7 +24,7 @@ int64_t idle_next_sweep_ms(const Worker *worker) {
 
 // For these, the silence is the server's.
 static bool is_waiting(const Session *session) {
-    return session->halted & (HALT_SUSPENDED | HALT_PARKED) ||
+    return session->halted & (HALT_SUSPENDED | HALT_PARKED | HALT_ERRAND) ||
            session->flags & (SESSION_SUBSCRIBED | SESSION_MONITOR | SESSION_REPLICA);
 }
 

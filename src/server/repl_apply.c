@@ -2,6 +2,8 @@
 //
 // Invariant: The backlog gets bytes in the round that applies them, and a transaction's only with
 //            its EXEC. So a link that breaks anywhere can go on from the backlog's end.
+#include <poll.h>
+
 #include "base/log.h"
 #include "base/number.h"
 #include "commands/batch.h"
@@ -96,6 +98,15 @@ static void end_round(Relay *relay, size_t done) {
     buffer_clear(&relay->session.output);
 }
 
+// Waits without any lock for a key that a snapshot or a heavy command is reading.
+static void await_unpark(Executor *executor) {
+    Mailbox *mailbox = &executor->mailbox;
+    mailbox_arm(mailbox);
+    if (!atomic_exchange(&mailbox->unparked, false))
+        poll(&(struct pollfd){.fd = mailbox->bell, .events = POLLIN}, 1, ACK_NEWS_MS);
+    mailbox_silence_bell(mailbox);
+}
+
 static bool apply_input(Applier *applier) {
     Wire *wire = &applier->upstream->wire;
     Session *session = &applier->relay.session;
@@ -105,8 +116,12 @@ static bool apply_input(Applier *applier) {
             return wire_fail(wire, "its stream is malformed: %s", applier->batch.error);
         if (applier->batch.count == 0) break;
         applier->batch_done = 0;
-        size_t done = batch_run(applier->upstream->executor, session, &applier->batch);
-        if (session->halted) return wire_fail(wire, "it was called off");
+        Executor *executor = applier->upstream->executor;
+        Wants wants = session_unpark(session);
+        size_t done = batch_run(executor, session, &applier->batch);
+        wants_give_up(&wants, executor->engine);
+        if (session->halted & HALT_CLOSING) return wire_fail(wire, "it was called off");
+        if (session->halted) await_unpark(executor);
         applier->batch_start = request_start(applier, done);
     }
     if (applier->applied > 0) buffer_drop(&wire->input, applier->applied);

@@ -217,17 +217,21 @@ static size_t prefetch_next(Worker *worker, const Link *queue) {
     return passed;
 }
 
+static NOINLINE void retry_parked(Worker *worker, Connection *connection) {
+    Wants wants = session_unpark(&connection->session);
+    connection->is_parked = false;
+    connection_run(connection);
+    wants_give_up(&wants, worker->executor->engine);
+}
+
 static void run_backlogs(Worker *worker) {
     Link *due = &worker->due;
     link_move_all(due, &worker->runnable);
     for (size_t prefetched = 0; !link_is_alone(due); prefetched--) {
         if (prefetched == 0) prefetched = prefetch_next(worker, due);
         Connection *connection = pop_queue(due);
-        if (UNLIKELY(connection->session.halted & HALT_PARKED)) {
-            connection->session.halted &= ~HALT_PARKED;
-            connection->is_parked = false;
-        }
-        connection_run(connection);
+        if (UNLIKELY(connection->session.halted & HALT_PARKED)) retry_parked(worker, connection);
+        else connection_run(connection);
         touch(worker, connection);
     }
 }

@@ -59,15 +59,31 @@ void store_will_delete(Access *access, const Key *key) {
     if (UNLIKELY(guard)) guard->before_change(guard, access, key->db, key->hash, false);
 }
 
-void store_will_change(Access *access, const Key *key) {
+// Only a pointer changes in the entry, so nothing moves.
+static NOINLINE void copy_if_pinned(Access *access, Key *key) {
+    Value pinned = key->value;
+    if (!pins_hold(&access->store->pins, pinned)) return;
+    store_refresh(access, key);
+    key->value = value_type(pinned)->copy(pinned);
+    key->stored_root = key->value.root;
+    table_update(key->table, &key->spot,
+                 &(Entry){key->name, key->value, key->stored_deadline_ms, key->stored_is_relative});
+    store_discard(access, key, pinned);
+}
+
+void store_will_change(Access *access, Key *key) {
     store_will_delete(access, key);
-    if (UNLIKELY(pins_exist(&access->store->pins))) pins_await(&access->store->pins, key->value);
+    if (UNLIKELY(pins_exist(&access->store->pins))) copy_if_pinned(access, key);
+}
+
+bool store_prepare_delete(Access *access, uint32_t db, uint64_t hash) {
+    ChangeGuard *guard = access->store->guard;
+    return !guard || guard->before_change(guard, access, db, hash, true);
 }
 
 NOINLINE bool store_prepare_change(Access *access, uint32_t db, Slice name, uint64_t hash) {
     Store *store = access->store;
-    if (store->guard && !store->guard->before_change(store->guard, access, db, hash, true))
-        return false;
+    if (!store_prepare_delete(access, db, hash)) return false;
     Spot spot;
     Entry entry;
     return !pins_exist(&store->pins) ||
@@ -75,27 +91,9 @@ NOINLINE bool store_prepare_change(Access *access, uint32_t db, Slice name, uint
            !pins_hold(&store->pins, entry.value);
 }
 
-static void free_boxed_value(void *box) {
-    value_free(*(Value *)box);
-    mem_free(box);
-}
-
-// Freeing fewer elements than this takes under a tenth of a millisecond.
-static bool is_slow_to_free(Value value) {
-    constexpr int FREED_AT_ONCE_MAX = 4096;
-    return value.form == VALUE_OBJECT && value_type(value)->count(value) > FREED_AT_ONCE_MAX;
-}
-
 void store_discard(Access *access, const Key *key, Value value) {
     DEBUG_ASSERT(access_holds(access, store_partition_of(access->store, key->hash)));
-    if (pins_adopt(&access->store->pins, value)) return;
-    if (LIKELY(!is_slow_to_free(value))) {
-        value_free(value);
-        return;
-    }
-    Value *box = mem_alloc(sizeof *box);
-    *box = value;
-    reaper_add(access->store->reaper, free_boxed_value, box);
+    if (!pins_adopt(&access->store->pins, value)) reaper_free_value(access->store->reaper, value);
 }
 
 static void tally_deadline(Tally *tally, int64_t deadline_ms, int sign) {
@@ -146,6 +144,11 @@ void store_commit(Access *access, Key *key) {
     key->stored_deadline_ms = key->deadline_ms;
     key->stored_is_relative = key->is_relative;
     key->value_replaced = false;
+}
+
+void store_postpone(Access *access, const Key *key, int64_t when_ms) {
+    table_remind(key->table, key->hash, when_ms);
+    due_lower(access->store, store_partition_of(access->store, key->hash), when_ms);
 }
 
 size_t store_key_memory(const Key *key) {

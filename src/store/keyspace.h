@@ -46,11 +46,13 @@ static inline bool store_is_guarded(const Store *store) {
 }
 
 // Must come before any change to a key, to its deadline or inside its value. It may have to wait
-// for a snapshot, or for a pin on the value. The second is for a change that only drops the value.
-void store_will_change(Access *access, const Key *key);
+// for a snapshot, and it gives the key a copy in place of a pinned value. The second is for a
+// change that leaves the value itself as it is.
+void store_will_change(Access *access, Key *key);
 void store_will_delete(Access *access, const Key *key);
 
-// Does ahead of time whatever store_will_change would have to, unless that means waiting.
+// These do ahead of time whatever those would have to, unless that means waiting or copying.
+bool store_prepare_delete(Access *access, uint32_t db, uint64_t hash);
 bool store_prepare_change(Access *access, uint32_t db, Slice name, uint64_t hash);
 
 // Gives the Key another value, or VALUE_NONE, and returns the old one, which is now the caller's.
@@ -66,6 +68,9 @@ void store_discard(Access *access, const Key *key, Value value);
 
 // Makes the table agree with the Key.
 void store_commit(Access *access, Key *key);
+
+// In place of that, for an unchanged Key that is due and cannot be attended to until `when_ms`.
+void store_postpone(Access *access, const Key *key, int64_t when_ms);
 
 // The bytes that a Key without uncommitted changes takes in the store, with its value.
 size_t store_key_memory(const Key *key);

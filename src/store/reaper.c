@@ -6,6 +6,12 @@
 #include "base/heap.h"
 #include "base/thread.h"
 #include "base/vector.h"
+#include "types/type.h"
+
+// Freeing less than either takes under a tenth of a millisecond. The allocator gives a very large
+// allocation's pages back to the system as it frees it.
+constexpr int FREED_AT_ONCE_COUNT = 4096;
+constexpr int FREED_AT_ONCE_BYTES = 4 << 20;
 
 typedef struct Job {
     void (*dispose)(void *garbage);
@@ -73,6 +79,35 @@ void reaper_add(Reaper *reaper, void (*dispose)(void *garbage), void *garbage) {
     vector_push(&reaper->jobs, (Job){dispose, garbage});
     pthread_cond_signal(&reaper->changed);
     pthread_mutex_unlock(&reaper->mutex);
+}
+
+static void free_boxed_value(void *box) {
+    value_free(*(Value *)box);
+    mem_free(box);
+}
+
+// Where a value may be empty, its count says little of its size.
+static bool is_slow_to_free(Value value) {
+    if (value.form != VALUE_OBJECT) return value.size > FREED_AT_ONCE_BYTES;
+    const ValueType *type = value_type(value);
+    return type->count(value) > FREED_AT_ONCE_COUNT ||
+           (type->may_be_empty && value.root && type->memory(value) > FREED_AT_ONCE_BYTES);
+}
+
+void reaper_free_value(Reaper *reaper, Value value) {
+    if (LIKELY(!is_slow_to_free(value))) {
+        value_free(value);
+        return;
+    }
+    Value *box = mem_alloc(sizeof *box);
+    *box = value;
+    reaper_add(reaper, free_boxed_value, box);
+}
+
+void reaper_free_buffer(Reaper *reaper, Buffer *buffer) {
+    if (buffer->capacity > FREED_AT_ONCE_BYTES) reaper_add(reaper, mem_free, buffer->data);
+    else mem_free(buffer->data);
+    *buffer = (Buffer){};
 }
 
 int64_t reaper_backlog(const Reaper *reaper) { return reaper->backlog; }

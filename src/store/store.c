@@ -50,6 +50,13 @@ Database *database_share(Database *database) {
     return database;
 }
 
+bool database_unshare(Database *database) {
+    uint32_t sharers = database->sharers;
+    while (sharers > 0)
+        if (atomic_compare_exchange_weak(&database->sharers, &sharers, sharers - 1)) return true;
+    return false;
+}
+
 void database_free(Database *database) {
     if (!database || atomic_fetch_sub(&database->sharers, 1) > 0) return;
     for (uint32_t i = 0; i < database->table_count; i++)

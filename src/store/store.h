@@ -84,4 +84,5 @@ static inline Table *store_table(Store *store, uint32_t db, uint64_t hash) {
 }
 
 Database *database_share(Database *database); // Adds an owner, who also calls database_free.
+bool database_unshare(Database *database);    // Drops an owner, unless it is the last.
 void database_free(Database *database); // For the last, with its keys and values. Null is allowed.

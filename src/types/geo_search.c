@@ -18,7 +18,7 @@ static bool is_inside(const GeoArea *area, const GeoOrigin *center, GeoPoint poi
     return area->is_box || *distance_m <= area->half_width_m;
 }
 
-void geo_search(const ZSet *zset, const GeoArea *area, size_t limit, GeoHits *hits) {
+size_t geo_search(const ZSet *zset, const GeoArea *area, GeoLimits limits, GeoHits *hits) {
     constexpr int USUAL_HITS = 256;
     GeoCover cover;
     geo_cover(area, &cover);
@@ -29,17 +29,20 @@ void geo_search(const ZSet *zset, const GeoArea *area, size_t limit, GeoHits *hi
     }
     vector_reserve(hits, USUAL_HITS);
     GeoOrigin center = geo_origin(area->center);
+    size_t points = 0;
     for (size_t i = 0; i < cover.count; i++) {
         ScoredCursor cursor = zset_seek(zset, &starts[i]);
         double end = (double)cover.ranges[i].end;
         for (GeoHit hit; zset_next(&cursor, &hit.item) && hit.item.score < end;) {
+            if (++points == limits.points) return points;
             GeoPoint point = geo_point(hit.item.score);
             if (!is_within_reach(area->center, cover.reach, point)) continue;
             if (!is_inside(area, &center, point, &hit.distance_m)) continue;
             vector_push(hits, hit);
-            if (hits->count == limit) return;
+            if (hits->count == limits.hits) return points;
         }
     }
+    return points;
 }
 
 typedef struct HitOrder {

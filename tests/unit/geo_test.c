@@ -44,7 +44,7 @@ SEEDED_TEST(geo_search_finds_what_a_look_at_every_member_finds, rng) {
                         .half_width_m = draw_size_m(rng)};
         area.half_height_m = area.is_box ? draw_size_m(rng) : area.half_width_m;
         GeoHits hits = {};
-        geo_search(&zset, &area, SIZE_MAX, &hits);
+        geo_search(&zset, &area, (GeoLimits){SIZE_MAX, SIZE_MAX}, &hits);
         int times_found[POINTS] = {};
         VECTOR_EACH (&hits, hit) {
             int64_t i;

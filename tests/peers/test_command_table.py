@@ -1,12 +1,19 @@
-"""COMMAND describes each command as Redis 8.8 does. `-k hash` picks a group, `-k hset` a name."""
+"""COMMAND describes each command as Redis 8.8 does, and some test sends each.
+
+`-k hash` picks a group, `-k hset` a name.
+"""
 
 import functools
+import random
+import re
 
 import pytest
 
 from peers.comparison.family import families
+from peers.comparison.modes import MODES
+from peers.comparison.source import Source
 from support import Server
-from support.programs import peer_program, server_binary
+from support.programs import ROOT, peer_program, server_binary
 
 
 def sorted_text(words):
@@ -69,3 +76,53 @@ def test_no_command_is_missing(group):
 def test_no_command_about_the_server_or_a_connection_is_missing():
     due = {name for name in THEIRS if GROUP_OF[name] in ("server", "connection")}
     assert sorted(due - OURS.keys()) == []
+
+
+# The commands that the comparison cannot send in a mode. tests/server has them.
+_OWN_ERROR = {"acl|load", "acl|save", "module|load", "module|loadex", "module|unload"}
+_ENDS_REPLIES = {"quit", "monitor", "sync", "psync"}
+_CHANGES_PROTOCOL = {"hello", "reset"}
+_TRANSACTIONS = {"multi", "exec", "discard", "watch"}  # Plain mode has whole ones.
+_REFUSED_BY_REDIS = {"plain": {"script|debug"}, "multi": {"script|debug", "ssubscribe"}}
+NOT_COMPARED = {
+    "plain": _OWN_ERROR | _ENDS_REPLIES | _REFUSED_BY_REDIS["plain"],
+    "multi": _OWN_ERROR | {"quit"} | _CHANGES_PROTOCOL | _TRANSACTIONS | _REFUSED_BY_REDIS["multi"],
+    "lua": set(),
+}
+
+
+@functools.cache
+def compared():
+    """For each mode, the commands and subcommands that the families' descriptions give."""
+    names = {mode: set() for mode in MODES}
+    for family_name, family in families().items():
+        source = Source(family_name, family, random.Random(0))
+        for command in family.commands:
+            draws = 300 if command.name == "cluster" else 60
+            steps = [step for _ in range(draws) for step in source.steps(command)]
+            heads = {tuple(str(word).lower() for word in step.words[:2]) for step in steps}
+            for mode in command.modes or MODES:
+                names[mode] |= {name for head in heads for name in (head[0], "|".join(head))}
+    return names
+
+
+def test_the_comparison_reaches_every_command_that_both_have():
+    both = OURS.keys() & THEIRS.keys()
+    assert {mode: both - names for mode, names in compared().items()} == NOT_COMPARED
+
+
+def test_every_other_command_has_a_test_over_a_socket():
+    """As `client.name(`, or as a quoted word. test_json.py and test_bloom.py leave out prefixes."""
+    tests = {path.stem: path.read_text() for path in ROOT.glob("tests/server/test_*.py")}
+    by_prefix = {"json": tests["test_json"], "bf": tests["test_bloom"]}
+    everything = "".join(tests.values())
+
+    def is_sent(name):
+        prefix, _, short_name = name.partition(".")
+        if re.search(rf'"{re.escape(short_name.upper())}[" ]', by_prefix.get(prefix, "")):
+            return True
+        command, _, subcommand = map(re.escape, name.partition("|"))
+        rest = rf"\W{{1,4}}{subcommand}\b" if subcommand else ""
+        return re.search(rf'(\.{command}(?=\()|"{command}(?=[" ])){rest}', everything, re.I)
+
+    assert [name for name in sorted(OURS.keys() - compared()["plain"]) if not is_sent(name)] == []

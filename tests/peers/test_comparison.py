@@ -10,20 +10,22 @@ import pytest
 
 from peers.comparison.family import families
 from peers.comparison.modes import MODES
-from peers.comparison.run import Run
+from peers.comparison.run import SETTINGS, Run
 
 
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("family", families())
-def test_same_as_redis(server, redis_server, family, mode, protocol, seed, rng):
-    run = Run(server, redis_server, family, mode, protocol, rng)
+def test_same_as_redis(new_server, new_peer, family, mode, protocol, seed, rng):
+    ondol = new_server(threads=rng.choice([1, 4]), **SETTINGS)
+    run = Run(ondol, new_peer("redis", **SETTINGS), family, mode, protocol, rng)
     if reports := run.differences(int(os.environ.get("COUNT", 6000))):
         pytest.fail("\n\n".join([f"Replay with SEED={seed}", *reports]), pytrace=False)
 
 
 @pytest.mark.parametrize("mode", MODES)
-def test_the_comparison_notices_a_server_that_swaps_two_commands(new_peer, redis_server, mode):
+def test_the_comparison_notices_a_server_that_swaps_two_commands(new_peer, mode):
     swap = [("INCR", "SPARE"), ("DECR", "INCR"), ("SPARE", "DECR")]
-    wrong = new_peer("redis", config="".join(f"rename-command {a} {b}\n" for a, b in swap))
-    reports = Run(wrong, redis_server, "string", mode, 2, random.Random(0)).differences(3000)
+    renames = "".join(f"rename-command {a} {b}\n" for a, b in swap)
+    servers = new_peer("redis", config=renames, **SETTINGS), new_peer("redis", **SETTINGS)
+    reports = Run(*servers, "string", mode, 2, random.Random(0)).differences(3000)
     assert {"INCR", "DECR"} <= {report.split()[0].upper() for report in reports}

@@ -44,7 +44,7 @@ class Family:
     # Given a random generator and one of the family's keys, returns commands (lists of words)
     # that run between rounds of random ones. See `resize`.
     setup: Optional[Callable] = None
-    # Commands that give something a millisecond to live. The next round starts after its end.
+    # Commands that give something a millisecond to live. The round goes on after its end.
     expire: Sequence[Command] = ("PEXPIRE key 1",)
 
     def __post_init__(self):

@@ -1,9 +1,11 @@
 """A connection to each server, and the report of a reply in which they differ."""
 
 import collections
+import itertools
 
 from peers.comparison.modes import unwrapped
 from peers.comparison.normalisers import NULL_ARRAY, equivalent, normalised
+from peers.comparison.source import Step
 from peers.comparison.syntax import Key
 from support.resp import encode, to_bytes
 
@@ -27,27 +29,46 @@ class Pair:
         for client in self._clients:
             client.close()
 
-    def send(self, steps):
-        """Pipelines the steps to both servers, and returns both lists of replies."""
-        commands = [step.words for step in steps]
+    def _send(self, steps):
+        """Returns both servers' lists of replies."""
+        replies = [], []
+        # Redis 8.8 may never answer an AUTH that comes in a pipeline.
+        for is_auth, run in itertools.groupby((step.words for step in steps), _is_auth):
+            for commands in ([words] for words in run) if is_auth else [list(run)]:
+                for so_far, more in zip(replies, self._pipeline(commands)):
+                    so_far += more
+        return replies
+
+    def _pipeline(self, commands):
         requests = b"".join([encode(*command) for command in commands])
         for client in self._clients:
             client.send_raw(requests)
-        try:
-            return [client.read_replies(commands) for client in self._clients]
-        except (OSError, AssertionError):
-            print("No valid reply to one of:", *map(_show_command, commands), sep="\n  ")
-            raise
+        return [_read_replies(name, client, commands)
+                for name, client in zip(["Ondol", "Redis"], self._clients)]
 
     def compare(self, steps, record=True):
         """Raises a Difference at the first one, or returns the replies."""
-        ours, theirs = self.send(steps)
+        ours, theirs = self._send(steps)
         for at, (step, our, their) in enumerate(zip(steps, ours, theirs)):
             if not _agree(our, their, step.normaliser):
                 raise self._difference(*_narrow(steps[:at + 1], our, their))
             if record:
                 self.history.append(step.words)
         return ours
+
+    def compare_pushes(self, is_wanted=lambda push: True):
+        """Compares the messages that have come, in RESP3, since the last time."""
+        self.compare([Step(["PING"])], record=False)
+        ours, theirs = ([push for push in client.pushes if is_wanted(push)]
+                        for client in self._clients)
+        for client in self._clients:
+            client.pushes.clear()
+        for at, (our, their) in enumerate(itertools.zip_longest(ours, theirs)):
+            if our != their:
+                about = (our or their)[-1]
+                words = ["(pushes)", *([Key(about)] if isinstance(about, bytes) else [])]
+                start = max(at - 1, 0)
+                raise self._difference(words, ours[start:at + 2], theirs[start:at + 2])
 
     def _difference(self, words, our, their, queued_after=0):
         earlier = list(self.history)[:len(self.history) - queued_after]
@@ -60,6 +81,22 @@ class Pair:
         lines.append("  after:")
         lines += [f"    {_show_command(past)}" for past in related[-_RELATED_COMMANDS_SHOWN:]]
         return Difference(to_bytes(words[0]).lower(), "\n".join(lines))
+
+
+def _is_auth(words):
+    return words[0] in ("AUTH", "auth")
+
+
+def _read_replies(server_name, client, commands):
+    replies = []
+    try:
+        for command in commands:
+            replies += client.read_replies([command])
+    except (OSError, AssertionError):
+        print(f"{server_name} gave no valid reply to the last of:",
+              *map(_show_command, commands[:len(replies) + 1]), sep="\n  ")
+        raise
+    return replies
 
 
 def _agree(our, their, normaliser):

@@ -1,10 +1,8 @@
 """One run of the comparison: rounds of set-up, expiry and random commands."""
 
-import time
-
 from peers.comparison.family import families
 from peers.comparison.modes import MODES
-from peers.comparison.normalisers import deadline_ms, unordered
+from peers.comparison.normalisers import deadline_ms, only_type, unordered
 from peers.comparison.pair import Difference, Pair
 from peers.comparison.source import Source, Step
 from peers.comparison.syntax import Key
@@ -14,10 +12,19 @@ _ROUNDS_PER_DATASET_CHECK = 10
 _DIFFERENCES_REPORTED = 5
 _DATABASES = 16
 
+# What both servers are started with.
+SETTINGS = {"enable_debug_command": "yes", "save": ""}
+
+
+def _is_timely(event):
+    """Redis finds an expired key when it happens to look, so those events have no set place."""
+    return not event[-2].endswith(b"expired")
+
 
 class Run:
     def __init__(self, ondol, redis, name, mode, protocol, rng):
-        self._connect = lambda *history: Pair(ondol, redis, protocol, *history)
+        self._servers = ondol, redis
+        self._protocol = protocol
         self._family = families()[name]
         self._wrap = MODES[mode]
         self._rng = rng
@@ -42,30 +49,32 @@ class Run:
                 reports.setdefault(difference.name, str(difference))
                 if len(reports) == _DIFFERENCES_REPORTED:
                     break
-                self._pair.close()
-                self._inspector.close()
+                for pair in (self._pair, self._inspector, self._listener):
+                    pair.close()
                 self._start()
         return list(reports.values())
 
     def _start(self):
-        self._pair = self._connect()
+        self._pair = Pair(*self._servers, self._protocol)
         # Connections of its own, so that reading all databases does not disturb the commands.
-        self._inspector = self._connect(self._pair.history)
-        self._pair.compare([Step(["FLUSHALL"])])
+        self._inspector = Pair(*self._servers, self._protocol, self._pair.history)
+        self._listener = Pair(*self._servers, 3, self._pair.history)
+        self._listener.compare([Step(["FLUSHALL"]), Step(["PSUBSCRIBE", "__keyevent@*"])])
 
     def _round(self):
         self._pair.compare(self._setup_steps())
-        if self._rng.random() < 0.25:
-            self._expire_some()
-        steps = []
+        steps = self._expiry_steps() if self._rng.random() < 0.25 else []
         while len(steps) < _COMMANDS_PER_ROUND:
             commands = self._rng.choices(self._commands, self._weights, k=self._rng.randint(1, 5))
             steps += self._wrap(
                 [step for c in commands for step in self._source.steps(c, may_mangle=True)])
         self._pair.compare(steps)
+        self._pair.compare_pushes()
+        self._listener.compare_pushes(_is_timely)
 
     def _setup_steps(self):
-        steps = []
+        events = "EAnoc" if self._rng.random() < 0.3 else ""
+        steps = [Step(["CONFIG", "SET", "notify-keyspace-events", events])]
         for name, family in self._typed.items():
             if self._rng.random() < 0.5:
                 steps.append(Step(["DEL", f"a-{name}"]))
@@ -77,11 +86,12 @@ class Run:
             steps += map(Step, self._family.setup(self._rng, key))
         return steps
 
-    def _expire_some(self):
+    def _expiry_steps(self):
+        """They go in one pipeline with the round's commands. A server with one worker then has no
+        time to remove what has expired, and the commands meet it."""
         steps = [step for command in self._family.expire for step in self._source.steps(command)]
-        self._pair.send(steps)  # The replies depend on timing; the outcome does not.
-        self._pair.history.extend(step.words for step in steps)
-        time.sleep(0.003)
+        pause = [Step(["DEBUG", "SLEEP", 0.002])] + [Step(["PING"])] * 32
+        return [Step(step.words, only_type) for step in steps] + pause
 
     def _compare_datasets(self):
         def read(steps):

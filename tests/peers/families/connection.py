@@ -11,7 +11,6 @@ def handshake(reply):
 
 FAMILY = Family(
     groups=["connection"],
-    # AUTH is not compared here, since Redis 8.8 stalls on it in these pipelines.
     values={
         "name": mostly(["web-1", "worker", ""], ["two words", "line\nbreak", "é", "~!"], 0.3),
         "version": mostly([2, 3], [0, 1, 4, -1, "3.0"], 0.3),
@@ -22,17 +21,21 @@ FAMILY = Family(
         "SELECT db",
         "SET key value",
         "GET key",
-        Command("HELLO [version [SETNAME name]]", handshake, modes=["plain"]),
-        Command("RESET", weight=0.3, modes=["plain"]),
+        Command("HELLO [version [SETNAME name]]", handshake, modes=["plain", "lua"]),
+        Command("RESET", weight=0.3, modes=["plain", "lua"]),
+        Command("QUIT", weight=0.1, modes=["lua"]),
         "CLIENT SETNAME name",
         "CLIENT GETNAME",
         "CLIENT SETINFO (LIB-NAME | LIB-VER | LIB) name",
         "CLIENT (NO-EVICT | NO-TOUCH) (ON | OFF)",
-        Command("CLIENT REPLY ON", modes=["plain"]),
+        "CLIENT REPLY (ON | X)",
+        "CLIENT PAUSE (0 | -1 | X) (WRITE | X); CLIENT UNPAUSE",
+        "CLIENT UNBLOCK (999999999 | X) [TIMEOUT | ERROR | X]",
+        Command("CLIENT HELP", only_type, weight=0.1),
         Command("CLIENT ID", only_type),
         Command("CLIENT INFO", only_type),
         Command("CLIENT LIST [TYPE (NORMAL | MASTER | REPLICA | PUBSUB) | ID 1...]", only_type),
-        "CLIENT KILL (ID 999999999 | ADDR '127.0.0.1:1' | LADDR '127.0.0.1:1' | TYPE PUBSUB"
+        "CLIENT KILL (ID 999999999 | ADDR '127.0.0.1:1' | LADDR '127.0.0.1:1' | TYPE MASTER"
         " | MAXAGE 99999)",
         "CLIENT KILL '127.0.0.1:1'",
         Command("TIME", shape),

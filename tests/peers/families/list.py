@@ -17,10 +17,6 @@ def index_overflows(words):
     return any(word.lstrip(b"-").isdigit() and len(word) > 9 for word in words[2:3])
 
 
-def never_blocking(description):
-    return Command(description, modes=["multi"])
-
-
 FAMILY = Family(
     groups=["list"],
     type="list",
@@ -43,11 +39,14 @@ FAMILY = Family(
         f"LMPOP #key... {END} [COUNT many]",
         f"LMOVE key key {END} {END}",
         "RPOPLPUSH key key",
-        never_blocking("BLPOP key... timeout"),
-        never_blocking("BRPOP key... timeout"),
-        never_blocking(f"BLMPOP timeout #key... {END} [COUNT many]"),
-        never_blocking(f"BLMOVE key key {END} {END} timeout"),
-        never_blocking("BRPOPLPUSH key key timeout"),
+        *(Command(description, modes=["multi", "lua"]) for description in [
+            "BLPOP key... timeout", "BRPOP key... timeout", "BRPOPLPUSH key key timeout",
+            f"BLMPOP timeout #key... {END} [COUNT many]", f"BLMOVE key key {END} {END} timeout"]),
+        # Where they could block, they are given something to pop.
+        Command("RPUSH key item; ((BLPOP | BRPOP) $key [key] timeout | BRPOPLPUSH $key key timeout"
+                f" | BLMPOP timeout 1 $key {END} [COUNT many]"
+                f" | BLMOVE $key key {END} {END} timeout)",
+                weight=4, modes=["plain"], mangle=False),
         "LLEN key",
         Command("LINDEX key index", weight=2),
         Command("LSET key index item", weight=2, unless=index_overflows),

@@ -1,8 +1,9 @@
 import hashlib
 
 from peers.comparison.family import Command, Family
-from peers.comparison.normalisers import unordered
+from peers.comparison.normalisers import only_type, unordered
 from peers.comparison.values import mostly
+from support.payload import seal, string
 
 SCRIPTS = [
     "return {KEYS, ARGV}",
@@ -40,6 +41,7 @@ FAMILY = Family(
         "script": SCRIPTS,
         "sha": [hashlib.sha1(script.encode()).hexdigest() for script in SCRIPTS],
         "code": mostly(LIBRARIES, ["#!lua name=first\n", "#!lua\n", "return 1"]),
+        "payload": [seal(b"\xf5" + string(code.encode()), 10) for code in LIBRARIES] + ["x"],
         "library": ["first", "second", "FIRST", "*d"],
         "function": ["f", "g", "F", "h"],
     },
@@ -52,6 +54,10 @@ FAMILY = Family(
         Command("SCRIPT LOAD script", mangle=False),
         "SCRIPT EXISTS sha...",
         Command("SCRIPT (KILL | FLUSH [SYNC | ASYNC])", weight=0.2),
+        Command("SCRIPT DEBUG NO", weight=0.1, modes=["lua"]),
+        Command("(SCRIPT | FUNCTION) HELP", only_type, weight=0.1),
+        Command("FUNCTION DUMP", only_type, weight=0.3),
+        Command("FUNCTION RESTORE payload [FLUSH | APPEND | REPLACE]", weight=0.5),
         Command("FUNCTION LOAD [REPLACE] code", weight=2),
         Command("(FCALL | FCALL_RO) function #key... [value...]", weight=4),
         Command("FUNCTION LIST {[WITHCODE] [LIBRARYNAME library]}", unordered),

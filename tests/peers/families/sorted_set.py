@@ -124,9 +124,13 @@ FAMILY = Family(
         "ZPOPMIN key [count]",
         "ZPOPMAX key [count]",
         "ZMPOP #key... (MIN | MAX) [COUNT count]",
-        Command("BZPOPMIN key... timeout", modes=["multi"]),
-        Command("BZPOPMAX key... timeout", modes=["multi"]),
-        Command("BZMPOP timeout #key... (MIN | MAX) [COUNT count]", modes=["multi"]),
+        Command("BZPOPMIN key... timeout", modes=["multi", "lua"]),
+        Command("BZPOPMAX key... timeout", modes=["multi", "lua"]),
+        Command("BZMPOP timeout #key... (MIN | MAX) [COUNT count]", modes=["multi", "lua"]),
+        # Where they could block, they are given something to pop.
+        Command("ZADD key 1 member; ((BZPOPMIN | BZPOPMAX) $key [key] timeout"
+                " | BZMPOP timeout 1 $key (MIN | MAX) [COUNT count])",
+                weight=2, modes=["plain"], mangle=False),
 
         *combining("ZUNION"),
         *combining("ZINTER"),

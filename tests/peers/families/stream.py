@@ -1,5 +1,5 @@
 from peers.comparison.family import Command, Family
-from peers.comparison.normalisers import NULL_ARRAY, shape
+from peers.comparison.normalisers import NULL_ARRAY, only_type, shape
 from peers.comparison.values import NOT_INTEGERS, either, mostly
 from support import as_pairs
 
@@ -122,12 +122,12 @@ FAMILY = Family(
         Command("XIDMPRECORD key name name ('x' | 999 | 0)", weight=0.2, mangle=False),
         Command("XREAD [COUNT count] STREAMS (key (id | '$' | +) | key key id (id | +))",
                 unless=_repeats_a_key),
-        Command("XREAD BLOCK (0 | 5 | -1 | 'x') STREAMS key (id | '$')", modes=["multi"],
+        Command("XREAD BLOCK (0 | 5 | -1 | 'x') STREAMS key (id | '$')", modes=["multi", "lua"],
                 unless=_repeats_a_key),
         Command("XREADGROUP {(GROUP group consumer) [COUNT count] [NOACK] [CLAIM idle]} "
                 "STREAMS (key > | key > | key id | key key > (> | 0))",
                 _claimed, weight=4, unless=_unfit_for_a_group),
-        Command("XREADGROUP GROUP group consumer BLOCK 0 STREAMS key >", modes=["multi"],
+        Command("XREADGROUP GROUP group consumer BLOCK 0 STREAMS key >", modes=["multi", "lua"],
                 unless=_repeats_a_key),
         "XGROUP CREATE key group (id | '$') {[MKSTREAM] [ENTRIESREAD read_count]}",
         Command("XGROUP SETID key group '$' ENTRIESREAD number", weight=0.3, mangle=False),
@@ -146,6 +146,7 @@ FAMILY = Family(
         "XAUTOCLAIM key group consumer (0 | 1000000000) bound {[COUNT count] [JUSTID]}",
         Command("XINFO STREAM key [FULL [COUNT count]]", _info),
         Command("XINFO GROUPS key", weight=3),
+        Command("(XINFO | XGROUP) HELP", only_type, weight=0.1),
         Command("XINFO CONSUMERS key group", _infos),
     ],
 )

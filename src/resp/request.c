@@ -10,7 +10,7 @@ constexpr int EMPTY_BULK_SIZE = sizeof "$0\r\n\r\n" - 1;
 
 typedef struct Reader {
     const char *at, *end;
-    RequestLimits limits;
+    const RequestLimits *limits;
     RequestBatch *batch;
 } Reader;
 
@@ -31,77 +31,94 @@ static bool is_line_end(const char *at) { return load_u16(at) == ('\r' | '\n' <<
 
 // A line such as "$12\r\n". It is returned in registers, which out-parameters would not be.
 typedef struct Length {
-    int64_t value; // INT64_MAX if it is no number. Without `next`, READ_PARTIAL or READ_INVALID.
+    int64_t value; // Without `next`, READ_PARTIAL or READ_INVALID.
     const char *next;
 } Length;
 
-static NOINLINE Length scan_length(const char *at, const char *end) {
+// Nearly all lengths have one or two digits. Any other line has no `next` here.
+ALWAYS_INLINE Length read_short_length(const char *at, const char *end, char type) {
+    constexpr uint32_t ZERO_CRLF = '0' << 8 | '\r' << 16 | '\n' << 24;
+    if (UNLIKELY(end - at < 5)) return (Length){};
+    // A byte that differs from the pattern's, other than a digit by up to 9, makes these large.
+    uint32_t rest = load_u32(at) - (ZERO_CRLF | (uint8_t)type), only = rest >> 8 | rest << 24;
+    if (only <= 9) return (Length){only, at + 4};
+    rest = load_u32(at + 1) - (ZERO_CRLF | '1');
+    uint32_t tens = (rest & 0xff) + 1, ones = rest >> 8;
+    if (LIKELY(*at == type && tens <= 9 && ones <= 9)) return (Length){10 * tens + ones, at + 5};
+    return (Length){};
+}
+
+// The value is INT64_MAX if the line is no number.
+static Length scan_length(RequestBatch *batch, const char *at, const char *end,
+                          const char *too_long) {
     const char *cr = memchr(at, '\r', MIN((size_t)(end - at), REQUEST_LINE_MAX));
-    if (!cr) return (Length){end - at > REQUEST_LINE_MAX ? READ_INVALID : READ_PARTIAL, nullptr};
-    if (cr + 1 == end) return (Length){READ_PARTIAL, nullptr};
+    if (!cr && end - at > REQUEST_LINE_MAX) return (Length){invalid(batch, too_long), nullptr};
+    if (!cr || cr + 1 == end) return (Length){READ_PARTIAL, nullptr};
     int64_t value;
     bool valid = is_line_end(cr) && slice_to_int64((Slice){at + 1, (size_t)(cr - at - 1)}, &value);
     return (Length){valid ? value : INT64_MAX, cr + 2};
 }
 
-// Nearly all have one or two digits.
-ALWAYS_INLINE Length read_length(const char *at, const char *end) {
-    if (LIKELY(end - at >= 5)) {
-        unsigned first = (unsigned char)at[1] - '0', second = (unsigned char)at[2] - '0';
-        if (first <= 9 && is_line_end(at + 2)) return (Length){first, at + 4};
-        if (first - 1 <= 8 && second <= 9 && is_line_end(at + 3))
-            return (Length){10 * first + second, at + 5};
+static NOINLINE Length read_bulk_length(RequestBatch *batch, const char *at, const char *end,
+                                        const RequestLimits *limits) {
+    if (at == end) return (Length){READ_PARTIAL, nullptr};
+    if (*at != '$') {
+        snprintf(batch->error, sizeof batch->error, "expected '$', got '%c'", *at ? *at : ' ');
+        return (Length){READ_INVALID, nullptr};
     }
-    return scan_length(at, end);
-}
-
-static NOINLINE Outcome unexpected(RequestBatch *batch, char found) {
-    snprintf(batch->error, sizeof batch->error, "expected '$', got '%c'", found ? found : ' ');
-    return READ_INVALID;
+    Length size = scan_length(batch, at, end, "too big bulk count string");
+    if (!size.next || (uint64_t)size.value <= (uint64_t)limits->bulk_max) return size;
+    return (Length){bad_length(batch, limits->are_before_login, "bulk", size.value), nullptr};
 }
 
 // Advances only past a whole argument.
 ALWAYS_INLINE Outcome read_bulk(Reader *reader, Slice *arg) {
-    RequestBatch *batch = reader->batch;
-    if (UNLIKELY(reader->at == reader->end)) return READ_PARTIAL;
-    if (UNLIKELY(*reader->at != '$')) return unexpected(batch, *reader->at);
-    Length size = read_length(reader->at, reader->end);
-    if (UNLIKELY(!size.next))
-        return size.value == READ_PARTIAL ? READ_PARTIAL
-                                          : invalid(batch, "too big bulk count string");
-    if (UNLIKELY((uint64_t)size.value > (uint64_t)reader->limits.bulk_max))
-        return bad_length(batch, reader->limits.are_before_login, "bulk", size.value);
+    Length size = read_short_length(reader->at, reader->end, '$');
+    if (UNLIKELY(!size.next)) {
+        size = read_bulk_length(reader->batch, reader->at, reader->end, reader->limits);
+        if (!size.next) return (Outcome)size.value;
+    }
     if (UNLIKELY(reader->end - size.next - 2 < size.value)) return READ_PARTIAL;
     if (UNLIKELY(!is_line_end(size.next + size.value)))
-        return invalid(batch, "invalid CRLF in request");
+        return invalid(reader->batch, "invalid CRLF in request");
     *arg = (Slice){size.next, (size_t)size.value};
     reader->at = size.next + size.value + 2;
     return READ_WHOLE;
 }
 
-ALWAYS_INLINE Outcome read_array(Reader *reader, int64_t *args_left) {
-    constexpr int FEW_ARGS = 64;
-    RequestBatch *batch = reader->batch;
-    Length length = read_length(reader->at, reader->end);
-    if (UNLIKELY(!length.next))
-        return length.value == READ_PARTIAL ? READ_PARTIAL
-                                            : invalid(batch, "too big mbulk count string");
-    if (UNLIKELY(length.value > reader->limits.args_max))
-        return bad_length(batch, reader->limits.are_before_login, "multibulk", length.value);
-    reader->at = length.next;
+// Also makes room for the arguments, though not for many more than the bytes at hand could hold.
+static NOINLINE Length read_array_length(RequestBatch *batch, const char *at, const char *end,
+                                         const RequestLimits *limits) {
+    Length count = scan_length(batch, at, end, "too big mbulk count string");
+    if (!count.next) return count;
+    if (count.value > limits->args_max) {
+        Outcome outcome = bad_length(batch, limits->are_before_login, "multibulk", count.value);
+        return (Length){outcome, nullptr};
+    }
+    count.value = MAX(count.value, 0);
+    vector_reserve(&batch->args, (size_t)MIN(count.value, (end - at) / EMPTY_BULK_SIZE + 1));
+    return count;
+}
 
-    // Room is made once, and not for many more arguments than the bytes at hand could hold.
-    size_t count = (size_t)MAX(length.value, 0), room = count;
-    if (UNLIKELY(count > FEW_ARGS))
-        room = MIN(count, (size_t)(reader->end - reader->at) / EMPTY_BULK_SIZE + 1);
-    vector_reserve(&batch->args, room);
-    Slice *args = batch->args.items + batch->args.count;
-    Outcome outcome = READ_WHOLE;
-    size_t read = 0;
-    while (read < count && (outcome = read_bulk(reader, &args[read])) == READ_WHOLE) read++;
-    batch->args.count += read;
-    *args_left = (int64_t)(count - read);
-    return outcome;
+ALWAYS_INLINE Outcome read_array(Reader *reader, int64_t *args_left) {
+    RequestBatch *batch = reader->batch;
+    Length count = read_short_length(reader->at, reader->end, '*');
+    if (LIKELY(count.next && count.value <= reader->limits->args_max)) {
+        vector_reserve(&batch->args, (size_t)count.value);
+    } else {
+        count = read_array_length(batch, reader->at, reader->end, reader->limits);
+        if (!count.next) return (Outcome)count.value;
+    }
+    reader->at = count.next;
+    Slice *arg = batch->args.items + batch->args.count;
+    for (int64_t left = count.value; left > 0; left--) {
+        Outcome outcome = read_bulk(reader, arg++);
+        if (LIKELY(outcome == READ_WHOLE)) continue;
+        *args_left = left;
+        return outcome;
+    }
+    batch->args.count += (size_t)count.value;
+    return READ_WHOLE;
 }
 
 static NOINLINE Outcome read_inline(RequestBatch *batch, Slice input, size_t *size) {
@@ -138,7 +155,7 @@ void request_batch_clear(RequestBatch *batch) {
 static bool add_requests(RequestBatch *batch, Slice input, RequestLimits limits,
                          RequestProgress *progress) {
     limits.bulk_max = MIN(limits.bulk_max, INT64_MAX - 1); // That stands for "no number".
-    Reader reader = {input.data, input.data + input.size, limits, batch};
+    Reader reader = {input.data, input.data + input.size, &limits, batch};
     Outcome outcome = progress->args_left > 0 ? resume(reader, progress) : READ_WHOLE;
 
     while (outcome == READ_WHOLE && reader.at < reader.end && batch->count < BATCH_REQUESTS_MAX) {

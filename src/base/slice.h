@@ -31,7 +31,7 @@ static inline Slice slice_prefix(Slice slice, size_t size) {
     return (Slice){slice.data, MIN(slice.size, size)};
 }
 
-static inline bool slice_equal(Slice a, Slice b) {
+ALWAYS_INLINE bool slice_equal(Slice a, Slice b) {
     return a.size == b.size && bytes_equal(a.data, b.data, a.size);
 }
 

@@ -54,39 +54,55 @@ static Slot slot_for(const Command *command) {
     return (Slot){start, start & start >> 1 & every_case_bit, name.size, command};
 }
 
-static NOINLINE bool is_named(const Command *command, Slice name) {
-    return slice_is(name, command->name);
+static size_t home_of(uint64_t start, size_t size) {
+    return ((start | every_case_bit) + size) * 0x9e3779b97f4a7c15 >> (64 - SLOT_BITS);
+}
+
+static bool starts_alike(const Slot *slot, uint64_t start, size_t size) {
+    return (start | slot->case_bits) == slot->start && size == slot->size;
 }
 
 // The slot that has the name, or the empty one where it belongs.
-ALWAYS_INLINE Slot *find_slot(const CommandTable *table, Slice name) {
-    uint64_t start = start_of(name),
-             mixed = ((start | every_case_bit) + name.size) * 0x9e3779b97f4a7c15;
-    for (size_t i = mixed >> (64 - SLOT_BITS);; i = (i + 1) % SLOTS) {
+static Slot *find_slot(const CommandTable *table, Slice name) {
+    uint64_t start = start_of(name);
+    for (size_t i = home_of(start, name.size);; i = (i + 1) % SLOTS) {
         const Slot *slot = &table->slots[i];
-        bool starts_alike = (start | slot->case_bits) == slot->start && name.size == slot->size;
-        if (!slot->command || (starts_alike && (name.size <= 8 || is_named(slot->command, name))))
+        if (!slot->command || (starts_alike(slot, start, name.size) &&
+                               (name.size <= 8 || slice_is(name, slot->command->name))))
             return (Slot *)slot;
     }
 }
 
-static NOINLINE const Command *find_subcommand(const Command *parent, Slice name) {
+static const Command *find_subcommand(const Command *parent, Slice name) {
     char lower[NAME_MAX_SIZE];
     if (name.size > sizeof lower) return nullptr;
     for (size_t i = 0; i < name.size; i++) lower[i] = ascii_lower(name.data[i]);
     return name_map_get(&parent->subcommands, (Slice){lower, name.size});
 }
 
-static NOINLINE const Command *find_renamed(const CommandTable *table, Slice name) {
+static const Command *find_renamed(const CommandTable *table, Slice name) {
     const char *own_name = rename_own_name(name);
     return own_name ? find_slot(table, slice_of(own_name))->command : nullptr;
 }
 
-const Command *command_lookup(const CommandTable *table, const Slice *args, size_t count) {
+static NOINLINE const Command *search(const CommandTable *table, const Slice *args, size_t count) {
     const Command *command = find_slot(table, args[0])->command;
-    if (UNLIKELY(!command) && !(command = find_renamed(table, args[0]))) return nullptr;
-    if (LIKELY(table_is_empty(&command->subcommands) || count == 1)) return command;
+    if (!command && !(command = find_renamed(table, args[0]))) return nullptr;
+    if (table_is_empty(&command->subcommands) || count == 1) return command;
     return find_subcommand(command, args[1]);
+}
+
+// Most names are short, and in the first slot that is tried.
+const Command *command_lookup(const CommandTable *table, const Slice *args, size_t count) {
+    Slice name = args[0];
+    if (LIKELY(name.size >= 3 && name.size <= 8)) {
+        uint64_t start = start_of(name);
+        const Slot *slot = &table->slots[home_of(start, name.size)];
+        if (LIKELY(starts_alike(slot, start, name.size) &&
+                   table_is_empty(&slot->command->subcommands)))
+            return slot->command;
+    }
+    return search(table, args, count);
 }
 
 const Command *command_named(const CommandTable *table, Slice full_name) {
@@ -115,6 +131,7 @@ static Command complete_row(Command row) {
         buffer_append_byte(&name, row.parent && *c == '_' ? '-' : *c);
     row.name = buffer_text(&name) + own_start;
     row.full_name = buffer_slice(&name);
+    ASSERT(name.size <= NAME_MAX_SIZE);
     if (rename_new_name(row.parent ? row.parent : row.name)) row.flags |= CMD_RENAMED;
     row.acl |= implied_categories(&row);
     const KeySpec *spec = row.keys;
@@ -127,19 +144,27 @@ static int compare_names(const void *a, const void *b) {
     return slice_compare(((const Command *)a)->full_name, ((const Command *)b)->full_name);
 }
 
+static void index_row(CommandTable *table, Command *row) {
+    Slot *slot = find_slot(table, row->parent ? slice_of(row->parent) : row->full_name);
+    ASSERT(!slot->command == !row->parent);
+    if (!row->parent) *slot = slot_for(row);
+    else name_map_put((Table *)&slot->command->subcommands, slice_of(row->name), row);
+}
+
 CommandTable *command_table_new() {
     CommandTable *table = mem_zalloc(sizeof *table);
     REGISTRY_EACH (ondol_commands, row) vector_push(&table->rows, complete_row(**row));
     ASSERT(table->rows.count > 0 && table->rows.count < MIN((size_t)SLOTS, COMMANDS_MAX));
     qsort(table->rows.items, table->rows.count, sizeof(Command), compare_names);
 
-    // In this order a parent comes before its subcommands.
-    VECTOR_EACH (&table->rows, row) {
-        row->id = (uint32_t)(row - table->rows.items);
-        Slot *slot = find_slot(table, row->parent ? slice_of(row->parent) : row->full_name);
-        ASSERT(!slot->command == !row->parent);
-        if (!row->parent) *slot = slot_for(row);
-        else name_map_put((Table *)&slot->command->subcommands, slice_of(row->name), row);
+    VECTOR_EACH (&table->rows, row) row->id = (uint32_t)(row - table->rows.items);
+
+    // Short names are the most used, so they get the first pick of the slots. In this order a
+    // parent also comes before its subcommands.
+    for (size_t size = 1; size <= NAME_MAX_SIZE; size++) {
+        VECTOR_EACH (&table->rows, row) {
+            if (row->full_name.size == size) index_row(table, row);
+        }
     }
     return table;
 }

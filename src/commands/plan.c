@@ -1,30 +1,47 @@
 #include "commands/plan.h"
 
-static void plan_keys(KeyRefs *keys, const Command *command, const Slice *args, size_t arg_count,
-                      const Store *store) {
-    size_t first = keys->count;
-    command_find_keys(command, args, arg_count, keys);
-    for (KeyRef *key = keys->items + first, *end = keys->items + keys->count; key < end; key++) {
-        key->hash = keyhash(args[key->index]);
-        __builtin_prefetch(&store->partitions[store_partition_of(store, key->hash)], 1);
+// Each pass is a loop small enough to keep its state in registers.
+
+static NOINLINE FLATTEN void find_commands(Plan *plan, const CommandTable *commands,
+                                           const RequestBatch *batch) {
+    const Request *request = batch->requests;
+    for (Step *step = plan->steps, *end = step + batch->count; step < end; step++, request++) {
+        step->args = batch->args.items + request->first_arg;
+        step->arg_count = request->arg_count;
+        step->command =
+            step->arg_count ? command_lookup(commands, step->args, step->arg_count) : nullptr;
     }
 }
 
-FLATTEN void plan_make(Plan *plan, Executor *executor, const RequestBatch *batch) {
-    const Store *store = executor->engine->store;
-    const CommandTable *commands = executor->engine->commands;
-    KeyRefs *keys = plan->keys = &executor->planned_keys;
-    vector_clear(keys);
-    vector_reserve(keys, 1);
-    for (size_t i = 0, count = plan->count = batch->count; i < count; i++) {
-        const Slice *args = request_args(batch, i);
-        size_t arg_count = batch->requests[i].arg_count, first_key = keys->count;
-        const Command *command = arg_count ? command_lookup(commands, args, arg_count) : nullptr;
-        uint32_t flags = command ? command_flags_for(command, args, arg_count) : 0;
-        if (LIKELY(command && command_accepts(command, arg_count)))
-            plan_keys(keys, command, args, arg_count, store);
-        plan->steps[i] = (Step){command, args, arg_count, first_key, keys->count, flags};
+static NOINLINE FLATTEN void find_keys(Plan *plan, KeyRefs *keys) {
+    for (Step *step = plan->steps, *end = step + plan->count; step < end; step++) {
+        const Command *command = step->command;
+        step->first_key = keys->count;
+        step->flags = command ? command_flags_for(command, step->args, step->arg_count) : 0;
+        if (LIKELY(command && command_accepts(command, step->arg_count)))
+            command_find_keys(command, step->args, step->arg_count, keys);
+        step->end_key = keys->count;
     }
+}
+
+static NOINLINE FLATTEN void hash_keys(const Plan *plan, const Store *store) {
+    KeyRef *keys = plan->keys->items, *key = keys;
+    for (const Step *step = plan->steps, *end = step + plan->count; step < end; step++) {
+        for (; key < keys + step->end_key; key++) {
+            key->hash = keyhash(step->args[key->index]);
+            __builtin_prefetch(&store->partitions[store_partition_of(store, key->hash)], 1);
+        }
+    }
+}
+
+void plan_make(Plan *plan, Executor *executor, const RequestBatch *batch) {
+    plan->count = batch->count;
+    plan->keys = &executor->planned_keys;
+    vector_clear(plan->keys);
+    vector_reserve(plan->keys, 1);
+    find_commands(plan, executor->engine->commands, batch);
+    find_keys(plan, plan->keys);
+    hash_keys(plan, executor->engine->store);
 }
 
 // A value outside its entry, and the member in it that a step will look for.

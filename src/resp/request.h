@@ -13,7 +13,7 @@ constexpr int REQUEST_LINE_MAX = 64 << 10;
 
 typedef struct RequestLimits {
     int64_t args_max, bulk_max; // The second is 99 or more.
-    bool are_before_login; // Which the error then says.
+    bool are_before_login;      // Which the error then says.
 } RequestLimits;
 
 typedef struct Request {

@@ -190,14 +190,14 @@ static const struct {
     const char *words[5];
     size_t group_size;
 } readings[TYPE_COUNT] = {
-    [TYPE_STRING] = {{"GET"}},
-    [TYPE_BITMAP] = {{"GET"}},
-    [TYPE_LIST] = {{"LRANGE", "0", "-1"}},
-    [TYPE_SET] = {{"SMEMBERS"}, 1},
-    [TYPE_HASH] = {{"HGETALL"}, 2},
-    [TYPE_ZSET] = {{"ZRANGE", "0", "-1", "WITHSCORES"}},
-    [TYPE_STREAM] = {{"XRANGE", "-", "+"}},
-    [TYPE_JSON] = {{"JSON.GET"}},
+    [TYPE_STRING] = {.words = {"GET"}},
+    [TYPE_BITMAP] = {.words = {"GET"}},
+    [TYPE_LIST] = {.words = {"LRANGE", "0", "-1"}},
+    [TYPE_SET] = {.words = {"SMEMBERS"}, .group_size = 1},
+    [TYPE_HASH] = {.words = {"HGETALL"}, .group_size = 2},
+    [TYPE_ZSET] = {.words = {"ZRANGE", "0", "-1", "WITHSCORES"}},
+    [TYPE_STREAM] = {.words = {"XRANGE", "-", "+"}},
+    [TYPE_JSON] = {.words = {"JSON.GET"}},
 };
 
 static uint64_t mix(uint64_t bits) { return rng_next(&(Rng){bits}); }

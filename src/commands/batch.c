@@ -154,7 +154,7 @@ size_t batch_run(Executor *executor, Session *session, const RequestBatch *batch
         const Step *first = &plan.steps[done];
         observer_begin_round(executor, session);
         relay_begin_round(session);
-        while (done < end && session_is_ready(session) &&
+        while (done < end && session_is_ready(session) && !observer_round_is_slow(executor) &&
                is_locked(executor->access, session, &plan.steps[done]) &&
                run_step(executor, session, &plan, &plan.steps[done]))
             done++;

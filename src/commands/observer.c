@@ -9,10 +9,6 @@
 #include "commands/slowlog.h"
 #include "commands/tracking.h"
 
-// A round of commands that are all quick stays well under this. With a lower threshold for the slow
-// log, the time of a round would no longer tell whether one of them had passed it.
-constexpr int SLOW_ROUND_NS = 1000000;
-
 // About as many bytes can be copied in the time that it takes to act on one argument.
 constexpr int BYTES_PER_ARGUMENT = 512;
 

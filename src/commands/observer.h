@@ -10,10 +10,20 @@
 #include "commands/call.h"
 #include "commands/plan.h"
 
+// A round of commands that are all quick stays well under this. With a lower threshold for the slow
+// log, the time of a round would no longer tell whether one of them had passed it.
+constexpr int SLOW_ROUND_NS = 1000000;
+
 // A round begins just after executor_tick, and ends before its locks are released. The steps are
 // those that ran.
 void observer_begin_round(Executor *executor, const Session *session);
 void observer_end_round(Executor *executor, Session *session, const Step *first, const Step *end);
+
+// Then it should end, since its time is out of date: a later command would set too early a
+// deadline.
+static inline bool observer_round_is_slow(const Executor *executor) {
+    return executor->round.timed_ns >= SLOW_ROUND_NS;
+}
 
 // Whether the call needs observer_run.
 static inline bool observer_wants(const Executor *executor, CommandStats *stats) {

@@ -193,3 +193,15 @@ def test_the_background_follows_a_deadline_that_changes(client):
 def test_no_key_expires_inside_a_transaction(client):
     replies = client.transaction([["SET", "k", 0, "PX", 1], *[["INCR", "k"]] * 10_000])
     assert replies[-1] == 10_000
+
+
+SLEEP = ["DEBUG", "SLEEP", 0.05]
+
+
+@pytest.mark.parametrize("slow", [[SLEEP], [["MULTI"], SLEEP, ["EXEC"]]])
+def test_time_moves_on_after_a_slow_command_in_a_pipeline(new_server, slow):
+    client = new_server(enable_debug_command="yes").connect()
+    *_, early, _, late = client.pipeline([
+        ["SET", "a", 1, "EX", 100], *slow, ["PEXPIRETIME", "a"],
+        ["SET", "b", 1, "EX", 100], ["PEXPIRETIME", "b"]])
+    assert late - early >= 49

@@ -90,8 +90,7 @@ class Run:
         """They go in one pipeline with the round's commands. A server with one worker then has no
         time to remove what has expired, and the commands meet it."""
         steps = [step for command in self._family.expire for step in self._source.steps(command)]
-        pause = [Step(["DEBUG", "SLEEP", 0.002])] + [Step(["PING"])] * 32
-        return [Step(step.words, only_type) for step in steps] + pause
+        return [Step(step.words, only_type) for step in steps] + [Step(["DEBUG", "SLEEP", 0.002])]
 
     def _compare_datasets(self):
         def read(steps):

@@ -3,6 +3,9 @@
 # make test       the same set-up, then the unit tests and the tests over a socket
 # make test-long  the full form of the histories, faults, limits and the long run: about an hour
 # make test-peers compares with Redis and Valkey, and tries real clients
+# make test-install, make test-ports  try the installation and the package; clang and arm64
+# make install    installs under PREFIX (/usr/local), staged in DESTDIR; also make uninstall
+# make deb        makes build/ondol_VERSION_ARCH.deb
 # make bench      measures beside Redis and Valkey; ARGS=--help lists the options
 # make docs       renews docs/commands.md and docs/settings.md from the tables
 # make fuzz       fuzzes each parser for SECONDS; TARGETS=NAME picks one
@@ -55,6 +58,7 @@ LANGUAGE := -std=c23 -D_GNU_SOURCE -iquote src -pthread -fno-strict-aliasing
 WARNINGS := -Wall -Wextra -Wshadow -Wvla $(if $(CI),-Werror)
 # Asked once, at first use, which is after `make run` has installed the packages.
 LIBRARY_CFLAGS = $(eval LIBRARY_CFLAGS := $(shell pkg-config --cflags $(LIBRARIES)))$(LIBRARY_CFLAGS)
+LDFLAGS ?= -Wl,--as-needed,-z,relro,-z,now
 LIBRARY_LIBS = $(shell pkg-config --libs $(LIBRARIES)) -lm
 ALL_CFLAGS = $(LANGUAGE) $(WARNINGS) $(FLAGS_$(MODE)) -fno-plt $(LIBRARY_CFLAGS) $(CPPFLAGS) $(CFLAGS)
 
@@ -72,7 +76,8 @@ CLI := $(BUILD)/obj/catalog.o $(call objects,$(wildcard src/cli/*.c src/net/*.c 
 # A cross build sets this to a server that runs on the building machine.
 CATALOG_SERVER ?= $(BUILD)/ondol-server
 
-.PHONY: compiler docs all run test test-unit test-server test-long test-peers peers bench fuzz coverage lint tidy format clean
+.PHONY: test-install test-ports objects
+.PHONY: docs all run test test-unit test-server test-long test-peers peers bench fuzz coverage lint tidy format clean
 all: $(BUILD)/ondol-server $(BUILD)/ondol-cli
 
 $(BUILD)/ondol-server: $(MAIN) $(CORE)
@@ -98,10 +103,12 @@ $(BUILD)/ondol-dispatch: $(DISPATCH) $(CORE)
 $(BUILD)/ondol-fuzz: $(FUZZ) $(CORE)
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -Wl,--wrap=clock_unix_ns -o $@ $^ $(LIBRARY_LIBS)
 
-compiler:
+# Only once, so that `sudo make install` needs no compiler.
+$(BUILD)/obj/compiler-checked:
 	@tools/check-compiler $(CC)
+	@mkdir -p $(@D) && touch $@
 
-$(BUILD)/obj/%.o: %.c | compiler
+$(BUILD)/obj/%.o: %.c | $(BUILD)/obj/compiler-checked
 	@mkdir -p $(@D)
 	@echo CC $<
 	@$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
@@ -138,6 +145,19 @@ test-server: all
 # One at a time, since some take gigabytes. -rP shows the figures that they print.
 test-long: all
 	LONG=1 $(PYTHON) -m pytest -m long -rP $(or $(TESTS),tests/server)
+
+test-install:
+	@tools/install-packages build deb install
+	tests/install/run
+
+# Unoptimised, to be quick. For arm64 the libraries' headers are this machine's, and nothing is linked.
+test-ports:
+	@tools/install-packages build test ports
+	@$(MAKE) MODE=debug CFLAGS=-O0 BUILD=build/clang CC=$(CLANG) test-server TESTS=tests/docs
+	@$(MAKE) MODE=debug CFLAGS=-O0 BUILD=build/arm64 CC="$(CLANG) --target=aarch64-linux-gnu" \
+	    CPPFLAGS="-idirafter /usr/include/$$(uname -m)-linux-gnu" objects
+
+objects: $(call objects,$(filter-out $(UNUSED_HEAP),$(wildcard src/*.c src/*/*.c)))
 
 peers:
 	@tools/install-packages build test peers
@@ -195,6 +215,8 @@ tidy:
 
 format:
 	@$(CLANG_FORMAT) -i $(C_FILES)
+
+include packaging/install.mk
 
 clean:
 	rm -rf build

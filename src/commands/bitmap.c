@@ -40,7 +40,7 @@ bool key_bitmap_grow(Call *call, Key *key, uint64_t bit_count) {
     else if (passes_power_of_two &&
              bitmap_compress((Slice){old.bytes, old.size}, size, &compressed))
         key_update(call, key, compressed);
-    else key_string_edit(call, key, size);
+    else key_string_edit_part(call, key, size, 0);
     return true;
 }
 
@@ -51,7 +51,8 @@ bool key_bitmap_write(Call *call, Key *key, uint64_t first, unsigned width, uint
         bitmap_set_field(key->value, first, width, value);
         if (bitmap_is_crowded(key->value)) key_update(call, key, bitmap_expand(key->value));
     } else {
-        bits_write(key_string_edit(call, key, 0), first, width, value);
+        size_t offset = first / 8, count = (first + width + 7) / 8 - offset;
+        bits_write(key_string_edit_part(call, key, offset, count), first, width, value);
     }
     return true;
 }

@@ -1,5 +1,7 @@
 #include "commands/busy.h"
 
+#include "commands/rollback.h"
+
 bool busy_begin(Call *call, Obstacle obstacle) {
     Executor *executor = call->executor;
     if (!executor->serve_others || call->session->flags & SESSION_REPLAY) return false;
@@ -38,10 +40,13 @@ static void exchange(Executor *executor, Unfinished *other) {
 void busy_serve_others(Call *call) {
     Executor *executor = call->executor;
     Unfinished aside = {.now_ms = executor->now_ms};
+    Rollback *rollback = nullptr;
     exchange(executor, &aside);
+    rollback_exchange(executor, &rollback);
     access_leave(executor->access);
     executor->serve_others(call->session);
     access_enter_exclusive(executor->access);
+    rollback_exchange(executor, &rollback);
     exchange(executor, &aside);
     buffer_free(&aside.effects.bytes);
     vector_free(&aside.ready);

@@ -146,6 +146,14 @@ constexpr int COMMANDS_MAX = 1024;
 // Which of a command's arguments are channels that a user needs permission for.
 typedef enum { CHANNELS_NONE, CHANNELS_FIRST, CHANNELS_ALL, CHANNELS_PATTERNS } Channels;
 
+// How a command fares in an atomic transaction, which may have to be undone. Few rows need to say.
+typedef enum {
+    UNDO_BY_FLAGS,   // What it does to its keys is undone; multi_atomic.c says what is refused.
+    UNDO_IMPOSSIBLE, // It does more than its flags tell.
+    UNDO_NEEDLESS,   // It does less.
+    UNDO_RECORDED,   // Its changes are all recorded, though not all to that type are.
+} UndoKind;
+
 typedef struct Command {
     // With neither, the function's name. A subcommand has both.
     const char *name, *parent;
@@ -155,6 +163,7 @@ typedef struct Command {
     // Optional: an argument to prefetch inside the first key's value, as HGET's field.
     uint8_t member;
     Channels channels;
+    UndoKind undo;
     bool may_be_heavy;  // It can move to a helper thread; see heavy.h.
     bool only_replaces; // A write that sets or deletes whole values, and so can leave one pinned.
     // Optional, where `keys` cannot say it: appends every key that the handler may open. It gets

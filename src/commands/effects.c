@@ -40,6 +40,14 @@ void effects_end_unit(Effects *effects) {
     effects->unit_effects = 0;
 }
 
+// A SELECT that was written for the unit stays, and leads nowhere.
+void effects_drop_unit(Effects *effects) {
+    if (effects->unit_effects == 0) return;
+    effects->bytes.size = effects->unit_start;
+    effects->last_db = effects->unit_db;
+    effects->unit_effects = 0;
+}
+
 void effects_flush(Effects *effects, const EffectSink *sink) {
     ASSERT(effects->unit_effects == 0);
     if (effects->bytes.size == 0) return;

@@ -29,5 +29,6 @@ void effects_arg(Effects *effects, Slice arg);
 void effects_add(Effects *effects, uint32_t db, const Slice *args, size_t count);
 
 void effects_end_unit(Effects *effects);
+void effects_drop_unit(Effects *effects); // As if the open one had had no effects.
 void effects_flush(Effects *effects, const EffectSink *sink);
 void effects_flush_ended(Effects *effects, const EffectSink *sink); // Keeps the open unit.

@@ -69,6 +69,7 @@ typedef struct Executor {
     uint64_t memory_mark;   // See memory_limit.h.
     int64_t memory_balance; // The thread's, at its last check.
     Rng rng;
+    struct Rollback *rollback; // Null unless an atomic transaction is running.
     Effects effects;
     Outbox outbox;
     Table broadcasts; // Changes that tracking has yet to send; see tracking_broadcast.

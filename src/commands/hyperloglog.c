@@ -81,9 +81,10 @@ static bool unite_all(Call *call, HllRegisters *registers, bool *any_dense) {
 }
 
 // The sketch means the same afterwards, so watchers are not told. GET does show the difference,
-// which is why it is journalled. It is not worth waiting for a snapshot.
+// which is why it is journalled. It is not worth waiting for a snapshot, or undoing.
 static void cache_estimate(Call *call, Key *key, int64_t estimate) {
     if (key->value.form != VALUE_PACKED && key->value.form != VALUE_HEAP) return;
+    if (call->executor->rollback) return;
     if (!store_prepare_change(call->executor->access, key->db, key->name, key->hash)) return;
     hll_cache_estimate(key->value.data, estimate);
     call_journal_aside(call, key->db, call->args, call->arg_count);

@@ -4,6 +4,7 @@
 #include "commands/blocking.h"
 #include "commands/lease.h"
 #include "commands/reply.h"
+#include "commands/rollback.h"
 #include "commands/tracking.h"
 #include "commands/transaction.h"
 #include "store/interest.h"
@@ -11,12 +12,25 @@
 
 static OpenKey *opened(Key *key) { return CONTAINER_OF(key, OpenKey, key); }
 
-static NOINLINE void signal_interests(const Call *call, const Key *key) {
-    Executor *executor = call->executor;
+static void signal_now(Executor *executor, const Key *key, const Session *author) {
     transaction_signal(executor, key);
     blocking_signal(executor, key);
+    tracking_signal(executor, key, author);
+}
+
+static void signal_deferred(Executor *executor, const Deferred *deferred) {
+    Slice name = deferred->texts[0];
+    Key key = {.name = name, .hash = keyhash(name), .db = (uint32_t)deferred->number};
+    if (interests_near(executor->access, key.hash)) signal_now(executor, &key, deferred->pointer);
+}
+
+static NOINLINE void signal_interests(const Call *call, const Key *key) {
+    Rollback *rollback = call->executor->rollback;
     // An expiry that a read comes upon is no write of the reader's.
-    tracking_signal(executor, key, call->changed ? call->session : nullptr);
+    const Session *author = call->changed ? call->session : nullptr;
+    if (rollback)
+        rollback_defer(rollback, (Deferred){signal_deferred, author, key->db, {key->name}});
+    else signal_now(call->executor, key, author);
 }
 
 static void signal_change(Call *call, const Key *key) {
@@ -73,6 +87,7 @@ static OpenKey *open_first_time(Call *call, uint32_t db, Slice name, uint64_t ha
         if (UNLIKELY(store_is_guarded(executor->access->store))) prepare_write(call, key);
         if (!key_exists(key) && UNLIKELY(interests_near(executor->access, hash)))
             lease_note_write(call, key);
+        if (UNLIKELY(executor->rollback)) rollback_note_write(call, key);
     }
     return open;
 }
@@ -155,14 +170,14 @@ bool key_string(Call *call, Key *key, Slice *bytes) {
     return true;
 }
 
-char *key_string_edit(Call *call, Key *key, size_t size) {
+static char *edit_string(Call *call, Key *key, size_t size, size_t offset, size_t count) {
     if (UNLIKELY(key->value.type == TYPE_BITMAP)) key_update(call, key, bitmap_expand(key->value));
     Slice old;
     bool is_string = key_string(call, key, &old);
     ASSERT(is_string);
     size = MAX(size, old.size);
     if (key->value.form == VALUE_HEAP) {
-        value_heap_resize(&key->value, size);
+        string_heap_edit(&key->value, size, offset, count);
         opened(key)->uncommitted = true;
     } else {
         Buffer *scratch = &call->executor->scratch;
@@ -177,12 +192,27 @@ char *key_string_edit(Call *call, Key *key, size_t size) {
     return key->value.data;
 }
 
+char *key_string_edit(Call *call, Key *key, size_t size) {
+    return edit_string(call, key, size, 0, SIZE_MAX);
+}
+
+char *key_string_edit_part(Call *call, Key *key, size_t offset, size_t count) {
+    return edit_string(call, key, offset + count, offset, count);
+}
+
+// Before a key gets `value`: whether the one that it has is kept, for undoing.
+static bool keeps_old_value(const Call *call, Key *key, Value value) {
+    Rollback *rollback = call->executor->rollback;
+    return UNLIKELY(rollback) && rollback_note_update(rollback, key, value);
+}
+
 void key_update(Call *call, Key *key, Value value) {
     OpenKey *open = opened(key);
+    bool is_kept = keeps_old_value(call, key, value);
     Value old = store_exchange(key, value);
     open->uncommitted = true;
     if (old.form == VALUE_NONE) open->created = true;
-    else if (old.form >= VALUE_HEAP) store_discard(call->executor->access, key, old);
+    else if (old.form >= VALUE_HEAP && !is_kept) store_discard(call->executor->access, key, old);
 }
 
 void key_overwrite(Call *call, Key *key, Value value) {
@@ -194,7 +224,7 @@ void key_overwrite(Call *call, Key *key, Value value) {
     key_update(call, key, value);
 }
 
-Value key_take(Key *key) {
+static Value take_value(Key *key) {
     OpenKey *open = opened(key);
     open->uncommitted = true;
     open->created = open->overwritten = open->type_changed = false;
@@ -202,9 +232,15 @@ Value key_take(Key *key) {
     return store_exchange(key, value_none());
 }
 
+Value key_take(Call *call, Key *key) {
+    if (UNLIKELY(call->executor->rollback)) rollback_note_take(call->executor->rollback, key);
+    return take_value(key);
+}
+
 NOINLINE void key_delete(Call *call, Key *key) {
-    Value old = key_take(key);
-    if (old.form == VALUE_HEAP || (old.form == VALUE_OBJECT && old.root))
+    bool is_kept = keeps_old_value(call, key, value_none());
+    Value old = take_value(key);
+    if ((old.form == VALUE_HEAP || (old.form == VALUE_OBJECT && old.root)) && !is_kept)
         store_discard(call->executor->access, key, old);
 }
 

@@ -43,13 +43,16 @@ Key *key_open(Call *call, uint32_t db, Slice name);
 // bytes for writing. They last until key_changed, and short ones use the executor's scratch.
 char *key_string_edit(Call *call, Key *key, size_t size);
 
+// The same for a caller that writes only `count` bytes from `offset` on, which is quicker to undo.
+char *key_string_edit_part(Call *call, Key *key, size_t offset, size_t count);
+
 // These give the key a value, which the store then owns, and dispose of the old one. Updating keeps
 // the deadline, as INCR does. Overwriting drops it and is notified as such, as with SET.
 void key_update(Call *call, Key *key, Value value);
 void key_overwrite(Call *call, Key *key, Value value);
 
 void key_delete(Call *call, Key *key);
-Value key_take(Key *key); // Deletes the key, and gives its value to the caller.
+Value key_take(Call *call, Key *key); // Deletes the key. The caller gives its value to another.
 
 // Of a key that exists; NEVER for none. It `is_relative` if it was given as a time to live.
 void key_set_deadline(Key *key, int64_t deadline_ms, bool is_relative);

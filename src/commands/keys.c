@@ -63,7 +63,7 @@ static Replied cmd_type(Call *call) {
 static void transfer(Call *call, Key *from, const char *from_event, Key *to, const char *to_event) {
     char packed[VALUE_PACKED_MAX];
     int64_t deadline_ms = from->deadline_ms;
-    Value value = key_take(from);
+    Value value = key_take(call, from);
     if (value.form == VALUE_PACKED) value.data = memcpy(packed, value.data, value.size);
     key_changed(call, from, NOTIFY_GENERIC, nullptr); // This ends the entry that held the bytes.
 

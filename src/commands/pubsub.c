@@ -1,6 +1,7 @@
 #include "commands/pubsub.h"
 
 #include "base/glob.h"
+#include "commands/rollback.h"
 #include "containers/name_map.h"
 
 struct Pubsub {
@@ -108,6 +109,7 @@ void pubsub_send(Outbox *outbox) {
 }
 
 static size_t deliver(Executor *executor, const Topic *topic, const Slice *parts, size_t count) {
+    if (UNLIKELY(executor->rollback)) return topic->count;
     Outbox *outbox = &executor->outbox;
     if (outbox->topic && outbox->topic != topic) pubsub_send(outbox);
     outbox->topic = topic;
@@ -118,7 +120,14 @@ static size_t deliver(Executor *executor, const Topic *topic, const Slice *parts
     return topic->count;
 }
 
+static void publish_deferred(Executor *executor, const Deferred *deferred) {
+    pubsub_publish(executor, (TopicKind)deferred->number, deferred->texts[0], deferred->texts[1]);
+}
+
 size_t pubsub_publish(Executor *executor, TopicKind kind, Slice channel, Slice message) {
+    if (UNLIKELY(executor->rollback))
+        rollback_defer(executor->rollback,
+                       (Deferred){publish_deferred, .number = kind, .texts = {channel, message}});
     const Pubsub *pubsub = executor->engine->pubsub;
     size_t deliveries = 0;
     const Topic *topic = name_map_get(&pubsub->topics[kind], channel);

@@ -226,8 +226,8 @@ static bool answer_duplicate(Call *call, Stream *stream, const Options *options)
 }
 
 COMMAND(xadd, .arity = -5, .flags = CMD_WRITE | CMD_DENYOOM | CMD_FAST, .acl = ACL_STREAM,
-        .keys = {KEY_AT(1, KEY_RW | KEY_UPDATE)}, .tips = "nondeterministic_output",
-        .since = "5.0.0",
+        .undo = UNDO_RECORDED, .keys = {KEY_AT(1, KEY_RW | KEY_UPDATE)},
+        .tips = "nondeterministic_output", .since = "5.0.0",
         .syntax = "key [NOMKSTREAM] [<KEEPREF|DELREF|ACKED>] [<IDMPAUTO pid|IDMP pid iid>] "
                   "[<MAXLEN|MINID> [<=|~>] threshold [LIMIT count]] <*|id> <field value> ...",
         .summary = "Adds an entry to the end of a stream, and can trim its start.");
@@ -267,7 +267,7 @@ static Replied cmd_xadd(Call *call) {
     return reply_bulk(call, id_text);
 }
 
-COMMAND(xtrim, .arity = -4, .flags = CMD_WRITE, .acl = ACL_STREAM,
+COMMAND(xtrim, .arity = -4, .flags = CMD_WRITE, .acl = ACL_STREAM, .undo = UNDO_RECORDED,
         .keys = {KEY_AT(1, KEY_RW | KEY_DELETE)}, .tips = "nondeterministic_output",
         .since = "5.0.0",
         .syntax = "key <MAXLEN|MINID> [<=|~>] threshold [LIMIT count] [<KEEPREF|DELREF|ACKED>]",

@@ -3,7 +3,7 @@
 // The journal gets only XDEL and XACK, which Valkey has too.
 #include "commands/stream.h"
 
-COMMAND(xdel, .arity = -3, .flags = CMD_WRITE | CMD_FAST, .acl = ACL_STREAM,
+COMMAND(xdel, .arity = -3, .flags = CMD_WRITE | CMD_FAST, .acl = ACL_STREAM, .undo = UNDO_RECORDED,
         .keys = {KEY_AT(1, KEY_RW | KEY_DELETE)}, .since = "5.0.0", .syntax = "key id ...",
         .summary = "Deletes entries from a stream; pending lists keep their IDs.");
 
@@ -103,7 +103,7 @@ static Replied delete_each(Call *call, Deletion *deletion, Outcome (*act)(Deleti
 }
 
 COMMAND(xdelex, .arity = -5, .flags = CMD_WRITE | CMD_FAST, .acl = ACL_STREAM,
-        .keys = {KEY_AT(1, KEY_RW | KEY_DELETE)}, .since = "8.2.0",
+        .undo = UNDO_RECORDED, .keys = {KEY_AT(1, KEY_RW | KEY_DELETE)}, .since = "8.2.0",
         .syntax = "key [<KEEPREF|DELREF|ACKED>] IDS numids id ...",
         .summary = "Deletes entries, with a choice of what that means for consumer groups.");
 
@@ -116,8 +116,8 @@ static Replied cmd_xdelex(Call *call) {
 }
 
 COMMAND(xackdel, .arity = -6, .flags = CMD_WRITE | CMD_FAST, .acl = ACL_STREAM,
-        .keys = {KEY_AT(1, KEY_RW | KEY_UPDATE | KEY_DELETE)}, .since = "8.2.0",
-        .syntax = "key group [<KEEPREF|DELREF|ACKED>] IDS numids id ...",
+        .undo = UNDO_RECORDED, .keys = {KEY_AT(1, KEY_RW | KEY_UPDATE | KEY_DELETE)},
+        .since = "8.2.0", .syntax = "key group [<KEEPREF|DELREF|ACKED>] IDS numids id ...",
         .summary = "Acknowledges pending entries and deletes them from the stream.");
 
 static Replied cmd_xackdel(Call *call) {

@@ -1,7 +1,7 @@
 // Listing, acknowledging and releasing a group's pending entries.
 #include "commands/stream.h"
 
-COMMAND(xack, .arity = -4, .flags = CMD_WRITE | CMD_FAST, .acl = ACL_STREAM,
+COMMAND(xack, .arity = -4, .flags = CMD_WRITE | CMD_FAST, .acl = ACL_STREAM, .undo = UNDO_RECORDED,
         .keys = {KEY_AT(1, KEY_RW | KEY_UPDATE)}, .since = "5.0.0", .syntax = "key group id ...",
         .summary = "Acknowledges entries, so that they are no longer pending in a group.");
 

@@ -159,7 +159,8 @@ bool string_size_is_allowed(const Call *call, uint64_t size) {
 static Replied write_at(Call *call, Key *key, uint64_t offset, Slice bytes, const char *event) {
     if (!string_size_is_allowed(call, offset + bytes.size))
         return reply_error(call, "ERR string exceeds maximum allowed size (proto-max-bulk-len)");
-    bytes_copy(key_string_edit(call, key, offset + bytes.size) + offset, bytes.data, bytes.size);
+    bytes_copy(key_string_edit_part(call, key, offset, bytes.size) + offset, bytes.data,
+               bytes.size);
     reply_int(call, (int64_t)key->value.size);
     key_changed(call, key, NOTIFY_STRING, event);
     return REPLIED;

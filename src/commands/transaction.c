@@ -4,6 +4,8 @@
 #include "commands/handler.h"
 #include "commands/info.h"
 #include "commands/key_count.h"
+#include "commands/multi_atomic.h"
+#include "commands/rollback.h"
 #include "containers/name_map.h"
 #include "store/interest.h"
 
@@ -34,6 +36,11 @@ void transaction_free(Transaction *transaction) {
 
 void transaction_queue(Call *call) {
     Transaction *transaction = call->session->transaction;
+    if (transaction->atomicity != ATOMIC_NOT && !multi_atomic_may_queue(call, transaction)) {
+        call->executor->command_stats[call->command->id].rejected++;
+        transaction->spoiled = true;
+        return;
+    }
     reply_status(call, "QUEUED");
     if (transaction->spoiled) return;
     size_t key_count = (size_t)(call->keys_end - call->keys);
@@ -102,14 +109,22 @@ void transaction_signal_database(Executor *executor, uint32_t db, uint32_t other
                         &(DatabaseSignal){executor, db, other_db});
 }
 
-COMMAND(multi, .arity = 1, .flags = CONTROL | QUICK | CMD_NOT_QUEUED, .acl = ACL_TRANSACTION,
-        .since = "1.2.0", .summary = "Starts queuing commands for EXEC.");
+COMMAND(multi, .arity = -1, .flags = CONTROL | QUICK | CMD_NOT_QUEUED, .acl = ACL_TRANSACTION,
+        .since = "1.2.0", .syntax = "[ATOMIC]",
+        .summary = "Starts queuing commands for EXEC. With ATOMIC, which only Ondol has, all are "
+                   "undone if one fails.");
 
 static Replied cmd_multi(Call *call) {
     Session *session = call->session;
+    bool asks = call->arg_count > 1;
+    if (UNLIKELY(asks) && (call->arg_count > 2 || !arg_is(call, 1, "atomic"))) {
+        // Redis finds this mistake before it queues anything.
+        if (session->flags & SESSION_IN_MULTI) session->transaction->spoiled = true;
+        return reply_wrong_arity(call);
+    }
     if (session->flags & SESSION_IN_MULTI)
         return reply_error(call, "ERR MULTI calls can not be nested");
-    transaction_of(session);
+    transaction_of(session)->atomicity = asks ? ATOMIC_BY_REQUEST : multi_atomic_default(session);
     session->flags |= SESSION_IN_MULTI;
     return reply_ok(call);
 }
@@ -134,19 +149,25 @@ static bool is_disturbed(Call *call, Transaction *transaction) {
     return transaction->disturbed;
 }
 
-static void run_queue(Call *call, Transaction *transaction) {
+ALWAYS_INLINE void run_queue(Call *call, Transaction *transaction, bool is_atomic) {
     const Slice *args = stored_args_seal(&transaction->stored);
     size_t first_key = 0;
+    SessionMarks marks = {.exec_reply = call->out.buffer->size, .db = call->session->db};
+    if (is_atomic) rollback_begin(call->executor);
     reply_array(call, transaction->queue.count);
     VECTOR_EACH (&transaction->queue, queued) {
         Call inner =
             call_make(call->executor, call->session, queued->command, args, queued->arg_count);
         call_plan_keys(&inner, &transaction->keys, first_key, queued->key_count);
         inner.nested = true;
-        if (admit_queued(&inner)) call_run(&inner);
+        marks.command_reply = call->out.buffer->size;
+        if (admit_queued(&inner) && (!is_atomic || multi_atomic_may_run(&inner))) call_run(&inner);
+        size_t index = (size_t)(queued - transaction->queue.items);
+        if (is_atomic && multi_atomic_abort_on_failure(call, queued->command, index, marks)) return;
         args += queued->arg_count;
         first_key += queued->key_count;
     }
+    if (is_atomic) rollback_commit(call->executor);
 }
 
 COMMAND(exec, .arity = 1,
@@ -162,7 +183,8 @@ static Replied cmd_exec(Call *call) {
     if (transaction->spoiled)
         reply_error(call, "EXECABORT Transaction discarded because of previous errors.");
     else if (is_disturbed(call, transaction)) reply_null_array(call);
-    else run_queue(call, transaction);
+    else if (transaction->atomicity >= ATOMIC_BY_SETTING) run_queue(call, transaction, true);
+    else run_queue(call, transaction, false);
     transaction_end(call->session, call->executor);
     return REPLIED;
 }
@@ -193,8 +215,8 @@ static Replied cmd_watch(Call *call) {
     return reply_ok(call);
 }
 
-COMMAND(unwatch, .arity = 1, .flags = CONTROL | QUICK | CMD_SESSION_KEYS, .acl = ACL_TRANSACTION,
-        .since = "2.2.0", .summary = "Stops watching all keys.");
+COMMAND(unwatch, .arity = 1, .undo = UNDO_NEEDLESS, .flags = CONTROL | QUICK | CMD_SESSION_KEYS,
+        .acl = ACL_TRANSACTION, .since = "2.2.0", .summary = "Stops watching all keys.");
 
 static Replied cmd_unwatch(Call *call) {
     if (call->session->transaction) unwatch_all(call->session->transaction, call->executor);

@@ -11,6 +11,14 @@ typedef struct Queued {
     size_t arg_count, key_count;
 } Queued;
 
+// See multi_atomic.h.
+typedef enum {
+    ATOMIC_NOT,
+    ATOMIC_WAIVED, // The setting asks for it, but the transaction only administers the server.
+    ATOMIC_BY_SETTING,
+    ATOMIC_BY_REQUEST,
+} Atomicity;
+
 typedef struct Transaction {
     VECTOR(Queued) queue;
     StoredArgs stored;     // The arguments of all the queued commands, one after another.
@@ -18,6 +26,7 @@ typedef struct Transaction {
     uint32_t flags;        // Every flag that some queued command has.
     uint32_t lacked_flags; // Every flag that some queued command lacks.
     bool spoiled;          // A command was refused while it was being queued.
+    Atomicity atomicity;
 
     VECTOR(struct Watch *) watches;
     Table watched_names; // From the database's number and the key's name to the Watch.

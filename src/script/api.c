@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/real.h"
 #include "base/version.h"
+#include "commands/multi_atomic.h"
 #include "script/convert.h"
 #include "script/digest.h"
 #include "script/runner.h"
@@ -91,7 +92,8 @@ static bool run_command(lua_State *lua) {
     const char *mistake = collect_args(lua, runner);
     if (UNLIKELY(mistake)) return push_failure(lua, mistake), false;
     Call call = make_call(runner);
-    if (LIKELY(admit_from_script(&call, &run->rights))) {
+    if (LIKELY(admit_from_script(&call, &run->rights) &&
+               (!call.executor->rollback || multi_atomic_may_run(&call)))) {
         run->rights.has_written |= (call.flags & CMD_WRITE) != 0;
         call_run(&call);
     }

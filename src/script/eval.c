@@ -66,9 +66,9 @@ static Replied cmd_evalsha_ro(Call *call) { return cmd_evalsha(call); }
 CONTAINER(script, .since = "2.6.0", .summary = "Commands about cached and running scripts.");
 HELP_SUBCOMMAND(script, ACL_SCRIPTING);
 
-SUBCOMMAND(script, load, .arity = 3, .flags = SCRIPTING_FLAGS | CMD_STALE, .acl = ACL_SCRIPTING,
-           .tips = "request_policy:all_nodes response_policy:all_succeeded", .since = "2.6.0",
-           .syntax = "script",
+SUBCOMMAND(script, load, .arity = 3, .undo = UNDO_NEEDLESS, .flags = SCRIPTING_FLAGS | CMD_STALE,
+           .acl = ACL_SCRIPTING, .tips = "request_policy:all_nodes response_policy:all_succeeded",
+           .since = "2.6.0", .syntax = "script",
            .summary = "Caches a script until SCRIPT FLUSH, and gives its SHA-1.");
 
 static Replied cmd_script_load(Call *call) {
@@ -77,9 +77,9 @@ static Replied cmd_script_load(Call *call) {
     return script ? reply_text(call, script->digest.hex) : reply_and_free_error(call, &error);
 }
 
-SUBCOMMAND(script, exists, .arity = -3, .flags = SCRIPTING_FLAGS, .acl = ACL_SCRIPTING,
-           .tips = TIPS_ALL_SHARDS("agg_logical_and"), .since = "2.6.0", .syntax = "sha1 ...",
-           .summary = "Tells which of the scripts are cached.");
+SUBCOMMAND(script, exists, .arity = -3, .undo = UNDO_NEEDLESS, .flags = SCRIPTING_FLAGS,
+           .acl = ACL_SCRIPTING, .tips = TIPS_ALL_SHARDS("agg_logical_and"), .since = "2.6.0",
+           .syntax = "sha1 ...", .summary = "Tells which of the scripts are cached.");
 
 static Replied cmd_script_exists(Call *call) {
     reply_array(call, call->arg_count - 2);

@@ -157,7 +157,8 @@ static void move_keys(Call *call, Target *target, const Keys *keys, const Option
     if (!call->failed) reply_ok(call);
 }
 
-COMMAND(migrate, .arity = -6, .flags = CMD_WRITE, .acl = ACL_KEYSPACE | ACL_DANGEROUS,
+COMMAND(migrate, .arity = -6, .undo = UNDO_IMPOSSIBLE, .flags = CMD_WRITE,
+        .acl = ACL_KEYSPACE | ACL_DANGEROUS,
         .keys = {KEY_AT(AT_KEY, KEY_RW | KEY_ACCESS | KEY_DELETE),
                  KEYS_AFTER("KEYS", -2, -1, 0, KEY_RW | KEY_ACCESS | KEY_DELETE | KEY_INCOMPLETE)},
         .find_keys = find_keys, .redact = redact_credentials, .tips = "nondeterministic_output",

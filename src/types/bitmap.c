@@ -3,6 +3,7 @@
 #include "base/mem.h"
 #include "base/vector.h"
 #include "types/string.h"
+#include "types/undo.h"
 
 // The bytes of string for each one. Compression starts where it saves about 95% and ends at 90%;
 // the gap keeps a string near the line from going back and forth.
@@ -110,13 +111,34 @@ Value bitmap_expand(Value compressed) {
     return string;
 }
 
+static void undo_grow(Value *compressed, const UndoStep *step) {
+    ((Compressed *)compressed->root)->size = (size_t)step->numbers[0];
+}
+
+// The numbers are the field's first bit and its width, and the text holds its value.
+static void undo_field(Value *compressed, const UndoStep *step) {
+    bitmap_set_field(*compressed, (uint64_t)step->numbers[0], (unsigned)step->numbers[1],
+                     load_u64(step->texts[0].data));
+}
+
+static NOINLINE void record_field(Value compressed, uint64_t first, unsigned width) {
+    uint64_t old = bitmap_field(bitmap_of(compressed, nullptr), first, width);
+    undo_record(
+        undo_of(compressed.root),
+        (UndoStep){undo_field, {(int64_t)first, width}, {{(const char *)&old, sizeof old}}});
+}
+
 void bitmap_grow(Value compressed, size_t size) {
     Compressed *bitmap = compressed.root;
+    if (undo_is_on())
+        undo_record(undo_of(bitmap),
+                    (UndoStep){.apply = undo_grow, .numbers = {(int64_t)bitmap->size}});
     bitmap->size = MAX(bitmap->size, size);
 }
 
 void bitmap_set_field(Value compressed, uint64_t first, unsigned width, uint64_t value) {
     Compressed *bitmap = compressed.root;
+    if (undo_is_on()) record_field(compressed, first, width);
     for (uint64_t offset = first + width; offset-- > first; value >>= 1) {
         if (value & 1) int_set_add(&bitmap->ones, (int64_t)offset);
         else int_set_remove(&bitmap->ones, (int64_t)offset);
@@ -150,6 +172,7 @@ static const char *compressed_encoding(Value) { return "raw"; }
 
 const ValueType bitmap_type = {
     .name = string_type_name,
+    .records_undo = true,
     .free = compressed_free,
     .copy = compressed_copy,
     .count = compressed_count,

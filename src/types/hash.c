@@ -2,6 +2,7 @@
 
 #include "base/setting.h"
 #include "containers/draw.h"
+#include "types/undo_table.h"
 
 SETTING(
     listpack_entries, .name = "hash-max-listpack-entries", .alias = "hash-max-ziplist-entries",
@@ -12,6 +13,26 @@ SETTING(listpack_value, .name = "hash-max-listpack-value", .alias = "hash-max-zi
         .summary = "The same for a hash with a longer field or value.");
 
 static const TableShape shape = {.ordered_max = HASH_ORDERED_MAX};
+
+static void undo_field(Value *value, const UndoStep *step) {
+    undo_table_apply((Table *)&value->root, shape, step);
+}
+
+// A hash that has due times is saved and named as one with deadlines.
+static void undo_first_deadline(Value *value, const UndoStep *) {
+    Table *table = (Table *)&value->root;
+    while (table_due_ms(table) != NEVER) {
+        TableWalk walk = table_walk_due(table);
+        table_set_due(table, &walk, NEVER);
+    }
+}
+
+static NOINLINE void record_field(Hash *hash, Slice name, int64_t deadline_ms, EntryChange change) {
+    Undo *undo = undo_of(hash);
+    if (deadline_ms != NEVER && hash_due_ms(hash) == NEVER)
+        undo_record(undo, (UndoStep){.apply = undo_first_deadline});
+    undo_table_record(undo, &hash->table, shape, name, change, undo_field);
+}
 
 void hash_free(Hash *hash) { table_free(&hash->table, value_string_free); }
 
@@ -28,6 +49,7 @@ void hash_find(const Hash *hash, Slice name, HashSlot *slot) {
 }
 
 void hash_store(Hash *hash, HashSlot *slot, Value string) {
+    if (undo_is_on()) record_field(hash, slot->field.key, slot->field.deadline_ms, ENTRY_STORED);
     Entry field = slot->field;
     field.value = string;
     if (slot->exists) table_update(&hash->table, &slot->spot, &field);
@@ -45,12 +67,14 @@ bool hash_set(Hash *hash, Slice name, Slice value, int64_t deadline_ms) {
 }
 
 void hash_set_deadline(Hash *hash, HashSlot *slot, int64_t deadline_ms, bool is_relative) {
+    if (undo_is_on()) record_field(hash, slot->field.key, deadline_ms, ENTRY_STORED);
     slot->field.deadline_ms = deadline_ms;
     slot->field.is_relative = is_relative;
     table_update(&hash->table, &slot->spot, &slot->field);
 }
 
 void hash_remove(Hash *hash, HashSlot *slot) {
+    if (undo_is_on()) record_field(hash, slot->field.key, NEVER, ENTRY_REMOVED);
     table_remove(&hash->table, &slot->spot);
     value_string_free(slot->field.value);
 }
@@ -145,6 +169,7 @@ static Table field_table(Value value) { return hash_of(value).table; }
 
 const ValueType hash_type = {
     .name = "hash",
+    .records_undo = true,
     .free = free_value,
     .copy = copy_value,
     .count = count_fields,

@@ -5,6 +5,7 @@
 #include "base/setting.h"
 #include "containers/draw.h"
 #include "types/set_parts.h"
+#include "types/undo_table.h"
 
 SETTING(
     intset_entries, .name = "set-max-intset-entries", .kind = SETTING_INTEGER, .initial = "512",
@@ -14,6 +15,8 @@ SETTING(listpack_entries, .name = "set-max-listpack-entries", .kind = SETTING_IN
         .initial = "128", .max = INT64_MAX, .summary = "The same for a set of more strings.");
 SETTING(listpack_value, .name = "set-max-listpack-value", .kind = SETTING_INTEGER, .initial = "64",
         .max = INT64_MAX, .summary = "The same for a set with a longer member.");
+
+static const TableShape shape = {.ordered_max = SET_ORDERED_MAX};
 
 // ---- Forms
 
@@ -56,6 +59,35 @@ void set_check(const Set *set) {
         ASSERT(!set_parts_holds_as_integer(&parts, entry.key, &integer));
 }
 
+// ---- Undoing. A member goes back into the part that it was in, whatever the set holds by then.
+
+static void undo_text(Value *value, const UndoStep *step) {
+    Set *set = (Set *)&value->root;
+    SetParts parts = set_parts(set);
+    undo_table_apply(&parts.texts, shape, step);
+    store_parts(set, parts);
+}
+
+// The numbers are the member, and whether it was there.
+static void undo_integer(Value *value, const UndoStep *step) {
+    Set *set = (Set *)&value->root;
+    SetParts parts = set_parts(set);
+    if (step->numbers[1]) int_set_add(&parts.integers, step->numbers[0]);
+    else int_set_remove(&parts.integers, step->numbers[0]);
+    store_parts(set, parts);
+}
+
+static NOINLINE void record_integer(Set *set, int64_t integer) {
+    SetParts parts = set_parts(set);
+    bool is_there = int_set_contains(&parts.integers, integer);
+    undo_record(undo_of(set), (UndoStep){.apply = undo_integer, .numbers = {integer, is_there}});
+}
+
+static NOINLINE void record_text(Set *set, Slice member, EntryChange change) {
+    SetParts parts = set_parts(set);
+    undo_table_record(undo_of(set), &parts.texts, shape, member, change, undo_text);
+}
+
 // ---- Single members
 
 size_t set_count(const Set *set) {
@@ -75,7 +107,7 @@ static bool add_text(SetParts *parts, Slice member) {
     uint64_t hash = keyhash(member);
     if (set_parts_has_text(parts, member, hash)) return false;
     Entry entry = {member, value_integer(0), NEVER, false}; // That value takes no bytes.
-    table_insert(&parts->texts, (TableShape){.ordered_max = SET_ORDERED_MAX}, hash, &entry, 0);
+    table_insert(&parts->texts, shape, hash, &entry, 0);
     return true;
 }
 
@@ -92,11 +124,16 @@ bool set_add(Set *set, Slice member) {
     bool has_integers = !int_set_is_empty(&parts.integers), is_new;
     int64_t integer;
     if ((has_integers || !set->root) && slice_to_int64(member, &integer)) {
+        if (undo_is_on()) record_integer(set, integer);
         is_new = int_set_add(&parts.integers, integer);
     } else {
         // A small set has one order for all its members.
-        if (has_integers && int_set_count(&parts.integers) < SET_ORDERED_MAX)
+        if (has_integers && int_set_count(&parts.integers) < SET_ORDERED_MAX) {
+            undo_copy(undo_of(set));
             turn_integers_into_texts(&parts);
+        } else if (undo_is_on()) {
+            record_text(set, member, ENTRY_STORED);
+        }
         is_new = add_text(&parts, member);
     }
     store_parts(set, parts);
@@ -111,6 +148,7 @@ bool set_is_list(const Set *set) {
 bool set_append(Set *set, Slice member) {
     SetParts parts = set_parts(set);
     ASSERT(int_set_is_empty(&parts.integers));
+    if (undo_is_on()) record_text(set, member, ENTRY_STORED);
     bool is_new = add_text(&parts, member);
     store_parts(set, parts);
     return is_new;
@@ -127,9 +165,14 @@ static bool remove_text(SetParts *parts, Slice member) {
 bool set_remove(Set *set, Slice member) {
     SetParts parts = set_parts(set);
     int64_t integer;
-    bool was_there = set_parts_holds_as_integer(&parts, member, &integer)
-                         ? int_set_remove(&parts.integers, integer)
-                         : remove_text(&parts, member);
+    bool was_there;
+    if (set_parts_holds_as_integer(&parts, member, &integer)) {
+        if (undo_is_on()) record_integer(set, integer);
+        was_there = int_set_remove(&parts.integers, integer);
+    } else {
+        if (undo_is_on()) record_text(set, member, ENTRY_REMOVED);
+        was_there = remove_text(&parts, member);
+    }
     store_parts(set, parts);
     return was_there;
 }
@@ -238,6 +281,7 @@ static Table text_table(Value value) { return set_parts(&(Set){value.root}).text
 
 const ValueType set_type = {
     .name = "set",
+    .records_undo = true,
     .free = free_value,
     .copy = copy_value,
     .count = count_members,

@@ -5,6 +5,7 @@
 #include "base/setting.h"
 #include "types/stream_dedup.h"
 #include "types/stream_group.h"
+#include "types/undo.h"
 
 SETTING(run_max_bytes, .name = "stream-node-max-bytes", .kind = SETTING_BYTES, .initial = "4096",
         .max = INT64_MAX,
@@ -53,6 +54,39 @@ Stream *stream_copy(const Stream *stream) {
     return copy;
 }
 
+// Undoing. A step's texts are these, and the whole run as it was, if it was there.
+
+typedef struct RunContext {
+    StreamId base, last_id, max_deleted_id;
+    uint64_t added_count;
+    size_t length;
+} RunContext;
+
+static void undo_run(Value *value, const UndoStep *step) {
+    Stream *stream = value->root;
+    RunContext before;
+    memcpy(&before, step->texts[0].data, sizeof before);
+    StreamRun *now = wide_tree_get(&stream->runs, before.base);
+    if (now) stream_drop_run(stream, now);
+    Slice run = step->texts[1];
+    if (run.size) file_run(stream, memcpy(mem_alloc(run.size), run.data, run.size), 0);
+    stream->last_id = before.last_id;
+    stream->max_deleted_id = before.max_deleted_id;
+    stream->added_count = before.added_count;
+    stream->length = before.length;
+    stream->all_pending = (StreamRange){};
+}
+
+NOINLINE void stream_record_run(Stream *stream, StreamId base) {
+    RunContext context = {base, stream->last_id, stream->max_deleted_id, stream->added_count,
+                          stream->length};
+    const StreamRun *run = wide_tree_get(&stream->runs, base);
+    Slice bytes = {(const char *)run, run ? offsetof(StreamRun, bytes) + run->capacity : 0};
+    undo_record(
+        undo_of(stream),
+        (UndoStep){.apply = undo_run, .texts = {{(const char *)&context, sizeof context}, bytes}});
+}
+
 // Adding.
 
 size_t stream_run_entries_setting() { return (size_t)setting_number(&run_max_entries); }
@@ -84,6 +118,7 @@ static void count_added(Stream *stream, StreamId id) {
 }
 
 void stream_append_run(Stream *stream, StreamId id, StreamFields fields) {
+    if (undo_is_on()) stream_record_run(stream, id);
     // A run is mostly as large as the one before it, so it seldom needs to grow.
     size_t expected_bytes = 0;
     if (stream->tail) {
@@ -99,6 +134,7 @@ void stream_append(Stream *stream, StreamId id, StreamFields fields) {
         stream_append_run(stream, id, fields);
         return;
     }
+    if (undo_is_on()) stream_record_run(stream, stream->tail->base);
     size_t old_capacity = stream->tail->capacity;
     StreamRun *run = stream_run_append(stream->tail, id, fields);
     if (run->capacity != old_capacity) file_run(stream, run, old_capacity);
@@ -125,6 +161,7 @@ bool stream_find(const Stream *stream, StreamId id, StreamEntry *entry) {
 bool stream_has(const Stream *stream, StreamId id) { return locate(stream, id, &(size_t){}); }
 
 void stream_drop_run(Stream *stream, StreamRun *run) {
+    if (undo_is_on()) stream_record_run(stream, run->base);
     stream->length -= run->count;
     stream->run_bytes -= run->capacity;
     wide_tree_remove(&stream->runs, run->base);
@@ -136,6 +173,7 @@ bool stream_delete(Stream *stream, StreamId id) {
     size_t index;
     StreamRun *run = locate(stream, id, &index);
     if (!run) return false;
+    if (undo_is_on()) stream_record_run(stream, run->base);
     stream_run_remove(run, index);
     stream->length--;
     stream->max_deleted_id = MAX(stream->max_deleted_id, id);

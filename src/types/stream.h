@@ -4,6 +4,8 @@
 //
 // Ownership:  A Stream copies what it is given. A StreamEntry or StreamWalk borrows from it until
 //             an entry is next added or removed.
+// Undoing:    Adding, deleting and trimming entries and removing pending ones are recorded; see
+//             undo.h. Whatever else a command does needs a copy first.
 // Threads:    No locking inside. Functions that take a const Stream may run side by side.
 // Invariants: 1. No run is empty, and each run's IDs are below the next run's base.
 //             2. No ID is above `last_id`.
@@ -64,8 +66,10 @@ StreamId stream_top_id(const Stream *stream);
 // The most entries that the settings put in a run, or 0 for no limit.
 size_t stream_run_entries_setting();
 
-// For stream_trim.c: removes a run with whatever entries it has left.
+// For stream_trim.c. The first removes a run with whatever entries it has left. The second comes,
+// if undo_is_on, before the run with this base is made or changed.
 void stream_drop_run(Stream *stream, StreamRun *run);
+void stream_record_run(Stream *stream, StreamId base);
 
 typedef enum { STREAM_FORWARD, STREAM_BACKWARD } StreamDirection;
 

@@ -6,6 +6,7 @@
 #include "base/mem.h"
 #include "base/setting.h"
 #include "containers/name_map.h"
+#include "types/undo.h"
 
 SETTING(default_duration_s, .name = "stream-idmp-duration", .kind = SETTING_INTEGER,
         .initial = "100", .min = 1, .max = STREAM_DEDUP_DURATION_MAX_S,
@@ -20,6 +21,7 @@ void stream_dedup_use_defaults(Stream *stream) {
 }
 
 StreamDedup *stream_dedup_need(Stream *stream) {
+    undo_copy(undo_of(stream));
     if (!stream->dedup) {
         stream->dedup = mem_zalloc(sizeof *stream->dedup);
         link_init(&stream->dedup->history);
@@ -134,6 +136,7 @@ void stream_dedup_expire(Stream *stream, int64_t now_ms) {
     for (int i = 0; i < RECORDS_AT_A_TIME; i++) {
         StreamRecord *record = oldest_record(stream);
         if (!record || counts_at(stream, record, now_ms)) return;
+        undo_copy(undo_of(stream));
         remove_record(stream->dedup, record);
     }
 }

@@ -4,6 +4,7 @@
 
 #include "base/check.h"
 #include "containers/name_map.h"
+#include "types/undo.h"
 
 // Groups and consumers both start with their name, whose bytes follow the struct.
 
@@ -78,7 +79,34 @@ static void exclude(StreamRange *range, StreamId id) {
     else range->first = id + 1;
 }
 
+// As stream_pending_set, but the entry gets the place in the queue that `model` has.
+static void reinstate(StreamGroup *group, const StreamPending *model, StreamConsumer *owner) {
+    uint64_t next_turn = group->next_turn;
+    group->next_turn = model->turn;
+    stream_pending_set(group, model->id, owner, model->delivery);
+    group->next_turn = next_turn;
+}
+
+// The texts are the group's name, and the entry with its owner's name after it.
+static void undo_removal(Value *value, const UndoStep *step) {
+    StreamGroup *group = stream_group_find(value->root, step->texts[0]);
+    StreamPending model;
+    memcpy(&model, step->texts[1].data, sizeof model);
+    Slice owner_name = slice_from(step->texts[1], sizeof model);
+    reinstate(group, &model, model.owner ? stream_consumer_find(group, owner_name) : nullptr);
+}
+
+static NOINLINE void record_removal(const StreamGroup *group, const StreamPending *pending) {
+    Buffer entry = {};
+    buffer_append(&entry, (Slice){(const char *)pending, sizeof *pending});
+    buffer_append(&entry, stream_pending_owner_name(pending));
+    undo_record(undo_of(group->stream),
+                (UndoStep){.apply = undo_removal, .texts = {group->name, buffer_slice(&entry)}});
+    buffer_free(&entry);
+}
+
 void stream_pending_remove(StreamGroup *group, StreamPending *pending) {
+    if (undo_is_on()) record_removal(group, pending);
     exclude(&group->stream->all_pending, pending->id);
     group->stream->pending_count--;
     leave_owner(group, pending);
@@ -174,10 +202,9 @@ static void group_copy(Stream *to, const StreamGroup *group) {
             consumer->active_ms;
     for (const StreamPending *pending = nullptr; (pending = stream_queue_next(group, pending));) {
         const StreamConsumer *owner = pending->owner;
-        stream_pending_set(copy, pending->id,
-                           owner ? stream_consumer_find(copy, owner->name) : nullptr,
-                           pending->delivery);
+        reinstate(copy, pending, owner ? stream_consumer_find(copy, owner->name) : nullptr);
     }
+    copy->next_turn = group->next_turn;
 }
 
 static size_t group_memory(Value value) {

@@ -1,5 +1,7 @@
 #include "types/stream_trim.h"
 
+#include "types/undo.h"
+
 typedef struct Trimmer {
     Stream *stream;
     const StreamTrim *trim;
@@ -24,6 +26,7 @@ static bool is_pending(const Stream *stream, StreamId id) {
 static void trim_entries(Trimmer *trimmer, StreamRun *run) {
     Stream *stream = trimmer->stream;
     StreamRefPolicy policy = trimmer->trim->policy;
+    if (undo_is_on()) stream_record_run(stream, run->base);
     for (size_t i = 0; i < run->count && stream->length > trimmer->trim->max_length;) {
         StreamId id = stream_run_id(run, i);
         if (id > trimmer->last_allowed) break;

@@ -26,6 +26,7 @@ typedef enum {
 typedef struct ValueType {
     const char *name;    // As TYPE gives it.
     bool may_be_empty;   // Otherwise a value without elements is a missing key.
+    bool records_undo;   // Every function that changes a value records that; see undo.h.
     void (*free)(Value); // Like `count`, it accepts the null root of a collection just created.
     Value (*copy)(Value);
     size_t (*count)(Value);         // Elements, in O(1).

@@ -3,6 +3,7 @@
 
 #include "base/check.h"
 #include "base/setting.h"
+#include "types/undo.h"
 
 SETTING(listpack_entries, .name = "zset-max-listpack-entries", .alias = "zset-max-ziplist-entries",
         .kind = SETTING_INTEGER, .initial = "128", .max = INT64_MAX,
@@ -102,8 +103,29 @@ void zset_prefetch_bound(const ZSet *zset, const Bound *bound) {
     if (tree_of(zset)) btree_prefetch_bound(tree_of(zset), bound);
 }
 
+// The text is the member. The numbers are whether it was there, and the bits of its score.
+static void undo_member(Value *value, const UndoStep *step) {
+    double score;
+    memcpy(&score, &step->numbers[1], sizeof score);
+    if (step->numbers[0]) zset_set((ZSet *)&value->root, step->texts[0], score);
+    else zset_delete((ZSet *)&value->root, step->texts[0]);
+}
+
+static NOINLINE void record_member(Undo *undo, Scored item, bool is_there) {
+    UndoStep step = {undo_member, {is_there}, {item.member}};
+    memcpy(&step.numbers[1], &item.score, sizeof item.score);
+    undo_record(undo, step);
+}
+
+static NOINLINE void record_removal(ZSet *zset, ScoredCursor cursor, size_t count) {
+    Undo *undo = undo_for_removing(undo_of(zset), count);
+    for (Scored item; undo && count > 0 && zset_next(&cursor, &item); count--)
+        record_member(undo, item, true);
+}
+
 // Turns a block into a tree, or a tree that fits one into a block.
 static void change_form(ZSet *zset) {
+    undo_copy(undo_of(zset)); // Steps would not bring the form back, which ZSCAN shows.
     Scored items[SCORED_BLOCK_MAX];
     size_t count = 0;
     ScoredCursor cursor = zset_at(zset, 0);
@@ -126,6 +148,8 @@ static void insert(ZSet *zset, Scored item, uint64_t hash) {
 }
 
 void zset_put(ZSet *zset, const ZSetLookup *lookup, double score) {
+    if (undo_is_on())
+        record_member(undo_of(zset), (Scored){lookup->member, lookup->score}, lookup->found);
     Scored item = {lookup->member, score};
     if (!lookup->found) {
         insert(zset, item, lookup->hash);
@@ -152,6 +176,7 @@ bool zset_delete(ZSet *zset, Slice member) {
 
 void zset_remove(ZSet *zset, const ScoredCursor *cursor, size_t count) {
     if (count == 0) return;
+    if (undo_is_on()) record_removal(zset, *cursor, count);
     if (count == zset_count(zset)) {
         zset_free(zset);
     } else if (tree_of(zset)) {
@@ -194,6 +219,7 @@ static void prefetch_value(Value value, uint64_t member_hash, PrefetchStage stag
 
 const ValueType zset_type = {
     .name = "zset",
+    .records_undo = true,
     .free = free_value,
     .copy = copy_value,
     .count = count_value,

@@ -55,11 +55,13 @@ THEIRS = dict(rows(ask(peer_program("redis-server"), "COMMAND")))
 GROUP_OF = dict(groups(ask(peer_program("redis-server"), "COMMAND", "DOCS")))
 FINISHED = {group: family for family in families().values() for group in family.groups}
 
+ON_PURPOSE = {"multi": {"arity": -1}}  # It takes the word ATOMIC.
+
 
 @pytest.mark.parametrize(
     "name", sorted(OURS.keys() & THEIRS.keys()), ids=lambda name: f"{GROUP_OF[name]}-{name}")
 def test_row_equals_that_of_redis(name):
-    ours, theirs = OURS[name], THEIRS[name]
+    ours, theirs = OURS[name], {**THEIRS[name], **ON_PURPOSE.get(name, {})}
     different = [f"{name}: {field}\n  Ondol: {ours[field]}\n  Redis: {theirs[field]}"
                  for field in theirs if ours[field] != theirs[field]]
     if different:

@@ -2,6 +2,7 @@
 
 #include "commands/admit.h"
 #include "commands/blocking.h"
+#include "commands/errand.h"
 #include "commands/memory_limit.h"
 #include "commands/observer.h"
 #include "commands/plan.h"
@@ -110,29 +111,52 @@ static NOINLINE void amend_reply(Call *call, size_t reply_start) {
         drop_unwanted_reply(call, MIN(reply_start, session->output.size));
 }
 
-// Returns false if the step was parked.
-static bool run_step(Executor *executor, Session *session, const Plan *plan, const Step *step) {
-    if (UNLIKELY(step->arg_count == 0)) return true;
-    if (UNLIKELY(inbox_has_mail(&session->inbox))) session_collect_mail(session);
-    Call call = call_make(executor, session, step->command, step->args, step->arg_count);
-    call_plan_keys(&call, plan->keys, step->first_key, step->end_key - step->first_key);
-    size_t reply_start = session->output.size;
-    session->last_command = step->command;
+static NOINLINE bool hand_to_helper(Call *call, size_t reply_start) {
+    Session *session = call->session;
+    session->output.size = MIN(reply_start, session->output.size);
+    session->flags &= ~SESSION_REPLY_LOST;
+    errand_start(call);
+    return false;
+}
 
-    Admission admission = admit(&call);
+// `errand` is the call's, if that has come back. Returns false if the call has yet to run.
+ALWAYS_INLINE bool admit_and_run(Call *call, Executor *executor, Session *session, Errand *errand) {
+    size_t reply_start = session->output.size;
+    Admission admission = admit(call);
     if (UNLIKELY(admission == ADMIT_PARK)) {
         session->halted |= HALT_PARKED;
         return false;
     }
     if (LIKELY(admission == ADMIT_RUN)) {
-        bool queues = session->flags & SESSION_IN_MULTI && !(step->flags & CMD_NOT_QUEUED);
-        if (queues) transaction_queue(&call);
-        else call_run(&call);
+        bool queues = session->flags & SESSION_IN_MULTI && !(call->flags & CMD_NOT_QUEUED);
+        if (errand) errand_conclude(errand, call);
+        else if (queues) transaction_queue(call);
+        else call_run(call);
         executor_end_unit(executor);
+        if (UNLIKELY(call->is_heavy)) return hand_to_helper(call, reply_start);
     }
     if (UNLIKELY(session->flags & (SESSION_REPLIES_OFF | SESSION_SKIP_REPLY | SESSION_REPLY_LOST)))
-        amend_reply(&call, reply_start);
+        amend_reply(call, reply_start);
     return true;
+}
+
+// An errand that cannot be concluded at once is dropped, or it could hold up what it waits for.
+static NOINLINE bool run_with_errand(Call *call) {
+    Errand *errand = errand_collect(call);
+    bool has_run = admit_and_run(call, call->executor, call->session, errand);
+    if (errand) errand_free(errand);
+    return has_run;
+}
+
+// Returns false if the step has yet to run, and the session is halted.
+static bool run_step(Executor *executor, Session *session, const Plan *plan, const Step *step) {
+    if (UNLIKELY(step->arg_count == 0)) return true;
+    if (UNLIKELY(inbox_has_mail(&session->inbox))) session_collect_mail(session);
+    Call call = call_make(executor, session, step->command, step->args, step->arg_count);
+    call_plan_keys(&call, plan->keys, step->first_key, step->end_key - step->first_key);
+    session->last_command = step->command;
+    if (UNLIKELY(session->errand)) return run_with_errand(&call);
+    return admit_and_run(&call, executor, session, nullptr);
 }
 
 static bool is_locked(Access *access, const Session *session, const Step *step) {

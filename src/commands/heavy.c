@@ -32,10 +32,11 @@ bool call_is_heavy(Call *call, size_t work) {
 
 // Counting comes first, since finding the memory of a large value is work in itself.
 bool call_is_heavy_value(Call *call, Value value) {
+    constexpr int BYTES_PER_WORK_TO_ENCODE = 32;
     if (value.form != VALUE_HEAP && value.form != VALUE_OBJECT) return false;
     const ValueType *type = value_type(value);
     return may_move(call) && (call_is_heavy(call, WORK_TO_LOOK_UP * type->count(value)) ||
-                              call_is_heavy_with(call, type->memory(value)));
+                              call_is_heavy(call, type->memory(value) / BYTES_PER_WORK_TO_ENCODE));
 }
 
 size_t call_work_limit(const Call *call) {

@@ -1,6 +1,7 @@
-// DEBUG: the two subcommands that applications' tests and operators use.
+// DEBUG: the few subcommands that applications' tests and operators use.
 #include <time.h>
 
+#include "commands/errand.h"
 #include "commands/handler.h"
 #include "server/leave.h"
 #include "server/persistence.h"
@@ -32,9 +33,17 @@ static Replied reload(Call *call) {
     return REPLIED;
 }
 
+static Replied hold_helpers(Call *call) {
+    if (!arg_is(call, 2, "yes") && !arg_is(call, 2, "no")) return reply_error(call, ERR_SYNTAX);
+    errands_hold(call->executor->engine->errands, arg_is(call, 2, "yes"));
+    return reply_ok(call);
+}
+
 static Replied help(Call *call) {
     static const char *const lines[] = {
         "DEBUG <subcommand> [<arg> [value] [opt] ...]. Subcommands are:",
+        "HOLD-HELPERS <YES|NO>",
+        "    Makes heavy commands wait before they start on their threads, or lets them go.",
         "RELOAD",
         "    Saves the dump and loads it in place of the data.",
         "SLEEP seconds",
@@ -48,7 +57,7 @@ static Replied help(Call *call) {
 
 COMMAND(debug, .arity = -2,
         .flags = CMD_ADMIN | CMD_NOSCRIPT | CMD_LOADING | CMD_STALE | CMD_EXCLUSIVE,
-        .since = "1.0.0", .syntax = "<SLEEP seconds|RELOAD|HELP>",
+        .since = "1.0.0", .syntax = "<SLEEP seconds|RELOAD|HOLD-HELPERS <YES|NO>|HELP>",
         .summary = "Stalls the server or reloads its data, if enable-debug-command allows.");
 
 static Replied cmd_debug(Call *call) {
@@ -60,6 +69,7 @@ static Replied cmd_debug(Call *call) {
                            "and then restart the server.");
     if (call->arg_count == 3 && arg_is(call, 1, "sleep")) return sleep_for(call);
     if (call->arg_count == 2 && arg_is(call, 1, "reload")) return reload(call);
+    if (call->arg_count == 3 && arg_is(call, 1, "hold-helpers")) return hold_helpers(call);
     if (call->arg_count == 2 && arg_is(call, 1, "help")) return help(call);
     return reply_errorf(
         call, "ERR unknown subcommand or wrong number of arguments for '%.*s'. Try DEBUG HELP.",

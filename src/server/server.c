@@ -14,6 +14,7 @@
 #include "base/log.h"
 #include "base/setting.h"
 #include "base/version.h"
+#include "commands/errand.h"
 #include "commands/janitor.h"
 #include "commands/memory_limit.h"
 #include "script/scripts.h"
@@ -106,6 +107,7 @@ Server *server_start(const char *config_path) {
     server->engine = engine_new(count, server);
     server->engine->write_address = client_write_address;
     server->engine->scripts = scripts_new();
+    server->engine->errands = errands_new(count);
     for (uint32_t i = 0; i < count; i++) vector_push(&server->workers, worker_new(server, i));
     server->engine->janitor = janitor_new(server->engine);
     server->access = access_new(server->engine->store);

@@ -2,6 +2,7 @@
 
 #include "commands/acl_user.h"
 #include "commands/info.h"
+#include "commands/rollback.h"
 #include "containers/int_set.h"
 #include "containers/name_map.h"
 #include "store/interest.h"
@@ -320,6 +321,18 @@ static void add_reader(Executor *executor, const Session *session, Slice name) {
     make_room(executor, partition);
 }
 
+static void add_deferred_reader(Executor *executor, const Deferred *deferred) {
+    add_reader(executor, deferred->pointer, deferred->texts[0]);
+}
+
+// An atomic transaction signals its writes when it commits, which would end this later reading too.
+static void note_reading(const Call *call, Slice name) {
+    add_reader(call->executor, call->session, name);
+    if (!call->executor->rollback) return;
+    rollback_defer(call->executor->rollback,
+                   (Deferred){add_deferred_reader, call->session, .texts = {name}});
+}
+
 static bool caches_reply(const Call *call) {
     const Tracker *tracker = call->session->tracker;
     // A script's keys are those of the commands that it calls.
@@ -340,7 +353,7 @@ void tracking_note_call(const Call *call) {
     if (caches_reply(call)) {
         KeyRefs keys = {};
         command_find_keys(call->command, call->args, call->arg_count, &keys);
-        VECTOR_EACH (&keys, key) add_reader(call->executor, call->session, call->args[key->index]);
+        VECTOR_EACH (&keys, key) note_reading(call, call->args[key->index]);
         vector_free(&keys);
     }
     end_exception(call);

@@ -21,8 +21,8 @@ TIMERS = ["info-period", 200, "ping-period", 100, "ask-period", 100, "publish-pe
 
 
 class Deployment:
-    def __init__(self, new_server):
-        self.servers = [new_server(config="", threads=2) for _ in range(3)]
+    def __init__(self, new_server, **settings):
+        self.servers = [new_server(config="", threads=2, **settings) for _ in range(3)]
         self.primary = self.servers[0]
         for replica in self.servers[1:]:
             follow(replica, self.primary)
@@ -74,7 +74,7 @@ class Deployment:
 
 
 def test_a_replica_takes_over_from_a_killed_primary(new_server):
-    deployment = Deployment(new_server)
+    deployment = Deployment(new_server, multi_atomic="yes")  # Sentinel sends transactions.
     deployment.survive(deployment.primary.kill, deployment.primary.start)
 
 

@@ -158,6 +158,14 @@ def test_only_a_commit_invalidates_a_cache(server):
     assert [reader.read_push()[1] for _ in range(2)] == [[b"kept"], [b"undone"]]
 
 
+def test_a_key_read_after_its_own_write_stays_tracked(server):
+    reader = server.connect(3)
+    reader.pipeline([("CLIENT", "TRACKING", "ON", "NOLOOP"), ("GET", "k")])
+    atomically(reader, ("SET", "k", 1), ("GET", "k"))
+    server.connect().set("k", 2)
+    assert reader.read_push()[1] == [b"k"]
+
+
 def test_only_a_commit_wakes_a_blocked_client(client, connect):
     waiter = connect()
     waiter.send("BLPOP", "jobs", 0)
@@ -195,7 +203,7 @@ def test_what_expires_on_the_way_expires_once_afterwards(new_server):
     client, listener = server.connect(), server.connect()
     client.pipeline([("HSET", "hash", "brief", 1, "lasting", 2), ("SADD", "read", 1)])
     listener.psubscribe("*expired")
-    # The script outlasts the deadlines. The pings put EXEC in the next batch, which reads the clock.
+    # The script outlasts the deadlines. The pings put EXEC in the next batch, at a later time.
     wait = "for i = 1, 3e6 do end"
     steps = [("PEXPIRE", "read", 1), ("SET", "written", "old", "PX", 1),
              ("HPEXPIRE", "hash", 1, "FIELDS", 1, "brief"), ("EVAL", wait, 0), ("MULTI", "ATOMIC"),
@@ -252,7 +260,7 @@ def test_a_large_value_is_not_copied(new_server):
     member = "w" * 40 + "7"
     changes = [
         ("HSET", "hash", "f", 1), ("HDEL", "hash", member), ("SADD", "set", 1), ("SPOP", "set"),
-        ("ZINCRBY", "zset", 1, member), ("ZPOPMIN", "zset"), ("LMOVE", "list", "list", "LEFT", "RIGHT"),
+        ("ZINCRBY", "zset", 1, member), ("ZPOPMIN", "zset"), ("RPOPLPUSH", "list", "list"),
         ("LTRIM", "list", 5, -1), ("XADD", "stream", "MAXLEN", 29990, "*", "f", 1),
         ("XDEL", "stream", 500), ("EXPIRE", "stream", 100), ("SETRANGE", "string", 9, "x"),
         ("APPEND", "string", "x"), ("SETBIT", "string", 0, 1), ("SETBIT", "sparse", 1, 1),

@@ -54,8 +54,8 @@ READ_ALL = """
 
 
 def state(client):
-    keyspace = {db: line.split(",avg_ttl")[0] for db, line in client.info_fields("keyspace").items()}
-    return client.eval(READ_ALL, 0), keyspace
+    counts = [line.split(",avg_ttl")[0] for line in client.info_fields("keyspace").values()]
+    return client.eval(READ_ALL, 0), counts
 
 
 def as_script(commands):

@@ -41,7 +41,7 @@ def test_nobody_sees_what_is_undone(new_server, seed):
             kept = 0
             for _ in range(40):
                 plans = [rng.random() < 0.5 for _ in range(5)]
-                replies = client.pipeline([each for fails in plans for each in transfer(rng, fails)])
+                replies = client.pipeline([each for plan in plans for each in transfer(rng, plan)])
                 assert [isinstance(reply, ResponseError) for reply in replies[11::12]] == plans
                 kept += plans.count(False)
             return kept

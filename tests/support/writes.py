@@ -20,7 +20,8 @@ def _pairs(firsts, seconds):
 
 def _collections(rng, n):
     sizes = [rng.choice(SIZES) for _ in range(5)]
-    yield "RPUSH", f"list{n}", *(f"{m}{'.' * rng.choice([0, 0, 30])}" for m in _members(rng, sizes[0]))
+    items = _members(rng, sizes[0])
+    yield "RPUSH", f"list{n}", *(f"{item}{'.' * rng.choice([0, 0, 30])}" for item in items)
     yield "SADD", f"set{n}", *_members(rng, sizes[1])
     yield "ZADD", f"zset{n}", *_pairs(rng.choices(range(50), k=sizes[2]), _members(rng, sizes[2]))
     fields = _members(rng, sizes[3])
@@ -42,7 +43,7 @@ def dataset(rng):
     for n in range(KEYS_OF_A_TYPE):
         commands += [
             *_collections(rng, n),
-            ("SET", f"string{n}", rng.choice([7, "short", rng.randbytes(161), rng.randbytes(5000)])),
+            ("SET", f"string{n}", rng.choice([7, "few", rng.randbytes(161), rng.randbytes(5000)])),
             ("SET", f"number{n}", n),
             ("SETBIT", f"bits{n}", rng.choice([7, 2000, 20000]), 1),
             ("PFADD", f"sketch{n}", *range(rng.choice([3, 3000]))),

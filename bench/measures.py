@@ -43,6 +43,11 @@ def speed(trial: Trial) -> float:
     return tally.server_cpu_ns / tally.commands
 
 
+def elapsed_time(trial: Trial) -> float:
+    tally = _timed_round(trial, trial.generator)
+    return tally.elapsed_ns / tally.commands
+
+
 def memory(trial: Trial) -> float:
     before = trial.server.resident_bytes()
     trial.generator.repeat(trial.expand(trial.row.commands), trial.size)
@@ -84,9 +89,13 @@ def save(trial: Trial) -> float:
 
 
 def start_up(trial: Trial) -> float:
+    if not (trial.server.folder / "dump.rdb").exists():
+        trial.server.call("SAVE")
+    return restart(trial)
+
+
+def restart(trial: Trial) -> float:
     server = trial.server
-    if not (server.folder / "dump.rdb").exists():
-        server.call("SAVE")
     keys = server.call("DBSIZE")
     server.kill()
     started = time.monotonic()
@@ -175,11 +184,13 @@ def second_worker(trial: Trial) -> float:
 
 MEASURES = {
     "speed": Measure(speed, "ns", Schedule.ROUNDS, pinned=True),
+    "elapsed": Measure(elapsed_time, "ns", Schedule.ROUNDS),
     "memory": Measure(memory, "B", Schedule.TOGETHER),
     "longest-wait": Measure(longest_wait, "ms", Schedule.TURNS),
     "snapshot-memory": Measure(snapshot_memory, "%", Schedule.TURNS),
     "save": Measure(save, "ms", Schedule.TURNS),
     "start-up": Measure(start_up, "ms", Schedule.TURNS),
+    "restart": Measure(restart, "ms", Schedule.TURNS),
     "full-sync": Measure(full_sync, "ms", Schedule.TURNS),
     "replica-delay": Measure(replica_delay, "ms", Schedule.TURNS),
     "expiry-delay": Measure(expiry_delay, "ms", Schedule.TURNS),

@@ -2,6 +2,7 @@
 #include "commands/bitmap.h"
 
 #include "commands/handler.h"
+#include "commands/portable.h"
 #include "commands/scan.h"
 #include "commands/string.h"
 #include "types/bitmap_combine.h"
@@ -215,13 +216,15 @@ static bool parse_operator(Call *call, size_t source_count, BitmapOperator *oper
 }
 
 // Takes over what bitmap_combine returned. A short string is better off inside its entry.
-static Replied store_result(Call *call, Value result, size_t size) {
+static Replied store_result(Call *call, BitmapOperator operation, Value result, size_t size) {
     bool is_short = result.form == VALUE_HEAP && size <= VALUE_PACKED_MAX;
-    call_store(call, (Result){.value = is_short ? value_string((Slice){result.data, size}) : result,
-                              .destination = 2,
-                              .size = (int64_t)size,
-                              .class = NOTIFY_STRING,
-                              .event = "set"});
+    Result stored = {.value = is_short ? value_string((Slice){result.data, size}) : result,
+                     .destination = 2,
+                     .size = (int64_t)size,
+                     .class = NOTIFY_STRING,
+                     .event = "set"};
+    if (operation > BITMAP_NOT) call_store_for_valkey(call, stored);
+    else call_store(call, stored);
     if (is_short) value_free(result);
     return REPLIED;
 }
@@ -238,7 +241,7 @@ static Replied combine_sources(Call *call, BitmapOperator operation, Bitmap *sou
     }
     if (call_is_heavy(call, work + (is_sparse ? 0 : size / BYTES_PER_WORK))) return REPLIED;
     Value result = size > 0 ? bitmap_combine(operation, sources, count, size) : value_none();
-    return store_result(call, result, size);
+    return store_result(call, operation, result, size);
 }
 
 COMMAND(bitop, .arity = -4, .flags = CMD_WRITE | CMD_DENYOOM, .acl = ACL_BITMAP,

@@ -1,6 +1,7 @@
 // DUMP and RESTORE.
 #include "commands/arrival.h"
 #include "commands/handler.h"
+#include "commands/portable.h"
 #include "persist/rdb_payload.h"
 #include "store/usage.h"
 
@@ -111,7 +112,9 @@ static Replied place_value(Call *call, const Result *result) {
     arrival_notify(call, key_receive(call, key, value, deadline_ms, !options.is_absolute),
                    "restore");
     restore_usage(call, key, &options);
-    if (deadline_ms != NEVER && !options.is_absolute)
+    store_refresh(call->executor->access, key);
+    if (!journal_payload_anew(call, key, arg(call, 3)) && deadline_ms != NEVER &&
+        !options.is_absolute)
         JOURNAL(call, SLICE("RESTORE"), key->name, slice_from_int64(&(Digits){}, deadline_ms),
                 arg(call, 3), SLICE("REPLACE"), SLICE("ABSTTL"));
     return reply_ok(call);

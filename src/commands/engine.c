@@ -11,6 +11,7 @@
 #include "commands/lease.h"
 #include "commands/memory_limit.h"
 #include "commands/monitor.h"
+#include "commands/own_expiry.h"
 #include "commands/pause.h"
 #include "commands/pubsub.h"
 #include "commands/slowlog.h"
@@ -45,6 +46,7 @@ Engine *engine_new(uint32_t range_count, struct Server *server) {
     engine->reaper = engine->store->reaper = reaper_new(report_freed, engine);
     engine->memory = mem_zalloc_aligned(sizeof(MemoryLimit));
     engine->retries = alarms_new();
+    engine->own_expiry = own_expiry_new();
     engine->leases = leases_new();
     engine->server = server;
     return engine;
@@ -57,6 +59,7 @@ void engine_free(Engine *engine) {
     vector_free(&engine->executors);
     acl_free(engine->acl);
     alarms_free(engine->retries);
+    own_expiry_free(engine->own_expiry);
     reaper_free(engine->reaper);
     hotkeys_free(engine->hotkeys);
     latency_free(engine->latency);

@@ -45,6 +45,7 @@ typedef struct Engine {
     struct Errands *errands; // Null where heavy commands run like any other.
     struct MemoryLimit *memory;
     struct Janitor *janitor;
+    struct OwnExpiry *own_expiry;
     struct Alarms *retries; // Of blocked commands; the first executor looks after them.
     EffectSink journal;     // Leads to `log`, to `stream`, or to both.
     _Atomic unsigned obstacles;
@@ -54,6 +55,8 @@ typedef struct Engine {
     struct Server *server;               // For the commands of the server layer.
     void (*write_address)(const struct Session *session, Buffer *out); // The server layer's.
     EffectSink log, stream; // The second is for replicas.
+    bool has_fed_redis,
+        has_fed_valkey; // As replicas; see portable.h. Set under the exclusive gate.
 } Engine;
 
 // The executors that are made first look after one range of partitions each.

@@ -3,6 +3,7 @@
 #include "base/check.h"
 #include "commands/blocking.h"
 #include "commands/lease.h"
+#include "commands/own_expiry.h"
 #include "commands/reply.h"
 #include "commands/rollback.h"
 #include "commands/tracking.h"
@@ -271,6 +272,9 @@ void key_changed_aside(Call *call, Key *key, NotifyClass class, const char *even
     OpenKey *open = opened(key);
     bool emptied = is_emptied(key->value);
     if (emptied) key_delete(call, key);
+    if (key->deadline_ms != key->stored_deadline_ms &&
+        UNLIKELY(call->executor->engine->obstacles & OBSTACLE_REPLICA))
+        own_expiry_note(call, key);
     store_commit(call->executor->access, key);
     signal_change(call, key);
     if (UNLIKELY(notify_is_on())) notify_change(call, key, class, event, emptied);

@@ -2,6 +2,7 @@
 #include "types/zset_algebra.h"
 
 #include "base/real.h"
+#include "commands/portable.h"
 #include "commands/zset_shared.h"
 
 #define COMMAND_GROUP "sorted-set"
@@ -110,7 +111,9 @@ static Replied answer(Call *call, const Request *request) {
     ZResult result = compute(request);
     if (request->stores) {
         const char *event = call->command->symbol;
-        store_scored(call, 1, result.members.items, result.members.count, event);
+        Result stored = scored_result(1, result.members.items, result.members.count, event);
+        if (request->aggregate == AGGREGATE_COUNT) call_store_for_valkey(call, stored);
+        else call_store(call, stored);
     } else {
         Listing listing = listing_for(call, request->with_scores);
         reply_listing(call, listing, result.members.count);

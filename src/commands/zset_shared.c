@@ -14,15 +14,19 @@ Replied reply_span_members(Call *call, Listing listing, const ZSet *zset, ZSpan 
     return REPLIED;
 }
 
-Replied store_scored(Call *call, size_t destination, const Scored *items, size_t count,
-                     const char *event) {
+Result scored_result(size_t destination, const Scored *items, size_t count, const char *event) {
     Value value =
         count > 0 ? value_object(TYPE_ZSET, zset_from_sorted(items, count).root) : value_none();
-    return call_store(call, (Result){.value = value,
-                                     .destination = destination,
-                                     .size = (int64_t)count,
-                                     .class = NOTIFY_ZSET,
-                                     .event = event});
+    return (Result){.value = value,
+                    .destination = destination,
+                    .size = (int64_t)count,
+                    .class = NOTIFY_ZSET,
+                    .event = event};
+}
+
+Replied store_scored(Call *call, size_t destination, const Scored *items, size_t count,
+                     const char *event) {
+    return call_store(call, scored_result(destination, items, count, event));
 }
 
 typedef enum { ADD_SKIPPED, ADD_NOT_A_NUMBER, ADD_SAME, ADD_CHANGED, ADD_NEW } AddOutcome;

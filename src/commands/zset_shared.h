@@ -51,6 +51,7 @@ Replied reply_span_members(Call *call, Listing listing, const ZSet *zset, ZSpan 
 // there are none. They are distinct and in order, and may borrow from the key's old value.
 Replied store_scored(Call *call, size_t destination, const Scored *items, size_t count,
                      const char *event);
+Result scored_result(size_t destination, const Scored *items, size_t count, const char *event);
 
 typedef struct ZAddOptions {
     bool only_new, only_existing, only_greater, only_less, counts_changes, increments;

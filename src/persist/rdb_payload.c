@@ -13,11 +13,15 @@ void rdb_payload_seal(Buffer *out, size_t start, unsigned version) {
     out->size += CHECKSUM_SIZE;
 }
 
+unsigned rdb_payload_version(Slice payload) {
+    return load_u16(payload.data + payload.size - CHECKSUM_SIZE - VERSION_SIZE);
+}
+
 bool rdb_payload_open(Slice payload, Slice *body, unsigned *version) {
     if (payload.size < VERSION_SIZE + CHECKSUM_SIZE) return false;
     Slice summed = slice_prefix(payload, payload.size - CHECKSUM_SIZE);
     *body = slice_prefix(summed, summed.size - VERSION_SIZE);
-    *version = load_u16(body->data + body->size);
+    *version = rdb_payload_version(payload);
     if (*version > RDB_VERSION_REDIS_MAX && *version != RDB_VERSION_VALKEY) return false;
     return rdb_checksum(0, summed) == load_u64(summed.data + summed.size);
 }

@@ -14,6 +14,8 @@ typedef enum {
 // On success the caller owns `*value`; a packed string then borrows from `room`.
 PayloadStatus rdb_payload_read(Slice payload, char room[VALUE_PACKED_MAX], Value *value);
 
+unsigned rdb_payload_version(Slice payload); // Of one that is sound.
+
 // For payloads that hold something other than a value.
 void rdb_payload_seal(Buffer *out, size_t start, unsigned version); // Adds the footer.
 bool rdb_payload_open(Slice payload, Slice *body, unsigned *version);

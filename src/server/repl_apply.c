@@ -166,7 +166,6 @@ static bool acknowledge(Applier *applier) {
 void upstream_apply_stream(Upstream *upstream) {
     if (!upstream_enter(upstream)) return;
     StreamPosition position = replication_position(upstream->replication);
-    executor_leave(upstream->executor);
     Applier applier = {.relay = {.begin_round = begin_round, .end_round = end_round},
                        .upstream = upstream,
                        .persistence = upstream->executor->engine->server->persistence,
@@ -178,9 +177,14 @@ void upstream_apply_stream(Upstream *upstream) {
     session->flags = SESSION_REPLAY | SESSION_UPSTREAM;
     session->db = position.db;
     upstream->owes_ack = true;
+    upstream->session = session;
+    executor_leave(upstream->executor);
     while (apply_input(&applier) && acknowledge(&applier) &&
            wire_receive(&upstream->wire, ACK_NEWS_MS)) {
     }
+    executor_enter_exclusive(upstream->executor);
+    upstream->session = nullptr;
+    executor_leave(upstream->executor);
     request_batch_free(&applier.batch);
     session_close(session, upstream->executor);
 }

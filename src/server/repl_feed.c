@@ -128,7 +128,12 @@ void feed_write(Feed *feed) {
 
 // ---- Starting
 
+static bool is_valkey(const Feed *feed) { return feed->has_version && !feed->is_ondol; }
+
 static void enlist(Feed *feed, FeedState state) {
+    Engine *engine = feed->replication->engine;
+    if (!feed->wants_only_snapshot && !feed->is_ondol)
+        *(is_valkey(feed) ? &engine->has_fed_valkey : &engine->has_fed_redis) = true;
     feed->connection->session.flags |= SESSION_REPLICA;
     feed->acked_ms = clock_monotonic_ms();
     counter_set(&feed->sent_ms, feed->acked_ms);
@@ -153,7 +158,7 @@ bool feed_continue(Feed *feed, Slice id, int64_t offset) {
 
 void feed_start_over(Feed *feed) {
     log_notice("Replica %s:%" PRId64 " needs a snapshot", feed->host, feed->port);
-    feed->form = (SyncForm){.is_for_valkey = feed->has_version && !feed->is_ondol,
+    feed->form = (SyncForm){.is_for_valkey = is_valkey(feed),
                             .is_streamed = feed->takes_mark && feed->reads_field_deadlines,
                             .has_only_functions = feed->wants_only_functions};
     enlist(feed, FEED_WAITING);

@@ -4,6 +4,7 @@
 #include "base/setting.h"
 #include "commands/info.h"
 #include "commands/lease.h"
+#include "commands/own_expiry.h"
 #include "server/connection.h"
 #include "server/repl_feed.h"
 #include "server/repl_upstream.h"
@@ -107,6 +108,7 @@ void replication_continue_as(Replication *replication, const HistoryId *id) {
 
 void replication_start_at(Replication *replication, const StreamPosition *position) {
     feeds_close_all(replication);
+    own_expiry_clear(replication->engine->own_expiry);
     make_backlog(replication);
     backlog_restart(replication->backlog, position->offset, position->db);
     forget_past(replication, position->id);
@@ -176,6 +178,7 @@ void replication_lead(Replication *replication, Executor *executor) {
     log_notice("Becoming a primary");
     upstream_point_at(replication->upstream, SLICE(""), 0);
     begin_own_history(replication);
+    own_expiry_clear(replication->engine->own_expiry);
     replication_review(replication);
 }
 

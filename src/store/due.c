@@ -27,7 +27,7 @@ void due_recount_range(Store *store, uint32_t range) {
     lower(&store->range_due_ms[range], earliest_ms);
 }
 
-static void take_bucket(Table *table, int64_t now_ms, DueKeys *keys) {
+void due_take_from_table(Table *table, int64_t now_ms, DueKeys *keys) {
     buffer_clear(&keys->names);
     keys->sizes.count = 0;
     int64_t next_ms = NEVER;
@@ -55,7 +55,7 @@ bool due_take_bucket(Access *access, uint32_t partition, int64_t now_ms, DueKeys
         int64_t due_ms = database ? table_due_ms(&database->tables[partition]) : NEVER;
         if (database && due_ms < now_ms) {
             keys->db = db;
-            take_bucket(&database->tables[partition], now_ms, keys);
+            due_take_from_table(&database->tables[partition], now_ms, keys);
             return true;
         }
         earliest_ms = MIN(earliest_ms, due_ms);

@@ -1,0 +1,85 @@
+#include "commands/own_expiry.h"
+
+#include "commands/key.h"
+
+struct OwnExpiry {
+    Lock lock;   // For those who hold the gate shared.
+    Table table; // Of deadlines. A name is the database's number in four bytes, and then the key.
+    Buffer name;
+    _Atomic int64_t due_ms;
+};
+
+OwnExpiry *own_expiry_new() {
+    OwnExpiry *own = mem_zalloc(sizeof *own);
+    own->due_ms = NEVER;
+    return own;
+}
+
+void own_expiry_clear(OwnExpiry *own) {
+    table_free(&own->table, nullptr);
+    buffer_free(&own->name);
+    own->due_ms = NEVER;
+}
+
+void own_expiry_free(OwnExpiry *own) {
+    own_expiry_clear(own);
+    mem_free(own);
+}
+
+static void set_deadline(Table *table, Slice name, int64_t deadline_ms) {
+    uint64_t hash = keyhash(name);
+    Spot spot;
+    if (table_find(table, name, hash, &spot, &(Entry){})) table_remove(table, &spot);
+    Entry entry = {.key = name, .value = value_integer(0), .deadline_ms = deadline_ms};
+    if (deadline_ms != NEVER) table_insert(table, (TableShape){}, hash, &entry, 0);
+}
+
+NOINLINE void own_expiry_note(const Call *call, const Key *key) {
+    Engine *engine = call->executor->engine;
+    OwnExpiry *own = engine->own_expiry;
+    int64_t deadline_ms = call->session->flags & SESSION_REPLAY ? NEVER : key->deadline_ms;
+    if (LIKELY(deadline_ms == NEVER && own->due_ms == NEVER)) return;
+    lock_acquire(&own->lock);
+    buffer_clear(&own->name);
+    buffer_append(&own->name, (Slice){(const char *)&key->db, sizeof key->db});
+    buffer_append(&own->name, key->name);
+    set_deadline(&own->table, buffer_slice(&own->name), deadline_ms);
+    bool is_earliest = deadline_ms < own->due_ms;
+    own->due_ms = table_due_ms(&own->table);
+    lock_release(&own->lock);
+    if (is_earliest) mailbox_ring(&engine->executors.items[0]->mailbox);
+}
+
+int64_t own_expiry_next_ms(const OwnExpiry *own) {
+    int64_t due_ms = own->due_ms;
+    return due_ms == NEVER ? NEVER : due_ms + 1;
+}
+
+// Opening a key as a writer is what expires it, on a replica too.
+static void expire_key(Executor *executor, Slice name) {
+    Session session = {.db = load_u32(name.data)};
+    Call call = call_make(executor, &session, nullptr, nullptr, 0);
+    call.flags = CMD_WRITE | CMD_NO_TOUCH;
+    key_open(&call, session.db, slice_from(name, sizeof session.db));
+    keys_close(&call);
+    executor_end_unit(executor);
+}
+
+void own_expiry_run(Executor *executor) {
+    constexpr int BUCKETS_AT_ONCE = 64;
+    OwnExpiry *own = executor->engine->own_expiry;
+    DueKeys *due = &executor->due;
+    executor_enter_exclusive(executor);
+    bool may_expire = !(executor->engine->obstacles & (OBSTACLE_PAUSED | OBSTACLE_BUSY));
+    for (int i = 0; i < BUCKETS_AT_ONCE && may_expire && own->due_ms < executor->now_ms; i++) {
+        due_take_from_table(&own->table, executor->now_ms, due);
+        Slice name = {due->names.data, 0};
+        VECTOR_EACH (&due->sizes, size) {
+            name = (Slice){name.data + name.size, *size};
+            set_deadline(&own->table, name, NEVER);
+            expire_key(executor, name);
+        }
+        own->due_ms = table_due_ms(&own->table);
+    }
+    executor_leave(executor);
+}

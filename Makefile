@@ -45,7 +45,7 @@ $(error MODE must be release, debug, asan or tsan)
 endif
 
 ifneq ($(filter asan tsan fuzz,$(MODE)),)
-UNUSED_HEAP := src/base/heap_jemalloc.c
+UNUSED_HEAP := src/base/heap_jemalloc.c src/base/heap_jemalloc_start.c
 else
 UNUSED_HEAP := src/base/heap_sanitizer.c
 LIBRARIES += jemalloc

@@ -5,12 +5,7 @@
 #include "base/clock.h"
 
 void bell_init(Bell *bell) {
-    *bell = (Bell){.mutex = PTHREAD_MUTEX_INITIALIZER};
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(&bell->rung, &attributes);
-    pthread_condattr_destroy(&attributes);
+    *bell = (Bell){.mutex = PTHREAD_MUTEX_INITIALIZER, .rung = PTHREAD_COND_INITIALIZER};
 }
 
 void bell_destroy(Bell *bell) {
@@ -29,7 +24,8 @@ void bell_wait(Bell *bell, int64_t timeout_ms) {
     int64_t until_us = clock_monotonic_us() + timeout_ms * 1000;
     struct timespec until = {.tv_sec = until_us / 1000000, .tv_nsec = until_us % 1000000 * 1000};
     pthread_mutex_lock(&bell->mutex);
-    while (!bell->is_ringing && pthread_cond_timedwait(&bell->rung, &bell->mutex, &until) == 0) {
+    while (!bell->is_ringing &&
+           pthread_cond_clockwait(&bell->rung, &bell->mutex, CLOCK_MONOTONIC, &until) == 0) {
     }
     bell->is_ringing = false;
     pthread_mutex_unlock(&bell->mutex);

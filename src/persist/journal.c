@@ -20,6 +20,7 @@ SETTING(sync_policy, .name = "appendfsync", .kind = SETTING_CHOICE,
 
 constexpr int SYNC_INTERVAL_MS = 1000;
 constexpr int RETRY_INTERVAL_MS = 100;
+constexpr int REFUSAL_MS = 250;
 constexpr int DB_UNKNOWN = -1;
 
 // Each lock guards the group that it starts, and they are taken in this order.
@@ -38,6 +39,9 @@ struct Journal {
     bool is_confirmed;
     bool has_lost_data; // A sync of this log has failed. `sync_error` may be from the one before.
     int write_error, room_error;
+    uint64_t refused_bytes; // Room that was expected and not there. It is wanted until this time.
+    int64_t refused_until_ms;
+    _Atomic uint64_t roomy_end; // Up to this position there is room to spare.
     _Atomic int sync_error, error;
     _Atomic bool is_failing; // An error other than being short of room.
     _Atomic uint64_t written;
@@ -64,7 +68,7 @@ void journal_append(void *context, uint32_t first_db, uint32_t last_db, Slice ef
     lock_release(&journal->appending);
 }
 
-// The caller holds `writing`, as for the next two.
+// The caller holds `writing`, as for the next three.
 static void publish_error(Journal *journal) {
     int error = journal->sync_error    ? journal->sync_error
                 : journal->write_error ? journal->write_error
@@ -74,6 +78,16 @@ static void publish_error(Journal *journal) {
     journal->error = error;
     journal->hooks.error_changed(journal->hooks.context, error);
     bell_ring(&journal->bell);
+}
+
+static void reserve_room(Journal *journal, uint64_t expected) {
+    if (journal->refused_bytes && clock_monotonic_ms() >= journal->refused_until_ms)
+        journal->refused_bytes = 0;
+    LogFile *file = &journal->file;
+    journal->room_error = log_file_reserve(file, MAX(expected, journal->refused_bytes));
+    uint64_t kept = file->size + LOG_ROOM_MIN / 2;
+    atomic_store_explicit(&journal->roomy_end, journal->written + MAX(file->reserved, kept) - kept,
+                          memory_order_relaxed);
 }
 
 // Returns the position at which the block then ends.
@@ -100,12 +114,27 @@ static bool write_pending(Journal *journal) {
     journal->write_error = block->size ? log_file_append(&journal->file, buffer_slice(block)) : 0;
     if (!journal->write_error) {
         journal->written = end;
-        journal->room_error = log_file_reserve(&journal->file);
+        reserve_room(journal, 0);
         if (block->capacity > BLOCK_KEPT_MAX) buffer_free(block);
         block->size = 0;
     }
     publish_error(journal);
     return !journal->write_error;
+}
+
+// A refusal lasts a moment, or it could end before the requests that it is meant for are looked at.
+void journal_expect(Journal *journal, uint64_t bytes) {
+    if (LIKELY(journal->end + bytes <= journal->roomy_end) || journal->error) return;
+    pthread_mutex_lock(&journal->writing);
+    if (journal->file.fd >= 0) {
+        reserve_room(journal, journal_unwritten(journal) + bytes);
+        if (journal->room_error) {
+            journal->refused_bytes = journal_unwritten(journal) + bytes;
+            journal->refused_until_ms = clock_monotonic_ms() + REFUSAL_MS;
+        }
+        publish_error(journal);
+    }
+    pthread_mutex_unlock(&journal->writing);
 }
 
 static int sync_file(LogFile file) { return file.fd < 0 || fdatasync(file.fd) == 0 ? 0 : errno; }
@@ -187,6 +216,7 @@ Journal *journal_new(JournalHooks hooks) {
     pthread_mutex_init(&journal->writing, nullptr);
     bell_init(&journal->bell);
     journal->file = journal->previous_file = LOG_FILE_NONE;
+    journal->roomy_end = UINT64_MAX;
     journal->hooks = hooks;
     journal->thread = thread_start("log-sync", keep_syncing, journal);
     return journal;
@@ -227,6 +257,7 @@ LogFile journal_file(Journal *journal) {
 static void use_file(Journal *journal, LogFile file) {
     journal->file = file;
     journal->db = DB_UNKNOWN;
+    journal->roomy_end = file.fd < 0 ? UINT64_MAX : 0;
 }
 
 bool journal_continue_in(Journal *journal, LogFile file) {

@@ -26,6 +26,10 @@ void journal_free(Journal *journal); // It has no file.
 // An EffectSink's function. The caller holds the locks of the keys concerned.
 void journal_append(void *context, uint32_t first_db, uint32_t last_db, Slice effects);
 
+// Comes before requests of this size run, outside the gate. If the disk lacks the room for them,
+// the journal reports that now, and so writes are refused before they change anything.
+void journal_expect(Journal *journal, uint64_t bytes);
+
 // Makes all that has been appended as safe as `appendfsync` asks, so that replies may leave.
 // Threads that arrive together share one write and one sync.
 [[nodiscard]] bool journal_commit(Journal *journal);

@@ -2,10 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
-constexpr int ROOM_MIN = 256 << 10;
 constexpr int ROOM_STEP_MAX = 16 << 20;
 
 bool log_file_open(LogFile *file, const char *path, uint64_t sequence, bool create, Buffer *error) {
@@ -56,8 +56,14 @@ static bool reserve(LogFile *file, uint64_t room) {
     return !is_full;
 }
 
-int log_file_reserve(LogFile *file) {
-    if (file->reserved >= file->size + ROOM_MIN) return 0;
-    uint64_t ample = 2 * ROOM_MIN + MIN(file->size / 16, ROOM_STEP_MAX);
-    return reserve(file, ample) || reserve(file, ROOM_MIN) ? 0 : errno;
+int log_file_reserve(LogFile *file, uint64_t expected) {
+    if (file->reserved >= file->size + expected + LOG_ROOM_MIN) return 0;
+    // Reserving passes a limit on the size of files, where writing does not.
+    struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
+    getrlimit(RLIMIT_FSIZE, &limit);
+    uint64_t least = expected + MIN((uint64_t)LOG_ROOM_MIN, limit.rlim_cur / 16);
+    if (file->size + least > limit.rlim_cur) return EFBIG;
+    uint64_t ample = least + LOG_ROOM_MIN + MIN(file->size / 16, (uint64_t)ROOM_STEP_MAX);
+    return reserve(file, MIN(ample, limit.rlim_cur - file->size)) || reserve(file, least) ? 0
+                                                                                          : errno;
 }

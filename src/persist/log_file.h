@@ -12,6 +12,8 @@ typedef struct LogFile {
     LogSeam seam;      // If it has a size, it goes ahead of the first block.
 } LogFile;
 
+constexpr int LOG_ROOM_MIN = 256 << 10;
+
 #define LOG_FILE_NONE ((LogFile){.fd = -1})
 
 // Opens a file to add to it. One that is created replaces any other of its name.
@@ -25,5 +27,6 @@ void log_file_close(LogFile *file);
 // and overwrites what was left of them.
 int log_file_append(LogFile *file, Slice block);
 
-// Keeps room in hand, so that a full disk is known before a write has been accepted.
-int log_file_reserve(LogFile *file);
+// Keeps room in hand beyond the bytes that are `expected`, so that a full disk is known before a
+// write has been accepted.
+int log_file_reserve(LogFile *file, uint64_t expected);

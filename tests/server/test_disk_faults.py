@@ -130,6 +130,28 @@ def test_a_disk_that_fills_up_refuses_writes_before_they_happen(server, disk):
     assert server.start().connect().dbsize() == count + 1
 
 
+@pytest.mark.parametrize("size", [5000, 3_000_000], ids=["small", "larger than the reserve"])
+def test_a_write_that_meets_a_limit_on_file_size_changes_nothing(new_server, size):
+    server = new_server(wrapper=["prlimit", f"--fsize={20 * size}"])
+    client = server.connect()
+    replies = [client.pipeline([["SET", n, "x" * size]])[0] for n in range(21)]
+    assert str(replies[-1]).startswith("MISCONF")
+    assert all(str(reply).startswith(("OK", "MISCONF")) for reply in replies)
+    assert client.dbsize() == replies.count("OK") > 10
+    server.kill()
+    assert server.start().connect().dbsize() == replies.count("OK")
+
+
+def test_a_write_larger_than_the_reserve_is_refused_by_a_full_disk(server, disk):
+    client = server.start().connect()
+    client.set("key", "small")
+    disk.plan(FAIL_FROM_THEN, RESERVATIONS)
+    with raises_like("^MISCONF"):
+        client.set("key", "x" * 3_000_000)
+    assert client.get("key") == b"small"
+    wait_until(lambda: accepts(client, "SET", "key", "small again"))
+
+
 def test_a_write_that_cannot_be_logged_is_not_acknowledged(server, disk, protocol):
     client, popper = server.start().connect(protocol), server.connect(protocol)
     client.hset("hash", "field", "-\r\n")
@@ -138,8 +160,8 @@ def test_a_write_that_cannot_be_logged_is_not_acknowledged(server, disk, protoco
     disk.plan(FAIL_FROM_THEN, LOG_WRITES)
     replies = client.pipeline([["RPUSH", "jobs", 1], ["HGETALL", "hash"], ["MULTI"],
                                ["GET", "missing"], ["INCR", "counter"], ["EXEC"]])
-    assert [str(reply)[:7] for reply in (replies[0], replies[-1])] == ["MISCONF"] * 2
-    with raises_like("^MISCONF"):
+    assert [str(reply)[:5] for reply in (replies[0], replies[-1])] == ["IOERR"] * 2
+    with raises_like("^IOERR The command has run"):
         popper.read()
     assert client.hget("hash", "field") == b"-\r\n"
 
@@ -165,7 +187,7 @@ def test_after_a_failed_sync_the_log_is_written_anew(server, disk):
     client = server.start(appendfsync="always").connect()
     client.set("before", 1)
     disk.plan(FAIL_ONCE, SYNCS)
-    with raises_like("^MISCONF"):
+    with raises_like("^IOERR"):
         client.set("unsure", 1)
     wait_until(lambda: accepts(client, "SET", "after", 1))
     assert wait_for_background(client)["aof_rewrites"] == 1

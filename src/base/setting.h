@@ -2,7 +2,8 @@
 // source for the configuration file, the command line, CONFIG and the reference docs.
 //
 // Threads: Settings change at start-up or under the exclusive gate. A number may be read at any
-//          time; a text only under the gate, or anywhere if the setting is SETTING_FIXED.
+//          time; a text only under the gate, or anywhere if the setting is SETTING_FIXED or while
+//          its `obstacle` stands.
 #pragma once
 #include <stdint.h>
 
@@ -51,6 +52,8 @@ typedef struct Setting {
     bool (*parse)(Slice text, SettingValue *value, Buffer *error);
     // Optional: makes a value that CONFIG SET has stored take effect, or says why it cannot.
     bool (*apply)(struct Server *server, Buffer *error);
+    // Optional: why CONFIG SET cannot change it just now, or null. Nothing has been stored yet.
+    const char *(*obstacle)(const struct Server *server);
     SettingValue *value;
 } Setting;
 

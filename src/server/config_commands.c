@@ -12,9 +12,8 @@
 
 constexpr int CONFIGURES = CMD_ADMIN | CMD_NOSCRIPT | CMD_LOADING | CMD_STALE;
 
-LEAVE_SETTING(
-    protected_changes, "enable-protected-configs",
-    "Whether CONFIG SET calls the settings that name files immutable instead of protected");
+LEAVE_SETTING(protected_changes, "enable-protected-configs",
+              "Whether CONFIG SET may change `dir` and `dbfilename`");
 
 #define ALL_NODES "request_policy:all_nodes response_policy:all_succeeded"
 
@@ -76,6 +75,10 @@ static bool list_changes(Call *call, Changes *changes) {
             return refuse_change(call, change.name, "can't set protected config");
         if (change.setting->flags & SETTING_FIXED)
             return refuse_change(call, change.name, "can't set immutable config");
+        const struct Server *server = call->executor->engine->server;
+        const char *obstacle =
+            change.setting->obstacle ? change.setting->obstacle(server) : nullptr;
+        if (obstacle) return refuse_change(call, change.name, obstacle);
         VECTOR_EACH (changes, earlier) {
             if (earlier->setting == change.setting)
                 return refuse_change(call, change.name, "duplicate parameter");

@@ -14,6 +14,7 @@
 #include "server/client_memory.h"
 #include "server/doorman.h"
 #include "server/output_limit.h"
+#include "server/persistence.h"
 #include "server/repl_feed.h"
 #include "server/server.h"
 #include "server/worker.h"
@@ -128,6 +129,7 @@ static size_t run_requests(Connection *connection, Slice input) {
             connection->backlogged = false;
             return done;
         }
+        journal_expect(worker->server->persistence->journal, batch->requests[batch->count - 1].end);
         size_t replies_start = session->output.size;
         int64_t changes_before = worker->executor->stats.changes;
         size_t count = batch_run(worker->executor, session, batch);
@@ -170,7 +172,7 @@ static size_t receive(Connection *connection, char *into, size_t room) {
     if (size == 0 || (size < 0 && errno != EAGAIN && errno != EINTR))
         connection->input_ended = true;
     if (UNLIKELY(was_shaking_hands) && !transport_is_shaking_hands(&connection->transport))
-        doorman_read_certificate(connection);
+        doorman_end_handshake(connection);
     if (size <= 0) return 0;
     counter_set(&connection->active_ms, connection->worker->turn_ms);
     counter_add(&connection->bytes_received, size);
@@ -206,6 +208,10 @@ void connection_read(Connection *connection) {
         cut_off(connection, TRAFFIC_INPUT_CUT_OFFS, "client-query-buffer-limit");
 }
 
+// Not MISCONF, which promises that nothing has happened, and so invites the client to try again.
+#define ERR_NOT_LOGGED \
+    "IOERR The command has run, but the log could not be written, so a crash may undo it: %s"
+
 void connection_take_back_replies(Connection *connection, int log_error) {
     Buffer *output = &connection->session.output;
     if (connection->unlogged_from >= output->size) return;
@@ -214,7 +220,7 @@ void connection_take_back_replies(Connection *connection, int log_error) {
         Slice reply = resp_take_value(&rest);
         bool stands = reply.data[0] == '>' || reply.data[0] == '-'; // A message, or an error.
         if (stands) buffer_append(&errors, reply);
-        else buffer_printf(&errors, "-" ERR_LOG_FAILS "\r\n", strerror(log_error));
+        else buffer_printf(&errors, "-" ERR_NOT_LOGGED "\r\n", strerror(log_error));
     }
     output->size = connection->unlogged_from;
     buffer_append(output, buffer_slice(&errors));

@@ -9,6 +9,7 @@
 #include "base/setting.h"
 #include "persist/rdb_file.h"
 #include "persist/rdb_output.h"
+#include "server/data_paths.h"
 #include "server/listener.h"
 #include "server/tls.h"
 
@@ -29,8 +30,9 @@ static bool parse_name(Slice text, SettingValue *value, Buffer *error) {
     SETTING(variable, .kind = SETTING_TEXT, .flags = SETTING_FIXED | SETTING_PROTECTED, \
             .parse = parse_name, __VA_ARGS__)
 
-NAME_SETTING(dump_name, .name = "dbfilename", .initial = "dump.rdb",
-             .summary = "The file that SAVE and BGSAVE write.");
+SETTING(dump_name, .name = "dbfilename", .kind = SETTING_TEXT, .initial = "dump.rdb",
+        .flags = SETTING_PROTECTED, .parse = parse_name, .obstacle = data_paths_obstacle,
+        .summary = "The file that SAVE and BGSAVE write.");
 NAME_SETTING(log_folder_name, .name = "appenddirname", .initial = "appendonlydir",
              .summary = "The folder, inside the data folder, that holds the log.");
 NAME_SETTING(log_name, .name = "appendfilename", .initial = "appendonly.aof",

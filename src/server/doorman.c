@@ -11,6 +11,11 @@
 SETTING(protected_mode, .name = "protected-mode", .kind = SETTING_BOOL, .initial = "yes",
         .summary = "Whether only this machine may connect while the default user has no password.");
 
+SETTING(
+    handshake_seconds, .name = "tls-handshake-timeout", .kind = SETTING_INTEGER, .initial = "10",
+    .min = 1, .max = INT32_MAX,
+    .summary = "Seconds after which a client that has not completed its TLS handshake is closed.");
+
 bool doorman_is_local(const Connection *connection) {
     union {
         struct sockaddr any;
@@ -27,6 +32,8 @@ void doorman_greet(Connection *connection) {
     Session *session = &connection->session;
     const Acl *acl = connection->worker->executor->engine->acl;
     acl_start_session(acl, session);
+    if (transport_is_shaking_hands(&connection->transport))
+        session->timeout_at_ms = connection->created_ms + 1000 * setting_number(&handshake_seconds);
     if (!setting_is_on(&protected_mode) || !acl->has_no_password || doorman_is_local(connection))
         return;
     resp_error((RespWriter){.buffer = &session->output},
@@ -39,7 +46,8 @@ void doorman_greet(Connection *connection) {
     session->halted |= HALT_CLOSING;
 }
 
-void doorman_read_certificate(Connection *connection) {
+void doorman_end_handshake(Connection *connection) {
+    connection->session.timeout_at_ms = NEVER;
     Buffer name = {};
     if (tls_names_are_users() && transport_peer_name(&connection->transport, &name)) {
         Executor *executor = connection->worker->executor;

@@ -6,6 +6,6 @@
 void doorman_greet(Connection *connection);
 
 // For one that has just finished its TLS handshake. On its own worker, outside the gate.
-void doorman_read_certificate(Connection *connection);
+void doorman_end_handshake(Connection *connection);
 
 bool doorman_is_local(const Connection *connection); // Over loopback or a Unix socket.

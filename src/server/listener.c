@@ -15,7 +15,9 @@
 #include "base/log.h"
 #include "base/setting.h"
 #include "base/words.h"
+#include "server/server.h"
 #include "server/tls.h"
+#include "server/worker.h"
 
 static bool parse_permissions(Slice text, SettingValue *value, Buffer *error) {
     char *digits = mem_copy_text(text), *end;
@@ -32,9 +34,9 @@ static bool parse_permissions(Slice text, SettingValue *value, Buffer *error) {
 }
 
 SETTING(port, .name = "port", .kind = SETTING_INTEGER, .initial = "6379", .min = 0, .max = 65535,
-        .flags = SETTING_FIXED, .summary = "The TCP port to listen on; 0 for none.");
+        .apply = listeners_apply, .summary = "The TCP port to listen on; 0 for none.");
 SETTING(addresses, .name = "bind", .kind = SETTING_WORDS, .initial = "127.0.0.1 -::1",
-        .flags = SETTING_FIXED,
+        .apply = listeners_apply,
         .summary = "The addresses to listen on. `*` and `::*` are all of IPv4 and IPv6; "
                    "one that starts with `-` is skipped if the machine lacks it.");
 SETTING(unix_path, .name = "unixsocket", .kind = SETTING_TEXT, .initial = "",
@@ -81,7 +83,7 @@ static int listen_at(Listeners *listeners, const struct sockaddr *address, sockl
     return 0;
 }
 
-static bool listen_tcp(Listeners *listeners, Slice word, bool is_tls) {
+static bool listen_tcp(Listeners *listeners, Slice word, bool is_tls, Buffer *reason) {
     bool optional = slice_starts_with(word, SLICE("-"));
     char host[NI_MAXHOST], service[8];
     snprintf(host, sizeof host, "%.*s", SLICE_PRINT(slice_from(word, optional)));
@@ -100,8 +102,8 @@ static bool listen_tcp(Listeners *listeners, Slice word, bool is_tls) {
         return true;
     }
     if (optional && error != EADDRINUSE) return true;
-    log_warning("Cannot listen on %s:%s: %s", host, service,
-                lookup_error ? gai_strerror(lookup_error) : strerror(error));
+    buffer_printf(reason, "Cannot listen on %s:%s: %s", host, service,
+                  lookup_error ? gai_strerror(lookup_error) : strerror(error));
     return false;
 }
 
@@ -131,25 +133,60 @@ static bool listen_unix(Listeners *listeners, const char *path) {
 
 static int open_spare() { return open("/dev/null", O_RDONLY | O_CLOEXEC); }
 
-bool listeners_open(Listeners *listeners) {
-    *listeners = (Listeners){.spare_fd = open_spare()};
+static void describe_tcp_settings(Buffer *out) {
+    buffer_printf(out, "%d %d %s", listener_tcp_port(), tls_port(), setting_text(&addresses));
+}
+
+static bool open_tcp(Listeners *listeners, Buffer *error) {
     Slices words = {};
     Buffer unquoted = {};
     bool ok = true;
     words_split(slice_of(setting_text(&addresses)), &words, &unquoted);
     VECTOR_EACH (&words, word) {
-        if (listener_tcp_port()) ok = ok && listen_tcp(listeners, *word, false);
-        if (tls_port()) ok = ok && listen_tcp(listeners, *word, true);
+        if (listener_tcp_port()) ok = ok && listen_tcp(listeners, *word, false, error);
+        if (tls_port()) ok = ok && listen_tcp(listeners, *word, true, error);
     }
     vector_free(&words);
     buffer_free(&unquoted);
 
-    if (*listener_unix_path()) ok = ok && listen_unix(listeners, listener_unix_path());
     if (ok && listeners->open.count == 0) {
-        log_warning("There is nothing to listen on: set port and bind, or unixsocket");
+        buffer_printf(error, "There is nothing to listen on: set port and bind, or unixsocket");
         ok = false;
     }
+    listeners->tcp_settings.size = 0;
+    if (ok) describe_tcp_settings(&listeners->tcp_settings);
+    return ok;
+}
+
+bool listeners_open(Listeners *listeners) {
+    *listeners = (Listeners){.spare_fd = open_spare()};
+    Buffer error = {};
+    bool ok = (!*listener_unix_path() || listen_unix(listeners, listener_unix_path())) &&
+              open_tcp(listeners, &error);
+    if (error.size > 0) log_warning("%s", buffer_text(&error));
+    buffer_free(&error);
     if (!ok) listeners_close(listeners);
+    return ok;
+}
+
+// The old sockets go first, since the new ones may overlap them. After a failure, CONFIG SET puts
+// the old settings back and calls this again.
+bool listeners_apply(Server *server, Buffer *error) {
+    Listeners *listeners = &server->listeners;
+    Buffer wanted = {};
+    describe_tcp_settings(&wanted);
+    bool is_current = slice_equal(buffer_slice(&wanted), buffer_slice(&listeners->tcp_settings));
+    buffer_free(&wanted);
+    if (is_current) return true;
+
+    lock_acquire(&listeners->lock);
+    while (listeners->open.count > 0 && !listeners->open.items[listeners->open.count - 1].is_unix)
+        close(listeners->open.items[--listeners->open.count].fd);
+    size_t first_new = listeners->open.count;
+    bool ok = open_tcp(listeners, error);
+    lock_release(&listeners->lock);
+    if (ok)
+        VECTOR_EACH (&server->workers, worker) worker_watch_listeners(*worker, first_new);
     return ok;
 }
 
@@ -159,6 +196,7 @@ void listeners_close(Listeners *listeners) {
         if (listener->is_unix) unlink(listener_unix_path());
     }
     vector_free(&listeners->open);
+    buffer_free(&listeners->tcp_settings);
     close(listeners->spare_fd);
 }
 
@@ -170,12 +208,10 @@ void listener_turn_away(int fd) {
 
 // Otherwise the client would wait for ever, and the listener would stay readable.
 static void turn_away_with_spare(Listeners *listeners, const Listener *listener) {
-    lock_acquire(&listeners->spare_lock);
     close(listeners->spare_fd);
     int fd = accept4(listener->fd, nullptr, nullptr, SOCK_CLOEXEC);
     if (fd >= 0) listener_turn_away(fd);
     listeners->spare_fd = open_spare();
-    lock_release(&listeners->spare_lock);
 }
 
 static void keep_alive(int fd, int64_t seconds) {
@@ -188,9 +224,16 @@ static void keep_alive(int fd, int64_t seconds) {
     set_option(fd, IPPROTO_TCP, TCP_KEEPCNT, PROBES);
 }
 
-int listener_accept(Listeners *listeners, const Listener *listener) {
-    int fd = accept4(listener->fd, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
-    if (fd < 0 && (errno == EMFILE || errno == ENFILE)) turn_away_with_spare(listeners, listener);
+int listener_accept(Listeners *listeners, size_t index, Listener *listener) {
+    int fd = -1;
+    lock_acquire(&listeners->lock);
+    if (index < listeners->open.count) {
+        *listener = listeners->open.items[index];
+        fd = accept4(listener->fd, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        if (fd < 0 && (errno == EMFILE || errno == ENFILE))
+            turn_away_with_spare(listeners, listener);
+    }
+    lock_release(&listeners->lock);
     int64_t seconds = setting_number(&keepalive_seconds);
     if (fd >= 0 && !listener->is_unix && seconds > 0) keep_alive(fd, seconds);
     return fd;

@@ -1,21 +1,24 @@
-// MIGRATE. As in Redis, a key is at no moment in both places or in neither, so its lock is held for
-// the whole exchange. That is the one exception to the rule against I/O under a lock.
-#include <poll.h>
+#include "server/migrate.h"
 
+#include <unistd.h>
+
+#include "base/crew.h"
+#include "commands/deadline.h"
 #include "commands/handler.h"
-#include "commands/info.h"
 #include "commands/redact.h"
-#include "net/dial.h"
-#include "net/exchange.h"
+#include "commands/stored_args.h"
 #include "persist/rdb_payload.h"
-#include "server/tls.h"
+#include "server/migrate_target.h"
+#include "server/server.h"
+#include "store/view.h"
 
 #define COMMAND_GROUP "generic"
 
 constexpr int AT_KEY = 3;
 constexpr int AT_OPTIONS = 6;
 constexpr int DEFAULT_TIMEOUT_MS = 1000;
-constexpr int REPLY_MAX = 64 << 10;
+constexpr int THREADS_MAX = 16;
+constexpr int PAUSE_POLL_US = 10'000;
 
 typedef struct Options {
     bool copies, replaces;
@@ -70,91 +73,182 @@ static void redact_credentials(Slice *args, size_t count) {
     }
 }
 
-// The exchange with the other server. Each of its replies is one line.
-typedef struct Target {
-    Exchange exchange;
-    int timeout_ms;
-} Target;
+struct Migrations {
+    Crew *crew;            // Null once stopped.
+    pthread_mutex_t mutex; // For the executor. It comes before the gate.
+    Executor *executor;
+};
 
-static bool await(const Target *target, int fd, short events) {
-    return poll(&(struct pollfd){fd, events, 0}, 1, target->timeout_ms) > 0;
+// One of the keys that exist.
+typedef struct Parcel {
+    Slice name;
+    int64_t ttl_ms; // 0 for none.
+    bool has_arrived;
+} Parcel;
+
+typedef struct Migration {
+    Task task;
+    Wait wait;
+    Session *owner; // Under the exclusive gate. Null once the client has stopped waiting.
+    Server *server;
+    StoredArgs stored;
+    Options options;
+    bool began_on_replica;
+    View view;
+    VECTOR(Parcel) parcels;
+    Target target;
+} Migration;
+
+Migrations *migrations_new(Engine *engine) {
+    Migrations *migrations = mem_alloc(sizeof *migrations);
+    *migrations = (Migrations){crew_new("ondol-migrate", THREADS_MAX), PTHREAD_MUTEX_INITIALIZER,
+                               executor_new(engine)};
+    return migrations;
 }
 
-static bool await_connection(int fd, void *target) { return await(target, fd, POLLOUT); }
-
-static bool target_connect(Target *target, Slice host, Slice port) {
-    uint64_t number;
-    if (!slice_to_uint64(port, &number) || number > UINT16_MAX) return false;
-    char *host_text = mem_copy_text(host);
-    Transport *transport = &target->exchange.transport;
-    transport->fd = dial_tcp(host_text, (int)number, await_connection, target, &(const char *){});
-    mem_free(host_text);
-    return transport->fd >= 0 &&
-           (!tls_for_migration() || transport_connect_tls(transport, tls_new(TLS_CONNECTS)));
+void migrations_stop(Migrations *migrations) {
+    if (migrations->crew) crew_free(migrations->crew);
+    migrations->crew = nullptr;
 }
 
-// The line lasts until the next is read.
-static bool target_reply(Target *target, Slice *line) {
-    for (Exchange *exchange = &target->exchange;;) {
-        Slice unread = exchange_unread(exchange);
-        const char *end = memmem(unread.data, unread.size, "\r\n", 2);
-        if (end) {
-            *line = slice_prefix(unread, (size_t)(end - unread.data));
-            exchange->taken += line->size + 2;
-            return true;
+void migrations_free(Migrations *migrations) {
+    if (migrations) migrations_stop(migrations);
+    mem_free(migrations);
+}
+
+static Migration *migration_new(Call *call, int64_t timeout_ms) {
+    Engine *engine = call->executor->engine;
+    Migration *migration = mem_alloc(sizeof *migration);
+    *migration =
+        (Migration){.server = engine->server,
+                    .began_on_replica = engine->obstacles & OBSTACLE_REPLICA,
+                    .target = {.exchange.transport.fd = -1,
+                               .timeout_ms = timeout_ms > 0 ? (int)MIN(timeout_ms, INT32_MAX)
+                                                            : DEFAULT_TIMEOUT_MS,
+                               .gives_up = &engine->server->stopping}};
+    stored_args_add(&migration->stored, call->args, call->arg_count);
+    const Slice *args = stored_args_seal(&migration->stored);
+    Options options = migration->options = parse_options(args, call->arg_count);
+    migration->view = view_open(engine->store, call->session->db, !options.copies);
+    for (size_t i = options.first_key; i < options.end_key; i++) {
+        Key *key = arg_key(call, i);
+        if (key_exists(key)) {
+            int64_t ttl_ms =
+                key->deadline_ms == NEVER ? 0 : MAX(key->deadline_ms - call->now_ms, 1);
+            vector_push(&migration->parcels, (Parcel){args[i], ttl_ms, false});
+            view_add(&migration->view, key);
         }
-        if (unread.size > REPLY_MAX ||
-            !await(target, exchange->transport.fd, exchange_events(exchange)) ||
-            !exchange_step(exchange))
-            return false;
+        keys_close(call);
     }
+    return migration;
 }
 
-// False after sending the client an error, unless it has had one.
-static bool expect_ok(Call *call, Target *target, bool *is_lost) {
-    Slice line;
-    *is_lost = !target_reply(target, &line);
-    if (!*is_lost && slice_starts_with(line, SLICE("+"))) return true;
-    if (call->failed) return false;
-    if (*is_lost) return refuse(call, "IOERR error or timeout reading to target instance");
-    return refusef(call, "ERR Target instance replied with error: %.*s",
-                   SLICE_PRINT(slice_from(line, line.size > 0)));
+static void migration_free(Migration *migration) {
+    Engine *engine = migration->server->engine;
+    view_close(&migration->view);
+    if (pins_have_turned_away(&engine->store->pins)) engine_unpark(engine);
+    exchange_close(&migration->target.exchange);
+    buffer_free(&migration->target.error);
+    vector_free(&migration->parcels);
+    stored_args_free(&migration->stored);
+    mem_free(migration);
 }
 
-static bool log_in(Call *call, Target *target, const Options *options) {
+static bool log_in(Target *target, const Options *options, Slice db) {
     Slice auth[3] = {SLICE("AUTH")};
     for (size_t i = 0; i < options->credential_count; i++) auth[1 + i] = options->credentials[i];
     if (options->credential_count)
         resp_request(&target->exchange.output, auth, 1 + options->credential_count);
-    resp_request(&target->exchange.output, (Slice[]){SLICE("SELECT"), arg(call, 4)}, 2);
-    return (!options->credential_count || expect_ok(call, target, &(bool){})) &&
-           expect_ok(call, target, &(bool){});
+    resp_request(&target->exchange.output, (Slice[]){SLICE("SELECT"), db}, 2);
+    return (!options->credential_count || target_expect_ok(target)) && target_expect_ok(target);
 }
 
-static void request_restore(Call *call, Target *target, const Key *key, bool replaces) {
-    Buffer *payload = &call->executor->scratch;
-    payload->size = 0;
-    rdb_payload_write(key->value, payload);
-    int64_t ttl_ms = key->deadline_ms == NEVER ? 0 : MAX(key->deadline_ms - call->now_ms, 1);
-    Slice restore[] = {SLICE("RESTORE"), key->name, slice_from_int64(&(Digits){}, ttl_ms),
-                       buffer_slice(payload), SLICE("REPLACE")};
-    resp_request(&target->exchange.output, restore, COUNT_OF(restore) - !replaces);
-}
-
-typedef VECTOR(Key *) Keys;
-
-// A key goes from here only once the target has said that it has it.
-static void move_keys(Call *call, Target *target, const Keys *keys, const Options *options) {
-    VECTOR_EACH (keys, key) request_restore(call, target, *key, options->replaces);
-    bool is_lost = false;
-    for (size_t i = 0; i < keys->count && !is_lost; i++) {
-        Key *key = keys->items[i];
-        if (!expect_ok(call, target, &is_lost) || options->copies || !key_exists(key)) continue;
-        key_delete(call, key);
-        key_changed(call, key, NOTIFY_GENERIC, "del");
-        JOURNAL(call, SLICE("DEL"), key->name);
+static void request_restores(Migration *migration) {
+    Buffer payload = {};
+    VECTOR_EACH (&migration->parcels, parcel) {
+        Entry entry;
+        table_find(&migration->view.keys, parcel->name, keyhash(parcel->name), &(Spot){}, &entry);
+        payload.size = 0;
+        rdb_payload_write(entry.value, &payload);
+        Slice restore[] = {SLICE("RESTORE"), parcel->name,
+                           slice_from_int64(&(Digits){}, parcel->ttl_ms), buffer_slice(&payload),
+                           SLICE("REPLACE")};
+        resp_request(&migration->target.exchange.output, restore,
+                     COUNT_OF(restore) - !migration->options.replaces);
     }
-    if (!call->failed) reply_ok(call);
+    buffer_free(&payload);
+}
+
+static void deliver(Migration *migration) {
+    Target *target = &migration->target;
+    const Slice *args = migration->stored.args.items;
+    if (!target_connect(target, args[1], args[2]) || !log_in(target, &migration->options, args[4]))
+        return;
+    request_restores(migration);
+    VECTOR_EACH (&migration->parcels, parcel) parcel->has_arrived = target_expect_ok(target);
+}
+
+// A key goes from here only once the target has said that it has it, and only if that is still what
+// the key holds. What cannot be parked, as a script that did not declare it, may have changed it.
+static void remove_delivered(Migration *migration, Executor *executor) {
+    if (migration->options.copies) return;
+    Session session = {.db = migration->view.db};
+    Call call = call_make(executor, &session, nullptr, nullptr, 0);
+    call.flags = CMD_NO_TOUCH;
+    bool is_demoted =
+        executor->engine->obstacles & OBSTACLE_REPLICA && !migration->began_on_replica;
+    Buffer *error = &migration->target.error;
+    VECTOR_EACH (&migration->parcels, parcel) {
+        Key *key = key_open(&call, session.db, parcel->name);
+        bool is_due = parcel->has_arrived && key_exists(key);
+        if (is_due && !is_demoted && view_agrees(&migration->view, key)) {
+            store_will_delete(executor->access, key);
+            key_delete_as_del(&call, key);
+        } else if (is_due && error->size == 0) {
+            buffer_printf(error, "IOERR a key has reached the target and also stays here, since %s",
+                          is_demoted ? "this server became a replica" : "it changed meanwhile");
+        }
+        keys_close(&call);
+    }
+}
+
+static Replied reply_outcome(Call *call, Migration *migration) {
+    Buffer *error = &migration->target.error;
+    return error->size > 0 ? reply_error(call, buffer_text(error)) : reply_ok(call);
+}
+
+static void answer_owner(Migration *migration, Executor *executor) {
+    Buffer reply = {};
+    Call call = call_make(executor, migration->owner, nullptr, nullptr, 0);
+    call.out.buffer = &reply;
+    reply_outcome(&call, migration);
+    session_resume(migration->owner, buffer_slice(&reply));
+    buffer_free(&reply);
+}
+
+static void run(Task *task, void **) {
+    Migration *migration = CONTAINER_OF(task, Migration, task);
+    Server *server = migration->server;
+    Executor *executor = server->migrations->executor;
+    deliver(migration);
+
+    pthread_mutex_lock(&server->migrations->mutex);
+    executor_enter_exclusive(executor);
+    while (server->engine->obstacles & OBSTACLE_PAUSED && !server->stopping) {
+        executor_leave(executor);
+        usleep(PAUSE_POLL_US);
+        executor_enter_exclusive(executor);
+    }
+    remove_delivered(migration, executor);
+    if (migration->owner) answer_owner(migration, executor);
+    executor_leave(executor);
+    pthread_mutex_unlock(&server->migrations->mutex);
+    migration_free(migration);
+}
+
+static void abandon(Wait *wait, Executor *, RespWriter out) {
+    CONTAINER_OF(wait, Migration, wait)->owner = nullptr;
+    resp_error(out, SLICE("IOERR the wait was given up, and the migration goes on"));
 }
 
 COMMAND(migrate, .arity = -6, .undo = UNDO_IMPOSSIBLE, .flags = CMD_WRITE,
@@ -168,29 +262,25 @@ COMMAND(migrate, .arity = -6, .undo = UNDO_IMPOSSIBLE, .flags = CMD_WRITE,
         .summary = "Moves keys to another server, which may be Redis or Valkey.");
 
 static Replied cmd_migrate(Call *call) {
-    Options options = parse_options(call->args, call->arg_count);
-    if (options.error) return reply_error(call, options.error);
+    const char *mistake = parse_options(call->args, call->arg_count).error;
+    if (mistake) return reply_error(call, mistake);
     int64_t timeout_ms;
     if (!arg_int64(call, 5, &timeout_ms) || !arg_int64(call, 4, &(int64_t){})) return REPLIED;
-    Keys keys = {};
-    for (size_t i = options.first_key; i < options.end_key; i++) {
-        Key *key = arg_key(call, i);
-        if (key_exists(key)) vector_push(&keys, key);
-    }
-    Target target = {.exchange.transport.fd = -1,
-                     .timeout_ms =
-                         timeout_ms > 0 ? (int)MIN(timeout_ms, INT32_MAX) : DEFAULT_TIMEOUT_MS};
-    if (keys.count == 0) {
+    Migration *migration = migration_new(call, timeout_ms);
+    if (migration->parcels.count == 0) {
         reply_status(call, "NOKEY");
-    } else if (!target_connect(&target, arg(call, 1), arg(call, 2))) {
-        reply_error(call, "IOERR error or timeout connecting to the client");
-    } else if (log_in(call, &target, &options)) {
-        move_keys(call, &target, &keys, &options);
+    } else if (call->nested || call->session->flags & SESSION_REPLAY) {
+        deliver(migration);
+        remove_delivered(migration, call->executor);
+        reply_outcome(call, migration);
+    } else {
+        migration->task.run = run;
+        migration->wait.abandon = abandon;
+        migration->owner = call->session;
+        session_suspend(call->session, &migration->wait, 0);
+        crew_add(migration->server->migrations->crew, &migration->task);
+        return REPLIED;
     }
-    exchange_close(&target.exchange);
-    vector_free(&keys);
+    migration_free(migration);
     return REPLIED;
 }
-
-// Each MIGRATE closes its own connection.
-INFO_FIELDS(migrate, INFO_STATS) { info_int(out, "migrate_cached_sockets", 0); }

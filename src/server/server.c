@@ -1,6 +1,5 @@
 #include "server/server.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
@@ -20,6 +19,7 @@
 #include "script/scripts.h"
 #include "server/acl_config.h"
 #include "server/client_commands.h"
+#include "server/migrate.h"
 #include "server/persistence.h"
 #include "server/replication.h"
 #include "server/service.h"
@@ -30,20 +30,6 @@
 SETTING(threads, .name = "threads", .kind = SETTING_INTEGER, .initial = "0", .min = 0,
         .max = RANGES_MAX, .flags = SETTING_FIXED,
         .summary = "How many workers run commands; 0 is one for each usable core.");
-
-// Relative paths in later settings start from here, so the change happens as the setting is read.
-static bool enter_directory(Slice text, SettingValue *value, Buffer *error) {
-    char *path = mem_copy_text(text), *absolute = chdir(path) == 0 ? getcwd(nullptr, 0) : nullptr;
-    if (absolute) setting_store_text(value, slice_of(absolute));
-    else buffer_printf(error, "%s: %s", path, strerror(errno));
-    mem_free(path);
-    free(absolute);
-    return absolute != nullptr;
-}
-
-SETTING(directory, .name = "dir", .kind = SETTING_TEXT, .initial = ".",
-        .flags = SETTING_FIXED | SETTING_PROTECTED, .parse = enter_directory,
-        .summary = "The folder that holds the data files.");
 
 // A container's CPU quota, rounded up to whole cores; 0 if there is none.
 static int64_t quota_cores() {
@@ -110,6 +96,7 @@ Server *server_start(const char *config_path) {
     server->engine->errands = errands_new(count);
     for (uint32_t i = 0; i < count; i++) vector_push(&server->workers, worker_new(server, i));
     server->engine->janitor = janitor_new(server->engine);
+    server->migrations = migrations_new(server->engine);
     server->access = access_new(server->engine->store);
     link_init(&server->awaiting_stop);
     if (start_access_control(server->engine)) server->persistence = persistence_new(server->engine);
@@ -154,6 +141,7 @@ void server_wait(Server *server) {
     replication_stop(server->replication);
     server->stopping = true;
     VECTOR_EACH (&server->workers, worker) worker_stop(*worker);
+    migrations_stop(server->migrations);
     janitor_stop(server->engine->janitor);
     persistence_stop(server->persistence);
     listeners_close(&server->listeners);
@@ -171,6 +159,7 @@ void server_abandon_script(Server *server) {
 void server_free(Server *server) {
     VECTOR_EACH (&server->workers, worker) worker_free(*worker);
     vector_free(&server->workers);
+    migrations_free(server->migrations);
     if (server->replication) replication_free(server->replication);
     if (server->persistence) persistence_free(server->persistence);
     scripts_free(server->engine->scripts);

@@ -14,6 +14,7 @@ typedef struct Server {
     struct Access *access; // The main thread's.
     struct Persistence *persistence;
     struct Replication *replication;
+    struct Migrations *migrations;
     Listeners listeners;
     Clients clients;
     VECTOR(struct Worker *) workers;

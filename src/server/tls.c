@@ -9,6 +9,7 @@
 #include "base/setting.h"
 #include "base/words.h"
 #include "net/transport.h"
+#include "server/listener.h"
 
 enum { CLIENTS_NO, CLIENTS_YES, CLIENTS_OPTIONAL };
 
@@ -48,8 +49,12 @@ static bool parse_protocols(Slice text, SettingValue *value, Buffer *error) {
 #define TLS_TEXT(variable, ...) \
     TLS_SETTING(variable, .kind = SETTING_TEXT, .initial = "", __VA_ARGS__)
 
+static bool apply_port(struct Server *server, Buffer *error) {
+    return tls_configure(error) && listeners_apply(server, error);
+}
+
 SETTING(port, .name = "tls-port", .kind = SETTING_INTEGER, .initial = "0", .min = 0, .max = 65535,
-        .flags = SETTING_FIXED, .summary = "The port to listen on with TLS; 0 for none.");
+        .apply = apply_port, .summary = "The port to listen on with TLS; 0 for none.");
 TLS_TEXT(cert_file, .name = "tls-cert-file", .summary = "Our certificate and its chain, in PEM.");
 TLS_TEXT(key_file, .name = "tls-key-file", .summary = "Our private key, in PEM.");
 TLS_TEXT(key_pass, .name = "tls-key-file-pass", .flags = SETTING_SECRET,

@@ -7,6 +7,7 @@
 #include "base/heap.h"
 #include "base/thread.h"
 #include "commands/batch.h"
+#include "commands/clock_step.h"
 #include "commands/expiry.h"
 #include "commands/janitor.h"
 #include "commands/memory_limit.h"
@@ -30,11 +31,20 @@ constexpr int EXPIRY_MAX_US = 5000;
 constexpr int EXPIRY_SLEEP_MAX_MS = 1000;
 
 // An event's data is a Connection's address, or one of these small numbers.
-enum { EVENT_BELL, EVENT_FIRST_LISTENER };
+enum { EVENT_BELL, EVENT_FIRST_LISTENER, EVENT_LOWEST_ADDRESS = 1 << 16 };
 
 static bool watch(const Worker *worker, int operation, int fd, uint32_t events, uint64_t data) {
     struct epoll_event event = {.events = events, .data.u64 = data};
     return epoll_ctl(worker->epoll_fd, operation, fd, &event) == 0;
+}
+
+void worker_watch_listeners(const Worker *worker, size_t first) {
+    const Listeners *listeners = &worker->server->listeners;
+    for (size_t i = first; i < listeners->open.count; i++) {
+        bool ok = watch(worker, EPOLL_CTL_ADD, listeners->open.items[i].fd,
+                        EPOLLIN | EPOLLEXCLUSIVE, EVENT_FIRST_LISTENER + i);
+        ASSERT(ok);
+    }
 }
 
 static void serve_others(Session *busy);
@@ -56,10 +66,8 @@ Worker *worker_new(Server *server, uint32_t range) {
 
     worker->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
     bool ok = watch(worker, EPOLL_CTL_ADD, worker->executor->mailbox.bell, EPOLLIN, EVENT_BELL);
-    for (size_t i = 0; i < server->listeners.open.count; i++)
-        ok &= watch(worker, EPOLL_CTL_ADD, server->listeners.open.items[i].fd,
-                    EPOLLIN | EPOLLEXCLUSIVE, EVENT_FIRST_LISTENER + i);
     ASSERT(ok);
+    worker_watch_listeners(worker, 0);
     return worker;
 }
 
@@ -97,13 +105,14 @@ static bool hand_over(Worker *owner, Connection *connection) {
     return has_room;
 }
 
-static void accept_clients(Worker *worker, const Listener *listener) {
+static void accept_clients(Worker *worker, size_t index) {
     Server *server = worker->server;
+    Listener listener;
     for (int i = 0, fd; i < ACCEPTS_PER_TURN; i++) {
-        if ((fd = listener_accept(&server->listeners, listener)) < 0) return;
+        if ((fd = listener_accept(&server->listeners, index, &listener)) < 0) return;
         Worker *owner = least_loaded(worker);
-        Connection *connection = connection_new(owner, fd, listener->is_unix);
-        if (listener->is_tls) transport_accept_tls(&connection->transport, tls_new(TLS_ACCEPTS));
+        Connection *connection = connection_new(owner, fd, listener.is_unix);
+        if (listener.is_tls) transport_accept_tls(&connection->transport, tls_new(TLS_ACCEPTS));
         doorman_greet(connection);
         if (hand_over(owner, connection)) continue;
         listener_turn_away(fd);
@@ -142,12 +151,11 @@ static void close_connection(Worker *worker, Connection *connection) {
 }
 
 static void handle_event(Worker *worker, const struct epoll_event *event) {
-    const Listeners *listeners = &worker->server->listeners;
     uint64_t data = event->data.u64;
     if (data == EVENT_BELL) {
         mailbox_silence_bell(&worker->executor->mailbox);
-    } else if (data < EVENT_FIRST_LISTENER + listeners->open.count) {
-        accept_clients(worker, &listeners->open.items[data - EVENT_FIRST_LISTENER]);
+    } else if (data < EVENT_LOWEST_ADDRESS) {
+        accept_clients(worker, data - EVENT_FIRST_LISTENER);
     } else {
         Connection *connection = event->data.ptr;
         if (event->events != EPOLLOUT && connection_wants_to_read(connection))
@@ -167,8 +175,9 @@ static void time_out_waits(Worker *worker) {
     while (min_tree_min(worker->timers) <= worker->turn_ms) {
         Connection *connection = worker->connections.items[min_tree_find_min(worker->timers)];
         // The timer may be that of an earlier wait, which was answered in this turn.
-        if (connection->session.timeout_at_ms <= worker->turn_ms)
-            session_give_up(&connection->session, worker->executor);
+        bool is_due = connection->session.timeout_at_ms <= worker->turn_ms;
+        if (is_due && transport_is_shaking_hands(&connection->transport)) connection->killed = true;
+        else if (is_due) session_give_up(&connection->session, worker->executor);
         min_tree_set(worker->timers, connection->slot, connection->timer_ms = NEVER);
         touch(worker, connection);
     }
@@ -359,6 +368,7 @@ static void run_turn(Worker *worker) {
     worker->turn_ms = start_us / 1000;
     worker_note(worker, TRAFFIC_TURNS, 1);
 
+    clock_step_follow(worker->executor);
     unpark(worker);
     handle_events(worker, events, count);
     adopt_arrivals(worker);

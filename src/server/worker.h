@@ -57,6 +57,9 @@ static inline void worker_note(Worker *worker, Traffic kind, int64_t amount) {
 }
 
 Worker *worker_new(struct Server *server, uint32_t range);
+// Has it accept clients at the server's listeners from `first` on. From any thread.
+void worker_watch_listeners(const Worker *worker, size_t first);
+
 void worker_start(Worker *worker);
 void worker_stop(Worker *worker); // The server is stopping. Waits for the thread to end.
 void worker_free(Worker *worker); // With its connections, once every worker has stopped.

@@ -57,7 +57,7 @@ static void set_and_unlock(Pins *pins, Counted *counted, int64_t count) {
         table_remove(table, &counted->spot);
         --*near(counted);
     }
-    pins->count = table_count(&pins->values.table);
+    pins->count = table_count(&pins->values.table) + table_count(&pins->marks.table);
     pthread_mutex_unlock(&pins->mutex);
 }
 

@@ -25,7 +25,7 @@ typedef struct PinCounts {
 } PinCounts;
 
 typedef struct Pins {
-    _Atomic size_t count;  // Of values.
+    _Atomic size_t count;  // Of values and marks.
     pthread_mutex_t mutex; // Comes after every other lock.
     bool has_turned_away;
     PinCounts values; // By address. The count is negative once the value is adopted.

@@ -217,3 +217,21 @@ def test_passwords_are_still_needed(tls_server, alice):
         with raises("NOAUTH Authentication required."):
             client.ping()
         assert client.auth("secret") == "OK"
+
+
+def test_a_handshake_that_does_not_end_is_cut_off(tls_server, alice):
+    server = tls_server(tls_handshake_timeout=1)
+    address = ("127.0.0.1", server.settings["tls_port"])
+    with connect_tls(server, alice) as client:
+        assert client.ping() == "PONG"
+        with open_socket(address) as silent, open_socket(address) as slow:
+            slow.sendall(b"\x16\x03\x01")
+            assert silent.recv(100) == b"" and slow.recv(100) == b""
+        assert client.ping() == "PONG"
+
+
+def test_the_tls_port_changes_while_the_server_runs(tls_server, alice, free_port):
+    server = tls_server()
+    server.settings["tls_port"] = free_port()
+    server.connect().config("SET", "tls-port", server.settings["tls_port"])
+    assert is_served(server, alice)

@@ -14,6 +14,7 @@ typedef struct Request {
     bool stores; // Then the destination comes before the count of inputs.
     VECTOR(ZInput) inputs;
     Aggregate aggregate;
+    bool names_count; // As an aggregate, even if a later one overrides it. Valkey lacks it.
     bool with_scores;
     int64_t limit; // 0 is none.
 } Request;
@@ -63,6 +64,7 @@ static bool parse_request(Call *call, Request *request) {
             at += request->inputs.count;
         } else if (combines && arg_is(call, at, "aggregate")) {
             if (!parse_aggregate(call, ++at, &request->aggregate)) return false;
+            request->names_count |= request->aggregate == AGGREGATE_COUNT;
         } else if (!counts && !request->stores && arg_is(call, at, "withscores")) {
             request->with_scores = true;
         } else if (counts && arg_is(call, at, "limit") && following >= 1) {
@@ -112,7 +114,7 @@ static Replied answer(Call *call, const Request *request) {
     if (request->stores) {
         const char *event = call->command->symbol;
         Result stored = scored_result(1, result.members.items, result.members.count, event);
-        if (request->aggregate == AGGREGATE_COUNT) call_store_for_valkey(call, stored);
+        if (request->names_count) call_store_for_valkey(call, stored);
         else call_store(call, stored);
     } else {
         Listing listing = listing_for(call, request->with_scores);

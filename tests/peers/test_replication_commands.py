@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import re
 
 import pytest
 
@@ -21,6 +22,7 @@ OTHER_WRITES = [
 ]
 TESTED_BELOW = {"restore", "restore-asking", "migrate"}
 NEVER_WRITE = {"trimslots", "pfdebug"}
+ODD_SCORE = re.compile(rb"\(?(\s|[-+]?0x)")
 MODULES = ("bf.", "json.")
 
 
@@ -29,7 +31,7 @@ def is_beyond_valkey(words):
     name, *rest = [word.lower() for word in words]
     return (name in [b"xnack", b"xcfgset", b"xidmprecord"]
             or name in [b"xadd", b"xtrim"] and not {b"acked", b"idmp", b"idmpauto"}.isdisjoint(rest)
-            or name.startswith((b"z", b"geo")) and any(b"0x" in word for word in rest))
+            or name.startswith((b"z", b"geo")) and any(map(ODD_SCORE.match, rest)))
 
 
 def for_valkey(command):

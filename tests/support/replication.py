@@ -45,8 +45,10 @@ def assert_same(primary, *replicas):
     catch_up(primary, *replicas)
     expected = contents(primary)
     for replica in replicas:
-        assert contents(replica) == expected
-        assert int(info(replica, "stats")["unexpected_error_replies"]) == 0
+        found = contents(replica)
+        for key in {*expected, *found}:
+            assert found.get(key) == expected.get(key), f"{key} on port {replica.port}"
+        assert int(info(replica, "stats")["unexpected_error_replies"]) == 0, replica.log()
 
 
 _SCRIPT = """redis.call('SET', KEYS[1], redis.call('TIME')[2])

@@ -109,7 +109,8 @@ bool run_input(Link *link) {
             has_error |= outcome == RUN_ERROR_REPLY;
             has_failed = outcome == RUN_FAILED;
         } else {
-            console_note("Line %" PRIu64 ": %s.", command.line, source.fault);
+            console_note("%s %" PRIu64 ": %s.", command.place.unit, command.place.number,
+                         source.fault);
             has_error = true;
             has_failed = read == SOURCE_BROKEN;
         }

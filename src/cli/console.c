@@ -87,8 +87,7 @@ bool console_is_interrupted() { return is_interrupted; }
 void console_clear_interrupt() { is_interrupted = false; }
 
 bool console_wait(struct pollfd *watched, size_t count, int64_t timeout_us) {
-    // The kernel leaves in it the time that remains, but the C library hides that. A signal other
-    // than Ctrl-C therefore starts the time again, which only a stop or a resize can send.
+    // A stop or a resize starts the time again.
     struct timespec timeout = {timeout_us / 1000000, timeout_us % 1000000 * 1000};
     while (!is_interrupted) {
         int ready = ppoll(watched, count, timeout_us < 0 ? nullptr : &timeout, nullptr);

@@ -60,14 +60,21 @@ void conversation_hear(Conversation *conversation, Slice message) {
 }
 
 void conversation_listen(Conversation *conversation) {
+    const Printer *printer = &conversation->link->options->printer;
     for (Slice message; link_receive(conversation->link, &message);)
-        conversation_hear(conversation, message);
+        if (!conversation->state.is_monitoring || !print_monitored(printer, message))
+            conversation_hear(conversation, message);
 }
 
 void conversation_reset(Conversation *conversation) {
     if (conversation->state.is_in_transaction)
         console_note("The open transaction has ended with the connection.");
     conversation->state = (ConnectionState){};
+}
+
+static void follow_auth(Link *link, const Slice *args, size_t count) {
+    if (count == 2 || count == 3)
+        link_set_login(link, count == 3 ? &args[1] : nullptr, &args[count - 1]);
 }
 
 static void follow_hello(Link *link, const Slice *args, size_t count) {
@@ -98,8 +105,8 @@ static void follow(Conversation *conversation, const Slice *args, size_t count, 
     } else if (slice_is(name, "multi")) {
         state->is_in_transaction = true;
         state->queued_database = link->database;
-    } else if (slice_is(name, "auth") && count > 1) {
-        link_set_login(link, count > 2 ? &args[1] : nullptr, &args[count - 1]);
+    } else if (slice_is(name, "auth")) {
+        follow_auth(link, args, count);
     } else if (slice_is(name, "hello")) {
         follow_hello(link, args, count);
     } else if (slice_is(name, "monitor")) {
@@ -153,6 +160,8 @@ RunOutcome conversation_run(Conversation *conversation, const Slice *args, size_
     const Options *options = conversation->link->options;
     if (slice_is(args[0], "help") || slice_is(args[0], "?"))
         return help_print(args + 1, count - 1) ? RUN_DONE : RUN_ERROR_REPLY;
+    if (slice_is(args[0], "auth") && link_waits_for_login(conversation->link))
+        follow_auth(conversation->link, args, count);
     RunOutcome outcome = RUN_DONE;
     for (int64_t done = 0; done != repeats && outcome != RUN_FAILED; done++) {
         if (outcome == RUN_ERROR_REPLY && options->fails_on_error) break;

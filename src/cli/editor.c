@@ -1,6 +1,9 @@
 #include "cli/editor.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <signal.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 #include <wchar.h>
 
@@ -19,6 +22,25 @@ struct Editor {
     Slices words;
     Buffer unquoted;
 };
+
+// libedit redraws after these signals only in its own reader. An eventfd for each wakes ours.
+static int resumed, resized;
+
+static void note_signal(int number) {
+    int error = errno;
+    (void)!write(number == SIGCONT ? resumed : resized, &(uint64_t){1}, sizeof(uint64_t));
+    errno = error;
+}
+
+static void watch_signals() {
+    resumed = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+    resized = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+    struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
+    sigaction(SIGCONT, &action, nullptr);
+    sigaction(SIGWINCH, &action, nullptr);
+}
+
+static bool has_come(int signal_fd) { return eventfd_read(signal_fd, &(eventfd_t){}) == 0; }
 
 static Editor *editor_of(EditLine *edit) {
     void *editor = nullptr;
@@ -106,13 +128,25 @@ static void hear(Conversation *conversation, bool is_ready) {
 static bool await_key(Editor *editor) {
     Link *link = editor->conversation->link;
     for (;;) {
-        struct pollfd watched[] = {{STDIN_FILENO, POLLIN, 0}, link_watch(link)};
+        struct pollfd watched[] = {{STDIN_FILENO, POLLIN, 0},
+                                   link_watch(link),
+                                   {resumed, POLLIN, 0},
+                                   {resized, POLLIN, 0}};
         bool has_hint = !console_wait(watched, 1, 0) && show_hint(editor);
         bool is_ready = console_wait(watched, COUNT_OF(watched), -1);
         if (has_hint) fputs(ERASE_TO_LINE_END, editor->screen);
-        if (!is_ready || watched[0].revents) return is_ready;
-        erase_line(editor);
-        hear(editor->conversation, true);
+        if (!is_ready) return false;
+        if (has_come(resumed)) {
+            el_set(editor->edit, EL_PREP_TERM, 0); // The shell has changed the terminal's modes.
+            el_set(editor->edit, EL_PREP_TERM, 1);
+            fputc('\r', editor->screen);
+        } else if (watched[0].revents) {
+            return true;
+        } else {
+            erase_line(editor);
+            if (has_come(resized)) el_resize(editor->edit);
+            hear(editor->conversation, watched[1].revents);
+        }
         el_set(editor->edit, EL_REFRESH);
     }
 }
@@ -175,6 +209,7 @@ Editor *editor_new(Conversation *conversation) {
     ASSERT(edit);
     *editor = (Editor){
         .edit = edit, .history = history_open(), .conversation = conversation, .screen = screen};
+    watch_signals();
     el_set(edit, EL_CLIENTDATA, editor);
     el_set(edit, EL_EDITOR, "emacs");
     el_set(edit, EL_SIGNAL, 1);
@@ -209,6 +244,8 @@ void editor_free(Editor *editor) {
 
 bool editor_read(Editor *editor, Slice *line) {
     hear(editor->conversation, false);
+    // libedit would do this only after showing the prompt, and so mangle keys that come at once.
+    el_set(editor->edit, EL_PREP_TERM, 1);
     const char *text = el_gets(editor->edit, &(int){});
     fflush(editor->screen);
     if (text && !console_is_interrupted()) {

@@ -6,14 +6,21 @@
 #include "cli/catalog.h"
 #include "commands/syntax.h"
 
+// An argument as it may come again: in `KEYS key ...`, without its token.
+static Argument repetition(Argument argument) {
+    if (!(argument.flags & ARGUMENT_REPEATS_TOKEN)) argument.token = SLICE("");
+    argument.flags |= ARGUMENT_OPTIONAL;
+    return argument;
+}
+
 // Writing syntax.
 
-static void write_argument(const Argument *argument, unsigned flags, Buffer *out);
+static void write_argument(Argument argument, Buffer *out);
 
 static void write_parts(const Arguments *parts, char separator, Buffer *out) {
     VECTOR_EACH (parts, part) {
         if (part > parts->items) buffer_append_byte(out, separator);
-        write_argument(part, part->flags, out);
+        write_argument(*part, out);
     }
 }
 
@@ -26,14 +33,16 @@ static void write_body(const Argument *argument, bool is_bracketed, Buffer *out)
     if (needs_angles) buffer_append_byte(out, '>');
 }
 
-static void write_argument(const Argument *argument, unsigned flags, Buffer *out) {
-    bool is_optional = flags & ARGUMENT_OPTIONAL, repeats = flags & ARGUMENT_REPEATS;
+// One that must come and may repeat is written as `key [key ...]`.
+static void write_argument(Argument argument, Buffer *out) {
+    bool is_optional = argument.flags & ARGUMENT_OPTIONAL,
+         repeats = argument.flags & ARGUMENT_REPEATS;
     if (is_optional) buffer_append_byte(out, '[');
-    buffer_append(out, argument->token);
-    if (argument->token.size > 0 && argument->kind != ARGUMENT_TOKEN) buffer_append_byte(out, ' ');
-    write_body(argument, is_optional && argument->token.size == 0, out);
-    if (repeats) buffer_append(out, SLICE(" ..."));
-    if (is_optional) buffer_append_byte(out, ']');
+    buffer_append(out, argument.token);
+    if (argument.token.size > 0 && argument.kind != ARGUMENT_TOKEN) buffer_append_byte(out, ' ');
+    write_body(&argument, is_optional && argument.token.size == 0, out);
+    if (is_optional) buffer_append(out, repeats ? SLICE(" ...]") : SLICE("]"));
+    else if (repeats) buffer_append_byte(out, ' '), write_argument(repetition(argument), out);
 }
 
 // Matching words to syntax. It never goes back, so an optional value is taken to be there.
@@ -54,13 +63,6 @@ static bool can_start(const Argument *argument, const Slice *word) {
         if (argument->kind == ARGUMENT_BLOCK && !(part->flags & ARGUMENT_OPTIONAL)) break;
     }
     return false;
-}
-
-// An argument as it may come again: in `KEYS key ...`, without its token.
-static Argument repetition(Argument argument) {
-    if (!(argument.flags & ARGUMENT_REPEATS_TOKEN)) argument.token = SLICE("");
-    argument.flags |= ARGUMENT_OPTIONAL;
-    return argument;
 }
 
 static void match_sequence(Matcher *matcher, const Arguments *items);
@@ -124,7 +126,7 @@ static void match_sequence(Matcher *matcher, const Arguments *items) {
     for (size_t i = first; i < items->count; i++) {
         if (!remains(items, i, used, &left)) continue;
         buffer_append_byte(matcher->out, ' ');
-        write_argument(&left, left.flags, matcher->out);
+        write_argument(left, matcher->out);
     }
 }
 

@@ -130,6 +130,11 @@ static bool introduce(Link *link) {
     return link_expect(link, "CLIENT SETNAME", &reply);
 }
 
+bool link_waits_for_login(const Link *link) {
+    return !link_is_open(link) && (link->password || link->protocol == 3 || link->database != 0 ||
+                                   link->options->client_name);
+}
+
 static bool advance(Link *link) {
     if (await(link, link_watch(link))) return link_step(link);
     return fail(link, "No answer from", strerror(ETIMEDOUT), nullptr);

@@ -31,6 +31,9 @@ void link_describe(const Link *link, Buffer *out);                         // Th
 void link_close(Link *link);
 static inline bool link_is_open(const Link *link) { return link->exchange.transport.fd >= 0; }
 
+// Whether it is closed, and opening it takes steps for which a server may want a password.
+bool link_waits_for_login(const Link *link);
+
 // Queues a request. It goes out when a reply is waited for, or at link_flush.
 void link_send(Link *link, const Slice *args, size_t count);
 #define LINK_SEND(link, ...)                      \

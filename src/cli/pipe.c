@@ -19,7 +19,7 @@ constexpr size_t SHOWN_BYTES_MAX = 60;
 
 typedef struct Sent {
     size_t size;
-    uint64_t line; // 0 for RESP, where lines mean little.
+    SourcePlace place;
     bool is_exec;
 } Sent;
 
@@ -51,9 +51,8 @@ static void report(Pipe *pipe, Slice error) {
     size_t shown =
         catalog_holds_secret(args.items, args.count) ? 1 : MIN(args.count, SHOWN_ARGS_MAX);
     Buffer text = {};
-    uint64_t line = pipe->sent.items[pipe->answered].line;
-    if (line) buffer_printf(&text, "Line %" PRIu64 ":", line);
-    else buffer_printf(&text, "Command %" PRId64 ":", pipe->replies + 1);
+    SourcePlace place = pipe->sent.items[pipe->answered].place;
+    buffer_printf(&text, "%s %" PRIu64 ":", place.unit, place.number);
     for (size_t i = 0; i < shown; i++)
         buffer_append_byte(&text, ' '), append_shortened(args.items[i], &text);
     console_note("%s%s\n  %.*s", buffer_text(&text), shown < args.count ? " ..." : "",
@@ -94,7 +93,8 @@ static void forget_answered(Pipe *pipe) {
 }
 
 static void stop_at(Pipe *pipe, const SourceCommand *command, const char *fault) {
-    console_note("Line %" PRIu64 ": %s. Nothing from there on was sent.", command->line, fault);
+    console_note("%s %" PRIu64 ": %s. Nothing from there on was sent.", command->place.unit,
+                 command->place.number, fault);
     pipe->errors++;
     pipe->has_sent_all = true;
 }
@@ -125,8 +125,7 @@ static void queue(Pipe *pipe, const SourceCommand *command) {
     size_t start = pipe->requests.size;
     if (command->resp.size > 0) buffer_append(&pipe->requests, command->resp);
     else resp_request(&pipe->requests, command->args, command->count);
-    vector_push(&pipe->sent, (Sent){pipe->requests.size - start,
-                                    command->resp.size ? 0 : command->line, is_exec});
+    vector_push(&pipe->sent, (Sent){pipe->requests.size - start, command->place, is_exec});
 }
 
 static void feed(Pipe *pipe) {

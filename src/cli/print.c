@@ -230,3 +230,23 @@ void print_report(const Printer *printer, Slice reply) {
         item.text.data[item.text.size - 1] != '\n')
         put(&walk, "\n");
 }
+
+bool print_monitored(const Printer *printer, Slice reply) {
+    RespItem item = resp_peek(reply);
+    if (printer->format != FORMAT_STANDARD || item.type != RESP_STATUS) return false;
+    const char *origin_end = memmem(item.text.data, item.text.size, "] \"", 3);
+    if (!origin_end) return false;
+    Slice origin = slice_prefix(item.text, (size_t)(origin_end + 1 - item.text.data));
+    Slices words = {};
+    Buffer unquoted = {};
+    bool is_sound = words_split(slice_from(item.text, origin.size), &words, &unquoted);
+    if (is_sound) {
+        text_show(origin, printer->out);
+        VECTOR_EACH (&words, word)
+            buffer_append_byte(printer->out, ' '), text_quote(*word, printer->out);
+        buffer_append_byte(printer->out, '\n');
+    }
+    vector_free(&words);
+    buffer_free(&unquoted);
+    return is_sound;
+}

@@ -18,3 +18,7 @@ typedef struct Printer {
 // These take one whole reply.
 void print_reply(const Printer *printer, Slice reply);
 void print_report(const Printer *printer, Slice reply); // Text meant for people, such as INFO's.
+
+// A line from MONITOR, with the UTF-8 that the server has escaped as text again. False, with
+// nothing printed, if it is anything else or the format is not the standard one.
+bool print_monitored(const Printer *printer, Slice reply);

@@ -1,5 +1,6 @@
 #include "cli/source.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <unistd.h>
 
@@ -32,17 +33,19 @@ static SourceOutcome broken(Source *source, const char *fault) {
 
 // The usual cause of RESP that cannot be read is a tool that has changed its line ends.
 static const char *resp_fault(Slice input, const char *otherwise) {
-    const char *newline = memchr(input.data, '\n', input.size);
-    if (newline && newline[-1] != '\r') return "RESP needs CRLF at the end of each line, not LF";
-    if (newline && newline[-2] == '\r')
-        return "RESP needs CRLF at the end of each line, not CR CRLF";
-    return otherwise;
+    size_t at = 1;
+    while (at < input.size && isdigit((unsigned char)input.data[at])) at++;
+    Slice end = slice_prefix(slice_from(input, at), 2);
+    bool is_altered =
+        end.size > 0 && isspace((unsigned char)*end.data) && !slice_starts_with(SLICE("\r\n"), end);
+    return is_altered ? "RESP needs CRLF, and nothing else, at the end of each line" : otherwise;
 }
 
 static SourceOutcome next_resp(Source *source, SourceCommand *command) {
     const RequestLimits none = {.args_max = INT32_MAX, .bulk_max = INT64_MAX};
     RequestBatch *batch = &source->batch;
     Slice input = unread(source);
+    command->place = (SourcePlace){"Command", source->commands_passed + 1};
     if (source->batch_taken == batch->count) {
         source->batch_taken = 0;
         if (!request_read_batch(batch, input, none, &source->progress))
@@ -93,7 +96,7 @@ static SourceOutcome next_line(Source *source, SourceCommand *command) {
 
 SourceOutcome source_next(Source *source, SourceCommand *command) {
     for (;;) {
-        *command = (SourceCommand){.line = source->lines_passed + 1};
+        *command = (SourceCommand){.place = {"Line", source->lines_passed + 1}};
         Slice input = unread(source);
         if (source->read_error) return broken(source, strerror(source->read_error));
         if (input.size == 0) return source->has_ended ? SOURCE_END : SOURCE_HUNGRY;
@@ -105,6 +108,7 @@ SourceOutcome source_next(Source *source, SourceCommand *command) {
         }
         SourceOutcome outcome =
             *input.data == '*' ? next_resp(source, command) : next_line(source, command);
+        source->commands_passed += command->count > 0;
         if (outcome != SOURCE_COMMAND || command->count > 0) return outcome;
     }
 }

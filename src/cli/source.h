@@ -6,18 +6,24 @@
 #pragma once
 #include "resp/request.h"
 
+// Where a command is, from 1. In RESP, lines mean little, so there the commands are counted.
+typedef struct SourcePlace {
+    const char *unit; // "Line" or "Command".
+    uint64_t number;
+} SourcePlace;
+
 typedef struct SourceCommand {
     const Slice *args;
     size_t count;
-    Slice resp;    // The command as it came, if it came as RESP.
-    uint64_t line; // Where it starts, from 1.
+    Slice resp; // The command as it came, if it came as RESP.
+    SourcePlace place;
 } SourceCommand;
 
 // A zeroed one is ready for use.
 typedef struct Source {
     Buffer input;
     size_t taken, searched; // Of `input`; no line ends in the `searched` bytes after those taken.
-    uint64_t bytes_read, lines_passed;
+    uint64_t bytes_read, lines_passed, commands_passed;
     bool has_ended;
     int read_error;
     const char *fault;
@@ -33,7 +39,7 @@ typedef enum {
     SOURCE_COMMAND,
     SOURCE_HUNGRY, // Call source_read.
     SOURCE_END,
-    SOURCE_BAD_LINE, // `fault` says why, and the command has the line's number. Reading may go on.
+    SOURCE_BAD_LINE, // `fault` says why, and the command has the place. Reading may go on.
     SOURCE_BROKEN,   // Likewise, but it may not.
 } SourceOutcome;
 

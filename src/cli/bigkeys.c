@@ -79,7 +79,7 @@ static bool measure_page(Survey *survey, Scanner *scanner) {
         else LINK_SEND(link, SLICE("MEMORY"), SLICE("USAGE"), *key);
     }
     scanner_ask_ahead(scanner);
-    for (size_t i = 0; i < keys->count; i++) {
+    for (size_t i = 0; i < survey->tally_of_key.count; i++) {
         if (!link_receive(link, &reply)) return false;
         // A key may have gone, or changed its type, since the last question.
         RespItem item = resp_peek(reply);

@@ -12,7 +12,7 @@
 #include "cli/text.h"
 
 static Buffer output;
-static bool has_status;
+static bool has_status, catches_interrupts;
 static volatile sig_atomic_t is_interrupted;
 
 static bool write_all(int fd, Slice bytes) {
@@ -80,20 +80,34 @@ const char *console_style(const char *style) {
 static void note_interrupt(int) { is_interrupted = true; }
 
 void console_catch_interrupts() {
+    catches_interrupts = true;
     sigaction(SIGINT, &(struct sigaction){.sa_handler = note_interrupt}, nullptr);
 }
 
 bool console_is_interrupted() { return is_interrupted; }
 void console_clear_interrupt() { is_interrupted = false; }
 
-bool console_wait(struct pollfd *watched, size_t count, int64_t timeout_us) {
-    // A stop or a resize starts the time again.
+// A stop or a resize starts the time again.
+static bool wait_masked(struct pollfd *watched, size_t count, int64_t timeout_us,
+                        const sigset_t *mask) {
     struct timespec timeout = {timeout_us / 1000000, timeout_us % 1000000 * 1000};
     while (!is_interrupted) {
-        int ready = ppoll(watched, count, timeout_us < 0 ? nullptr : &timeout, nullptr);
+        int ready = ppoll(watched, count, timeout_us < 0 ? nullptr : &timeout, mask);
         if (ready >= 0 || errno != EINTR) return ready > 0;
     }
     return false;
+}
+
+// Ctrl-C is held back between the look at the flag and the wait, where it would go unnoticed.
+bool console_wait(struct pollfd *watched, size_t count, int64_t timeout_us) {
+    if (!catches_interrupts) return wait_masked(watched, count, timeout_us, nullptr);
+    sigset_t held, usual;
+    sigemptyset(&held);
+    sigaddset(&held, SIGINT);
+    sigprocmask(SIG_BLOCK, &held, &usual);
+    bool is_ready = wait_masked(watched, count, timeout_us, &usual);
+    sigprocmask(SIG_SETMASK, &usual, nullptr);
+    return is_ready && !is_interrupted;
 }
 
 bool console_sleep(int64_t duration_us) {

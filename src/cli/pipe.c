@@ -48,8 +48,8 @@ static void report(Pipe *pipe, Slice error) {
     Slices args = {};
     for (size_t left = resp_take(&request).count; left > 0; left--)
         vector_push(&args, resp_take(&request).text);
-    size_t shown =
-        catalog_holds_secret(args.items, args.count) ? 1 : MIN(args.count, SHOWN_ARGS_MAX);
+    size_t shown_max = catalog_holds_secret(args.items, args.count) ? 1 : SHOWN_ARGS_MAX;
+    size_t shown = MIN(args.count, shown_max);
     Buffer text = {};
     SourcePlace place = pipe->sent.items[pipe->answered].place;
     buffer_printf(&text, "%s %" PRIu64 ":", place.unit, place.number);

@@ -189,7 +189,7 @@ static void put_json_pair(Walk *walk) { put_json_name(walk), put(walk, ":"), put
 static void put_json(Walk *walk) {
     RespItem item = next_item(walk);
     if (item.type == RESP_MAP) {
-        RespItem pairs = {.count = item.count / 2};
+        RespItem pairs = {.type = RESP_ARRAY, .count = item.count / 2};
         put(walk, "{"), put_values(walk, pairs, put_json_pair, SLICE(","), SLICE("")),
             put(walk, "}");
     } else if (resp_is_aggregate(item)) {

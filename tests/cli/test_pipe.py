@@ -62,10 +62,11 @@ def test_failures_within_a_transaction_count_and_show_no_password(server):
     assert 'Line 5: "AUTH" ...\n' in result.err
 
 
-@pytest.mark.parametrize("reply, message", [(b"", "No reply for"), (None, "Lost the connection")])
-def test_it_says_where_the_replies_stopped(reply, message):
+@pytest.mark.parametrize("reply, seconds, message", [
+    (b"", 0.05, "No reply for"), (None, 0, "Lost the connection")])
+def test_it_says_where_the_replies_stopped(reply, seconds, message):
     with Mock(reply) as mock:
-        said = run_cli(mock, "--pipe", "--pipe-timeout", 0.5, input="\nINCR n\n", status=1).err
+        said = run_cli(mock, "--pipe", "--pipe-timeout", seconds, input="\nINCR n\n", status=1).err
     assert message in said and 'Line 2: "INCR" "n"\n  no reply' in said
 
 

@@ -67,7 +67,7 @@ CORE := $(call objects,$(filter-out $(UNUSED_HEAP) src/cli/%,$(wildcard src/*/*.
 UNIT := $(call objects,$(wildcard tests/unit/*.c))
 LOAD := $(call objects,$(wildcard bench/*.c))
 DISPATCH := $(call objects,$(wildcard bench/dispatch/*.c) bench/template.c)
-FUZZ := $(call objects,$(wildcard tests/fuzz/*.c))
+FUZZ := $(call objects,$(wildcard tests/fuzz/*.c) $(patsubst %,src/cli/%.c,print source text))
 MAIN := $(call objects,src/main.c)
 # The client links only what it shares with the server, and a catalog that the server prints.
 CLI := $(BUILD)/obj/catalog.o $(call objects,$(wildcard src/cli/*.c src/net/*.c src/resp/*.c) \
@@ -140,7 +140,7 @@ test-unit: $(BUILD)/unit-tests
 	$< $(if $(ARGS),'$(ARGS)')
 
 test-server: all
-	$(PYTEST) $(or $(TESTS),tests/server tests/docs)
+	$(PYTEST) $(or $(TESTS),tests/server tests/cli tests/docs)
 
 # One at a time, since some take gigabytes. -rP shows the figures that they print.
 test-long: all

@@ -26,8 +26,8 @@ FAMILY = Family(
         "float_key": numbered("float-hash:", 2),
     },
     # Redis's writes may still find an expired field, so each is read first.
-    expire=["PEXPIRE key 1", "HSET own_key 'kept' 1; HPEXPIRE $own_key 1 FIELDS 1 field;"
-            " DEBUG SLEEP 0.002; HGET $own_key $field"],
+    expire=["HSET own_key 'kept' 1; HPEXPIRE $own_key 1 FIELDS 1 field; DEBUG SLEEP 0.002;"
+            " HGET $own_key $field", "PEXPIRE key 1"],
     setup=resize(
         [0, 3, 3, 40, 512, 513, 600],
         add=lambda rng, key, numbers: ["HSET", key, *(w for n in numbers for w in (f"f{n}", n))],

@@ -1,4 +1,5 @@
-"""Every command that writes on Ondol has the same effect on real replicas of Redis and Valkey."""
+"""Every command that writes on Ondol has the same effect on real replicas of Redis and Valkey,
+and the other way round."""
 
 import dataclasses
 import os
@@ -12,6 +13,7 @@ from support import ResponseError, wait_until
 from support.datasets import contents, fill
 from support.replication import assert_same, catch_up, follow, info
 
+COUNT = int(os.environ.get("COUNT", 900))
 LIBRARY = "#!lua name=one\nredis.register_function('one', function() return 1 end)"
 
 # Writes that no family has, since Redis lacks them or they cannot be compared.
@@ -58,8 +60,21 @@ def test_random_commands_reach_both(primary, replicas, new_peer, name, rng, monk
     commands = [for_valkey(command) for command in family.commands if command.name != "failover"]
     monkeypatch.setitem(families(), name, dataclasses.replace(family, commands=commands))
     run = Run(primary, new_peer("redis", **SETTINGS), name, "plain", 2, rng)
-    run.differences(int(os.environ.get("COUNT", 900)))
+    run.differences(COUNT)
     assert_same(primary, *replicas)
+
+
+@pytest.mark.parametrize("peer", ["redis", "valkey"])
+@pytest.mark.parametrize("name", sorted(set(families()) - {"server", "connection"}))
+def test_random_commands_reach_ondol(new_server, new_peer, peer, name, rng):
+    primary, twin = (new_peer(peer, repl_diskless_sync_delay=0, **SETTINGS) for _ in range(2))
+    replica = follow(new_server(appendonly="no"), primary)
+    # Valkey does not send every new consumer of a stream, so its own replica is the measure.
+    is_lossy = (peer, name) == ("valkey", "stream")
+    model = follow(new_peer(peer), primary) if is_lossy else primary
+    Run(primary, twin, name, "plain", 2, rng).differences(COUNT)
+    catch_up(primary, *{replica, model} - {primary})
+    assert_same(model, replica)
 
 
 def test_the_other_writes_reach_both(primary, replicas, new_peer):

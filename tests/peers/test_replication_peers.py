@@ -4,9 +4,11 @@ import pytest
 
 from peers.programs import redis_cli
 from support import wait_until
+from support.certificates import Authority
 from support.datasets import FIELD_DEADLINES, contents, fill
 from support.programs import peer_prefix
-from support.replication import assert_same, catch_up, follow, info, run_mixed_load, syncs
+from support.replication import (
+    assert_same, catch_up, follow, info, run_mixed_load, syncs, wait_for_link)
 
 PROMPT = {"repl_diskless_sync_delay": 0, "repl_ping_replica_period": 3600}
 
@@ -91,6 +93,22 @@ def test_failover_moves_to_ondol_and_back_without_a_snapshot(start, peer, rng):
         run_mixed_load(replica, rng, 20)
         assert_same(replica, primary)
     assert syncs(old) == (1, 1) and syncs(new) == (0, 1)
+
+
+@pytest.mark.parametrize("first, second", [("redis", "ondol"), ("ondol", "redis"),
+                                           ("valkey", "ondol"), ("ondol", "valkey")])
+def test_a_link_may_use_tls_and_a_login(start, first, second, free_port, tmp_path, rng):
+    authority, port = Authority(tmp_path), free_port()
+    tls = authority.settings(authority.issue("server"), tls_replication="yes")
+    primary = start(first, tls_port=port, **tls)
+    primary.connect().acl("SETUSER", "copier", "on", ">s3cret", "+psync", "+replconf", "+ping")
+    fill(primary.connect(), [("SET", "big", rng.randbytes(3 << 20))])
+    replica = start(second, masteruser="copier", masterauth="s3cret",
+                    replicaof=["127.0.0.1", port], **tls)
+    wait_for_link(replica)
+    run_mixed_load(primary, rng, 10)
+    assert_same(primary, replica)
+    assert b" user=copier " in primary.connect().client("LIST", "TYPE", "replica")
 
 
 def test_redis_cli_fetches_the_functions_alone(start, new_peer):

@@ -10,17 +10,28 @@ void buffer_free(Buffer *buffer) {
     *buffer = (Buffer){};
 }
 
-void (*buffer_before_large_growth)(Buffer *buffer, size_t extra);
+bool (*buffer_before_large_growth)(Buffer *buffer, size_t extra);
 
-void buffer_grow(Buffer *buffer, size_t extra) {
+static bool is_growth_wanted(Buffer *buffer, size_t extra) {
     constexpr int LARGE_BYTES = 1 << 20;
-    if (buffer->size + extra >= LARGE_BYTES && buffer_before_large_growth) {
-        buffer_before_large_growth(buffer, extra);
-        if (buffer->capacity - buffer->size > extra) return;
-    }
+    return buffer->size + extra < LARGE_BYTES || !buffer_before_large_growth ||
+           buffer_before_large_growth(buffer, extra);
+}
+
+static void enlarge(Buffer *buffer, size_t extra) {
     size_t needed = buffer->size + extra + 1;
     buffer->capacity = mem_class(MAX(needed, MAX(2 * buffer->size, 64)));
     buffer->data = mem_realloc(buffer->data, buffer->capacity);
+}
+
+void buffer_grow(Buffer *buffer, size_t extra) {
+    if (is_growth_wanted(buffer, extra) || !buffer_has_room(buffer, extra)) enlarge(buffer, extra);
+}
+
+bool buffer_grow_if_wanted(Buffer *buffer, size_t extra) {
+    bool is_wanted = is_growth_wanted(buffer, extra);
+    if (is_wanted) enlarge(buffer, extra);
+    return is_wanted;
 }
 
 void buffer_printf(Buffer *buffer, const char *format, ...) {

@@ -12,12 +12,20 @@ typedef struct Buffer {
 void buffer_free(Buffer *buffer); // Leaves it empty.
 void buffer_grow(Buffer *buffer, size_t extra);
 
-// Optional: sees a buffer before it grows to megabytes, and may lower its size instead.
-extern void (*buffer_before_large_growth)(Buffer *buffer, size_t extra);
+// Optional: sees a buffer before it grows to megabytes. It may lower its size instead, and then
+// returns false, to say that nobody will read what is being added.
+extern bool (*buffer_before_large_growth)(Buffer *buffer, size_t extra);
+
+// As buffer_grow, unless nobody will read what is being added.
+[[nodiscard]] bool buffer_grow_if_wanted(Buffer *buffer, size_t extra);
+
+static inline bool buffer_has_room(const Buffer *buffer, size_t extra) {
+    return buffer->capacity - buffer->size > extra;
+}
 
 // Returns room for `extra` bytes after the contents. The caller adds what it wrote to `size`.
 static inline char *buffer_reserve(Buffer *buffer, size_t extra) {
-    if (UNLIKELY(buffer->capacity - buffer->size <= extra)) buffer_grow(buffer, extra);
+    if (UNLIKELY(!buffer_has_room(buffer, extra))) buffer_grow(buffer, extra);
     return buffer->data + buffer->size;
 }
 

@@ -11,6 +11,7 @@
 
 #include "base/check.h"
 #include "base/link.h"
+#include "base/machine.h"
 
 // Freed pages go back to the system within a second or so, also when the server is idle.
 const char *malloc_conf = "background_thread:true,max_background_threads:1,narenas:1,"
@@ -42,6 +43,9 @@ static void prepare_hooks() {
 }
 
 void heap_attach_thread() {
+    // An arena keeps the addresses that it has once had, so a limit on those needs all to share
+    // one.
+    if (machine_address_bytes() < INT64_MAX) return;
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, prepare_hooks);
     extent_hooks_t *hooks = &huge_page_hooks;

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/macros.h"
@@ -43,8 +44,17 @@ static int64_t group_limit(char *line) {
                         "memory.limit_in_bytes");
 }
 
+int64_t machine_address_bytes() {
+    struct rlimit all, data;
+    getrlimit(RLIMIT_AS, &all);
+    getrlimit(RLIMIT_DATA, &data);
+    return (int64_t)MIN(MIN(all.rlim_cur, data.rlim_cur), (rlim_t)INT64_MAX);
+}
+
+// Stacks and the allocator's regions take addresses long before they take memory.
 int64_t machine_usable_memory_bytes() {
-    int64_t bytes = machine_memory_bytes();
+    int64_t bytes = machine_memory_bytes(), addresses = machine_address_bytes();
+    bytes = MIN(bytes, addresses / 2);
     FILE *groups = fopen("/proc/self/cgroup", "re");
     if (!groups) return bytes;
     for (char line[PATH_MAX]; fgets(line, sizeof line, groups);) {

@@ -2,7 +2,8 @@
 #pragma once
 #include <stdint.h>
 
+int64_t machine_address_bytes(); // What `ulimit -v` and `ulimit -d` let it map, or INT64_MAX.
 int64_t machine_memory_bytes();
 
-// The same, or the limit of the process's container or service if that is lower.
+// The latter, or what the process's container, service or resource limits leave it if that is less.
 int64_t machine_usable_memory_bytes();

@@ -70,9 +70,34 @@ static bool is_well_formed(Call *call) {
     return false;
 }
 
+// EXEC does what its queue does.
+static Transaction *transaction_to_run(const Call *call) {
+    bool runs_queue =
+        call->session->flags & SESSION_IN_MULTI && slice_is(call->command->full_name, "exec");
+    return runs_queue ? call->session->transaction : nullptr;
+}
+
+// A write's bytes are copied to the value, to the effects, and from those to the journal.
+static bool may_be_copied(Call *call, size_t bytes) {
+    return call_may_take(call, call_is_journalled(call) ? 3 * bytes : bytes);
+}
+
+static NOINLINE bool fits_memory(Call *call) {
+    const Session *session = call->session;
+    if (session->flags & SESSION_IN_MULTI && call->flags & CMD_SESSION_KEYS) {
+        const Transaction *transaction = transaction_to_run(call);
+        return !transaction || !(transaction->flags & CMD_DENYOOM) ||
+               may_be_copied(call, transaction->stored.bytes.size);
+    }
+    size_t bytes = 0;
+    for (size_t i = 0; i < call->arg_count; i++) bytes += call->args[i].size;
+    return !(call->flags & CMD_DENYOOM) || may_be_copied(call, bytes);
+}
+
 static bool suits_session(Call *call) {
     const Session *session = call->session;
-    if (LIKELY(!(session->flags & (SESSION_SCREENED | SESSION_IN_MULTI | SESSION_SUBSCRIBED))))
+    if (LIKELY(!(session->flags &
+                 (SESSION_SCREENED | SESSION_IN_MULTI | SESSION_SUBSCRIBED | SESSION_LARGE_INPUT))))
         return true;
     if (session->flags & SESSION_SCREENED && !acl_admits(call, ACL_DIRECT)) return false;
     if (session->flags & SESSION_IN_MULTI && call->flags & CMD_NO_MULTI)
@@ -82,14 +107,10 @@ static bool suits_session(Call *call) {
                        "ERR Can't execute '%s': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / "
                        "QUIT / RESET are allowed in this context",
                        call->command->full_name.data);
-    return true;
-}
-
-// EXEC does what its queue does.
-static Transaction *transaction_to_run(const Call *call) {
-    bool runs_queue =
-        call->session->flags & SESSION_IN_MULTI && slice_is(call->command->full_name, "exec");
-    return runs_queue ? call->session->transaction : nullptr;
+    bool may_be_large = session->flags & SESSION_LARGE_INPUT ||
+                        (call->flags & CMD_SESSION_KEYS && session->transaction &&
+                         session->transaction->stored.bytes.size >= MEMORY_LARGE_BYTES);
+    return !may_be_large || fits_memory(call);
 }
 
 static uint32_t effective_flags(const Call *call) {
@@ -234,6 +255,7 @@ static bool want(const Target *target) {
 // A write that would have to copy a pinned value, or wait for a snapshot with its locks held, waits
 // here without them. It wants all its keys, or heavy commands could take turns at keeping it out.
 static bool must_wait_for_keys(const Call *call) {
+    if (store_is_overrun(call->executor->engine->store)) return true;
     if (all_targets(call, prepare)) return false;
     if (!all_targets(call, has_no_heavy_reader)) all_targets(call, want);
     return true;
@@ -338,10 +360,18 @@ static bool passes_obstacles_in_script(Call *call, const ScriptRights *rights) {
     return passes_obstacles_with(call, call->flags & ~waived);
 }
 
+static bool leaves_process_alive(Call *call) {
+    Executor *executor = call->executor;
+    return LIKELY(!(call->flags & CMD_DENYOOM && memory_check_is_overdue(executor))) ||
+           call->session->flags & SESSION_REPLAY || !memory_is_critical(executor) ||
+           refuse(call, ERR_OUT_OF_MEMORY);
+}
+
 bool admit_from_script(Call *call, const ScriptRights *rights) {
     // Once a script has written, no obstacle stops it half-way.
-    if (LIKELY(suits_script(call, rights) && (!meets_obstacles(call) || rights->has_written ||
-                                              passes_obstacles_in_script(call, rights))))
+    if (LIKELY(suits_script(call, rights) && leaves_process_alive(call) &&
+               (!meets_obstacles(call) || rights->has_written ||
+                passes_obstacles_in_script(call, rights))))
         return true;
     if (call->command) call->executor->command_stats[call->command->id].rejected++;
     return false;

@@ -17,8 +17,7 @@ static Eviction evict_key(Call *call, Key *key) {
     bool has_changed =
         !key_exists(key) || (policy_current().needs_deadline && key->deadline_ms == NEVER);
     if (has_changed) return EVICTION_DONE;
-    store_will_delete(access, key);
-    if (pins_hold(&access->store->pins, key->value)) return EVICTION_HELD_UP;
+    if (!store_prepare_change(access, key->db, key->name, key->hash)) return EVICTION_HELD_UP;
     key_delete(call, key);
     call_journal_aside(call, key->db, (Slice[]){SLICE("DEL"), key->name}, 2);
     key_changed_aside(call, key, NOTIFY_EVICTED, "evicted");

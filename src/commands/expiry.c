@@ -9,7 +9,7 @@
 // Between looks at the clock, and so at most for one hold of a lock.
 constexpr int BUCKETS_AT_ONCE = 16;
 
-// Fields that cannot be removed yet are tried again after this.
+// Keys and fields that cannot be removed yet are tried again after this.
 constexpr int POSTPONE_MS = 10;
 
 // Blocked commands that asked to be retried share the first range's timer.
@@ -41,8 +41,11 @@ static void expire_keys(Executor *executor, const DueKeys *due) {
     call.flags = CMD_NO_TOUCH;
     const char *name = due->names.data;
     VECTOR_EACH (&due->sizes, size) {
-        Key *key = key_open(&call, due->db, (Slice){name, *size});
-        if (!hash_expire_batch(&call, key))
+        Slice text = {name, *size};
+        bool may_change = !store_is_guarded(executor->engine->store) ||
+                          store_prepare_delete(executor->access, due->db, keyhash(text));
+        Key *key = key_open(&call, due->db, text);
+        if (!may_change || !hash_expire_batch(&call, key))
             store_postpone(executor->access, key, call.now_ms + POSTPONE_MS);
         else if (key_exists(key)) store_commit(executor->access, key);
         keys_close(&call);

@@ -3,6 +3,7 @@
 #include "base/check.h"
 #include "commands/blocking.h"
 #include "commands/lease.h"
+#include "commands/memory_limit.h"
 #include "commands/own_expiry.h"
 #include "commands/reply.h"
 #include "commands/rollback.h"
@@ -40,7 +41,10 @@ static void signal_change(Call *call, const Key *key) {
 
 // The entry itself stays until the handle is committed, so that opening a key moves nothing.
 static NOINLINE void expire(Call *call, Key *key) {
-    if (!call_may_expire(call)) { // It only looks as if it were gone.
+    bool is_put_off = !call_may_expire(call) ||
+                      (!(call->flags & CMD_WRITE) &&
+                       !store_prepare_delete(call->executor->access, key->db, key->hash));
+    if (is_put_off) { // It only looks as if it were gone.
         store_exchange(key, value_none());
         key->deadline_ms = NEVER;
         return;
@@ -162,20 +166,31 @@ static NOINLINE Slice lend_expanded(Call *call, Value compressed) {
     return (Slice){copy.data, copy.size};
 }
 
-bool key_string(Call *call, Key *key, Slice *bytes) {
-    if (!key_allows(call, key, TYPE_STRING)) return false;
+Slice key_as_string(Call *call, Key *key) {
     store_refresh(call->executor->access, key);
     if (LIKELY(key->value.form < VALUE_OBJECT))
-        *bytes = value_bytes(key->value, &opened(key)->digits);
-    else *bytes = key_exists(key) ? lend_expanded(call, key->value) : SLICE("");
+        return value_bytes(key->value, &opened(key)->digits);
+    return key_exists(key) ? lend_expanded(call, key->value) : SLICE("");
+}
+
+bool key_may_expand(Call *call, Key *key, size_t size) {
+    size_t present = key->value.form == VALUE_HEAP ? key->value.size : 0;
+    if (UNLIKELY(key->value.type == TYPE_BITMAP))
+        size = MAX(size, bitmap_of(key->value, &opened(key)->digits).size);
+    return size <= present || call_may_take(call, size - present);
+}
+
+bool key_string(Call *call, Key *key, Slice *bytes) {
+    if (!key_allows(call, key, TYPE_STRING) ||
+        (UNLIKELY(key->value.type == TYPE_BITMAP) && !key_may_expand(call, key, 0)))
+        return false;
+    *bytes = key_as_string(call, key);
     return true;
 }
 
 static char *edit_string(Call *call, Key *key, size_t size, size_t offset, size_t count) {
     if (UNLIKELY(key->value.type == TYPE_BITMAP)) key_update(call, key, bitmap_expand(key->value));
-    Slice old;
-    bool is_string = key_string(call, key, &old);
-    ASSERT(is_string);
+    Slice old = key_as_string(call, key);
     size = MAX(size, old.size);
     if (key->value.form == VALUE_HEAP) {
         string_heap_edit(&key->value, size, offset, count);

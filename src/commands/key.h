@@ -46,6 +46,11 @@ char *key_string_edit(Call *call, Key *key, size_t size);
 // The same for a caller that writes only `count` bytes from `offset` on, which is quicker to undo.
 char *key_string_edit_part(Call *call, Key *key, size_t offset, size_t count);
 
+// Whether there is the memory to have a string uncompressed, and at least `size` bytes long.
+[[nodiscard]] bool key_may_expand(Call *call, Key *key, size_t size);
+
+Slice key_as_string(Call *call, Key *key); // As key_string, for a caller that cannot be refused.
+
 // These give the key a value, which the store then owns, and dispose of the old one. Updating keeps
 // the deadline, as INCR does. Overwriting drops it and is notified as such, as with SET.
 void key_update(Call *call, Key *key, Value value);

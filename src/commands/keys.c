@@ -1,6 +1,7 @@
 // Deleting, inspecting, renaming and copying keys of any type.
 #include "commands/arrival.h"
 #include "commands/handler.h"
+#include "commands/memory_limit.h"
 
 #define COMMAND_GROUP "generic"
 
@@ -143,6 +144,7 @@ static Replied cmd_copy(Call *call) {
     Key *from = arg_key_to_read(call, 1), *to = key_open(call, db, arg(call, 2));
     if (!key_exists(from) || (key_exists(to) && !replace)) return reply_int(call, 0);
     if (call_is_heavy_value(call, from->value)) return REPLIED;
+    if (!call_may_take(call, value_type(from->value)->memory(from->value))) return REPLIED;
     Value copy = value_type(from->value)->copy(from->value);
     return call_finish(call, place_copy, (Result){.value = copy, .db = db, .replaces = replace});
 }

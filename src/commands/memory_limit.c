@@ -4,6 +4,7 @@
 #include "base/setting.h"
 #include "commands/eviction.h"
 #include "commands/janitor.h"
+#include "commands/reply.h"
 #include "commands/reply_guard.h"
 #include "store/policy.h"
 #include "store/reaper.h"
@@ -48,8 +49,9 @@ void memory_limit_start(Engine *engine) {
     limited_engine = engine;
     reply_guard_install();
     engine->memory->startup_bytes = memory_used_bytes(engine);
-    if (!limit.is_configured)
-        counter_set(&limit.number, machine_usable_memory_bytes() / 100 * DEFAULT_PERCENT);
+    int64_t default_bytes = machine_usable_memory_bytes() / 100 * DEFAULT_PERCENT;
+    engine->memory->ceiling_bytes = default_bytes / 100 * (100 + MARGIN_PERCENT);
+    if (!limit.is_configured) counter_set(&limit.number, default_bytes);
 }
 
 bool memory_is_limited() { return setting_number(&limit) != 0; }
@@ -92,6 +94,23 @@ bool memory_has_room(size_t bytes) {
     if (fits_resident(bytes)) return true;
     heap_purge();
     return fits_resident(bytes);
+}
+
+static bool fits_ceiling(size_t bytes) {
+    return (int64_t)(heap_resident_bytes() + bytes) <= limited_engine->memory->ceiling_bytes;
+}
+
+NOINLINE bool call_may_take_large(Call *call, size_t bytes) {
+    return call->session->flags & SESSION_REPLAY ||
+           (policy_current().order != EVICT_NOTHING && fits_ceiling(bytes)) ||
+           memory_has_room(bytes) || refuse(call, ERR_OUT_OF_MEMORY);
+}
+
+// The mark that this leaves has been passed, so the next round still starts with a check.
+NOINLINE bool memory_is_critical(Executor *executor) {
+    if (!fits_ceiling(0) && !memory_has_room(0)) return true;
+    executor->memory_mark = heap_thread_traffic_bytes();
+    return false;
 }
 
 // Evicts a little more than it must, so that the next rounds need no check. Whatever the time, it

@@ -10,12 +10,15 @@
 // Threads: Any.
 #pragma once
 #include "base/heap.h"
-#include "commands/executor.h"
+#include "commands/call.h"
 
 #define ERR_OUT_OF_MEMORY "OOM command not allowed when used memory > 'maxmemory'."
 
+constexpr int MEMORY_LARGE_BYTES = 1 << 20; // Less than this is left to the next check.
+
 typedef struct MemoryLimit {
     int64_t startup_bytes;
+    int64_t ceiling_bytes; // Where the default limit's margin ends, near the end of the machine.
     _Atomic int64_t peak_bytes;
     _Atomic int64_t stranded_bytes;  // Overhead beyond its margin that compaction could not free.
     _Atomic int64_t inherited_bytes; // What is left of an excess from loading or a lowered limit.
@@ -49,9 +52,26 @@ static inline void memory_check(Executor *executor) {
         memory_enforce(executor);
 }
 
+// Whether the thread has gone so far past its mark that the check cannot wait for the round's end.
+static inline bool memory_check_is_overdue(const Executor *executor) {
+    return heap_thread_traffic_bytes() >= executor->memory_mark + MEMORY_LARGE_BYTES;
+}
+
 // For when OBSTACLE_OUT_OF_MEMORY is there: whether a command that needs memory must be refused,
 // since earlier commands of the round may have freed some.
 bool memory_is_exhausted(Engine *engine);
 
 // Whether a buffer may take so much more at once.
 bool memory_has_room(size_t bytes);
+
+// For a command that is about to allocate so much at once: false, with the error sent, if that
+// would pass the margin. Where eviction will make up for it, only the ceiling counts.
+bool call_may_take_large(Call *call, size_t bytes);
+
+[[nodiscard]] static inline bool call_may_take(Call *call, size_t bytes) {
+    return LIKELY(bytes < MEMORY_LARGE_BYTES) || call_may_take_large(call, bytes);
+}
+
+// For a script, which cannot leave the gate to evict and should not end half-way: whether it has
+// passed both the margin and the ceiling, so that the alternative is the end of the process.
+bool memory_is_critical(Executor *executor);

@@ -11,14 +11,15 @@ static size_t kept_size(const Session *session) {
 }
 
 // Growing may take a copy of what is there, and then as much again.
-static void before_growth(Buffer *buffer, size_t extra) {
+static bool before_growth(Buffer *buffer, size_t extra) {
     Session *session = watched;
-    if (!session || buffer != &session->output || session->flags & SESSION_SUBSCRIBED) return;
+    if (!session || buffer != &session->output || session->flags & SESSION_SUBSCRIBED) return true;
     if (!(session->flags & SESSION_REPLY_LOST) &&
         memory_has_room(buffer->size + MAX(buffer->size, extra)))
-        return;
+        return true;
     session->flags |= SESSION_REPLY_LOST;
     buffer->size = MIN(buffer->size, kept_size(session));
+    return false;
 }
 
 void reply_guard_install() { buffer_before_large_growth = before_growth; }

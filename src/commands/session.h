@@ -19,11 +19,12 @@ enum {
     // when, and it never blocks.
     SESSION_REPLAY = 1 << 7,
     SESSION_MONITOR = 1 << 14,
-    SESSION_SCREENED = 1 << 15,   // Its user may lack permissions; see acl.h.
-    SESSION_UPSTREAM = 1 << 20,   // What it replays comes from our primary; see relay.h.
-    SESSION_REPLICA = 1 << 21,    // It is sent our stream.
-    SESSION_REPLY_LOST = 1 << 24, // See reply_guard.h.
-    SESSION_STAND_IN = 1 << 27,   // A helper thread runs another session's command in it.
+    SESSION_SCREENED = 1 << 15,    // Its user may lack permissions; see acl.h.
+    SESSION_UPSTREAM = 1 << 20,    // What it replays comes from our primary; see relay.h.
+    SESSION_REPLICA = 1 << 21,     // It is sent our stream.
+    SESSION_REPLY_LOST = 1 << 24,  // See reply_guard.h.
+    SESSION_LARGE_INPUT = 1 << 25, // Its present batch is large enough to be weighed.
+    SESSION_STAND_IN = 1 << 27,    // A helper thread runs another session's command in it.
 };
 
 // Why a session runs no commands at present.

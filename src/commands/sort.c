@@ -139,8 +139,10 @@ static bool look_up(Sort *sort, const Pattern *pattern, Slice element, Slice *fo
     buffer_append(&sort->name, element);
     buffer_append(&sort->name, pattern->suffix);
     Key *key = key_open(call, call->session->db, buffer_slice(&sort->name));
-    if (pattern->field.size == 0)
-        return value_is_string(key->value) && key_string(call, key, found);
+    if (pattern->field.size == 0) {
+        if (value_is_string(key->value)) *found = key_as_string(call, key);
+        return value_is_string(key->value);
+    }
 
     Hash hash = hash_of(key->value);
     Entry field;

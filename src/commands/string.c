@@ -13,7 +13,8 @@
 static NOINLINE Replied reply_part(Call *call, Bitmap string, size_t start, size_t size) {
     if (call_is_heavy_with(call, size)) return REPLIED;
     if (string.bytes) return reply_bulk(call, (Slice){string.bytes + start, size});
-    bitmap_copy_bytes(string, start, size, resp_bulk_room(call->out, size));
+    char *room = resp_bulk_room(call->out, size);
+    if (room) bitmap_copy_bytes(string, start, size, room);
     return REPLIED;
 }
 
@@ -159,6 +160,7 @@ bool string_size_is_allowed(const Call *call, uint64_t size) {
 static Replied write_at(Call *call, Key *key, uint64_t offset, Slice bytes, const char *event) {
     if (!string_size_is_allowed(call, offset + bytes.size))
         return reply_error(call, "ERR string exceeds maximum allowed size (proto-max-bulk-len)");
+    if (!key_may_expand(call, key, offset + bytes.size)) return REPLIED;
     bytes_copy(key_string_edit_part(call, key, offset, bytes.size) + offset, bytes.data,
                bytes.size);
     reply_int(call, (int64_t)key->value.size);

@@ -10,8 +10,8 @@ enum {
     LARGE_COUNT = 512,
     LARGE_BYTES = 32 << 10,
     PIECE_BYTES = 128 << 10,
-    // The walker leaves room in the queue for commands. Those that can be parked leave some for
-    // the rest, which have to wait with their locks.
+    // The walker leaves room in the queue for commands. Those that name their keys are parked at
+    // the second mark. A script may go past that, and at the third every write is parked.
     QUEUE_FOR_WALKER = 1 << 20,
     QUEUE_FOR_PARKING = 4 << 20,
     QUEUE_MAX = 8 << 20,
@@ -130,6 +130,17 @@ static void save_class(Snapshot *snapshot, const Access *access, DatabaseProgres
     progress->saved[class / 64] |= 1ULL << class % 64;
 }
 
+// Asks again after the flag is up, or the last piece could leave without seeing it.
+static bool parks_at(Snapshot *snapshot, size_t weight) {
+    if (snapshot->queue.weight < weight) return false;
+    snapshot->has_parked = true;
+    return snapshot->queue.weight >= weight;
+}
+
+static bool is_overrun(ChangeGuard *guard) {
+    return parks_at(CONTAINER_OF(guard, Snapshot, guard), QUEUE_MAX);
+}
+
 static bool before_change(ChangeGuard *guard, Access *access, uint32_t db, uint64_t hash,
                           bool may_park) {
     Snapshot *snapshot = CONTAINER_OF(guard, Snapshot, guard);
@@ -140,12 +151,7 @@ static bool before_change(ChangeGuard *guard, Access *access, uint32_t db, uint6
     uint32_t class = keyhash_bucket_bits(hash) & progress->mask;
     if (is_saved(progress, class)) return true;
 
-    if (may_park && snapshot->queue.weight >= QUEUE_FOR_PARKING) {
-        // Asked again after the flag is up, or the last piece could leave without seeing it.
-        snapshot->has_parked = true;
-        if (snapshot->queue.weight >= QUEUE_FOR_PARKING) return false;
-    }
-    snapshot_queue_await_below(&snapshot->queue, QUEUE_MAX);
+    if (may_park && parks_at(snapshot, QUEUE_FOR_PARKING)) return false;
     save_class(snapshot, access, database, partition, class);
     return true;
 }
@@ -155,7 +161,7 @@ Snapshot *snapshot_begin(Access *access, const RdbWriter *style, void (*unpark)(
     Store *store = access->store;
     ASSERT(access_is_exclusive(access) && !store->guard);
     Snapshot *snapshot = mem_alloc(sizeof *snapshot);
-    *snapshot = (Snapshot){.guard.before_change = before_change,
+    *snapshot = (Snapshot){.guard = {before_change, is_overrun},
                            .store = store,
                            .encoders = mem_zalloc_aligned(store->accesses.count * sizeof(Encoder)),
                            .encoder_count = store->accesses.count,

@@ -7,7 +7,8 @@
 //
 // Invariants: 1. No key of a class that is still unsaved has changed since the instant.
 //             2. A large value is not encoded under a lock: it is pinned and queued.
-//             3. What waits to be written is bounded, by holding up writers.
+//             3. What waits to be written is bounded, by parking writers. Nobody waits for the
+//                disk with a lock, so one script may pass the bound by what it changes.
 #pragma once
 #include "persist/rdb_output.h"
 #include "store/access.h"

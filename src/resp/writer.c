@@ -57,7 +57,9 @@ void resp_bulk_int(RespWriter out, int64_t value) {
 
 char *resp_bulk_room(RespWriter out, size_t size) {
     resp_header(out, '$', (int64_t)size);
-    char *room = buffer_reserve(out.buffer, size + 2);
+    if (!buffer_has_room(out.buffer, size + 2) && !buffer_grow_if_wanted(out.buffer, size + 2))
+        return nullptr;
+    char *room = out.buffer->data + out.buffer->size;
     resp_put_line_end(room + size);
     out.buffer->size += size + 2;
     return room;

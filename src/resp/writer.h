@@ -38,7 +38,10 @@ ALWAYS_INLINE void resp_header(RespWriter out, char type, int64_t number) {
 }
 
 ALWAYS_INLINE void resp_bulk(RespWriter out, Slice bytes) {
-    char *start = buffer_reserve(out.buffer, RESP_HEADER_MAX + bytes.size + 2);
+    size_t room = RESP_HEADER_MAX + bytes.size + 2;
+    if (UNLIKELY(!buffer_has_room(out.buffer, room)) && !buffer_grow_if_wanted(out.buffer, room))
+        return;
+    char *start = out.buffer->data + out.buffer->size;
     out.buffer->size += (size_t)(resp_put_bulk(start, bytes) - start);
 }
 
@@ -77,8 +80,10 @@ void resp_bool(RespWriter out, bool value);
 void resp_double(RespWriter out, double value);
 void resp_double_text(RespWriter out, Slice text); // For a number with more digits than a double.
 void resp_bulk_int(RespWriter out, int64_t value);
-char *resp_bulk_room(RespWriter out,
-                     size_t size); // A bulk string for the caller to fill in at once.
+
+// A bulk string for the caller to fill in at once. Null if nobody would read it.
+char *resp_bulk_room(RespWriter out, size_t size);
+
 void resp_verbatim(RespWriter out, Slice text);
 
 // A request: an array of bulk strings.

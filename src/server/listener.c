@@ -229,6 +229,8 @@ int listener_accept(Listeners *listeners, size_t index, Listener *listener) {
     lock_acquire(&listeners->lock);
     if (index < listeners->open.count) {
         *listener = listeners->open.items[index];
+        // Another thread's file may have taken its place for a while.
+        if (UNLIKELY(listeners->spare_fd < 0)) listeners->spare_fd = open_spare();
         fd = accept4(listener->fd, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
         if (fd < 0 && (errno == EMFILE || errno == ENFILE))
             turn_away_with_spare(listeners, listener);

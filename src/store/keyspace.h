@@ -45,13 +45,19 @@ static inline bool store_is_guarded(const Store *store) {
     return store->guard || pins_exist(&store->pins);
 }
 
-// Must come before any change to a key, to its deadline or inside its value. It may have to wait
-// for a snapshot, and it gives the key a copy in place of a pinned value. The second is for a
-// change that leaves the value itself as it is.
+// Whether every write should be parked, whatever keys it names.
+static inline bool store_is_overrun(const Store *store) {
+    return store->guard && store->guard->is_overrun(store->guard);
+}
+
+// Must come before any change to a key, to its deadline or inside its value. It lets a snapshot
+// save the key, and gives the key a copy in place of a pinned value. The second is for a change
+// that leaves the value itself as it is.
 void store_will_change(Access *access, Key *key);
 void store_will_delete(Access *access, const Key *key);
 
-// These do ahead of time whatever those would have to, unless that means waiting or copying.
+// These do ahead of time whatever those would have to, unless that means copying, or adding to
+// what a snapshot has too much of.
 bool store_prepare_delete(Access *access, uint32_t db, uint64_t hash);
 bool store_prepare_change(Access *access, uint32_t db, Slice name, uint64_t hash);
 

@@ -38,6 +38,7 @@ struct Access;
 typedef struct ChangeGuard {
     bool (*before_change)(struct ChangeGuard *guard, struct Access *access, uint32_t db,
                           uint64_t hash, bool may_park);
+    bool (*is_overrun)(struct ChangeGuard *guard); // By changes that it could not turn away.
 } ChangeGuard;
 
 // With the ChangeGuard, the store's only way upward.

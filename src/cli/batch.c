@@ -73,6 +73,7 @@ static RunOutcome run_to_end(Conversation *conversation, const Slice *args, size
 bool run_arguments(Link *link) {
     const Options *options = link->options;
     Conversation conversation = {.link = link, .errors_are_notes = options->fails_on_error};
+    link->may_block = true;
     Buffer script = {}, input = {};
     Digits digits;
     Slices args = {};
@@ -92,6 +93,7 @@ bool run_arguments(Link *link) {
 // It never reconnects, for the commands that follow may count on a transaction or a WATCH.
 bool run_input(Link *link) {
     Conversation conversation = {.link = link};
+    link->may_block = true;
     Source source = {};
     bool has_error = false, has_failed = false;
     while (!has_failed) {

@@ -1,6 +1,7 @@
 #include "cli/link.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 
 #include "base/clock.h"
@@ -44,7 +45,7 @@ void link_close(Link *link) {
     exchange_close(&link->exchange);
     link->progress = (RespProgress){};
     link->ssl = nullptr;
-    link->has_heard = link->expects_end = false;
+    link->has_heard = link->expects_end = link->is_blocking = false;
 }
 
 static bool fail(Link *link, const char *what, const char *reason, const char *advice) {
@@ -135,7 +136,14 @@ bool link_waits_for_login(const Link *link) {
                                    link->options->client_name);
 }
 
+static void set_blocking(Link *link, bool is_blocking) {
+    fcntl(link->exchange.transport.fd, F_SETFL, is_blocking ? 0 : O_NONBLOCK);
+    link->is_blocking = is_blocking;
+}
+
 static bool advance(Link *link) {
+    if (link->is_blocking && link_watch(link).events == POLLIN) return link_step(link);
+    if (link->is_blocking) set_blocking(link, false); // One send was not enough.
     if (await(link, link_watch(link))) return link_step(link);
     return fail(link, "No answer from", strerror(ETIMEDOUT), nullptr);
 }
@@ -148,6 +156,7 @@ bool link_open(Link *link) {
     while (is_up && transport_is_shaking_hands(&link->exchange.transport)) is_up = advance(link);
     is_up = is_up && introduce(link);
     link->deadline_us = NEVER;
+    if (is_up && link->may_block) set_blocking(link, true);
     return is_up;
 }
 

@@ -16,6 +16,9 @@ typedef struct Link {
     int64_t deadline_us; // For connecting and logging in, on the monotonic clock; or NEVER.
     bool has_heard;      // Whether any reply has come on this connection.
     bool expects_end;    // Then the end of the connection is not reported.
+    // Waiting in the socket saves a system call for each reply. It suits a caller that sends one
+    // request at a time, and neither polls nor catches Ctrl-C.
+    bool may_block, is_blocking;
 
     // What each new connection is brought to. The options give the first values.
     char *user, *password;

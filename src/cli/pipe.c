@@ -151,9 +151,11 @@ static bool collect(Pipe *pipe) {
     return link_is_open(pipe->link);
 }
 
-// Only a file says how long it is. What is on its way counts as done, at most a few megabytes.
+// Only a file says how long it is. Of what has been read, only the answered part is done.
 static double share_done(const Pipe *pipe, off_t input_size) {
-    return input_size > 0 ? (double)pipe->source.bytes_read / (double)input_size : -1;
+    double read = (double)pipe->source.bytes_read / (double)MAX(input_size, 1);
+    double answered = (double)pipe->replies / (double)MAX(pipe->source.commands_passed, 1);
+    return input_size > 0 ? read * answered : -1;
 }
 
 static bool transfer(Pipe *pipe) {

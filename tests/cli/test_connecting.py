@@ -59,6 +59,11 @@ def test_a_wrong_or_missing_password_says_what_to_try(guarded):
     assert result.err.count("NOAUTH") == 1 and "REDISCLI_AUTH" in result.err
 
 
+def test_a_server_that_hangs_up_within_a_long_request_is_heard(guarded):
+    result = run_cli(guarded, "-e", "-x", "set", "k", input=b"v" * 20_000_000, status=1)
+    assert "unauthenticated" in result.err or "Lost the connection" in result.err
+
+
 def test_auth_at_the_prompt_mends_a_failed_start(guarded):
     with Terminal(guarded, "-n", 2) as terminal:
         terminal.expect("not connected")

@@ -145,6 +145,12 @@ static bool is_all(const Call *call, uint32_t flag) {
     return transaction ? !(transaction->lacked_flags & flag) : call->flags & flag;
 }
 
+static bool refuse_as_stale(Call *call) {
+    return refuse(call, call->scripted ? "ERR Can not execute the command on a stale replica"
+                                       : "MASTERDOWN Link with MASTER is down and "
+                                         "replica-serve-stale-data is set to 'no'.");
+}
+
 static bool suits_role(Call *call, unsigned obstacles, bool writes) {
     if (writes && obstacles & OBSTACLE_FEW_REPLICAS)
         return refuse(call, "NOREPLICAS Not enough good replicas to write.");
@@ -152,10 +158,7 @@ static bool suits_role(Call *call, unsigned obstacles, bool writes) {
     if (writes && obstacles & OBSTACLE_READ_ONLY &&
         (call->nested || !(obstacles & OBSTACLE_PAUSED)))
         return refuse(call, "READONLY You can't write against a read only replica.");
-    if (obstacles & OBSTACLE_STALE && !is_all(call, CMD_STALE))
-        return refuse(call, "MASTERDOWN Link with MASTER is down and replica-serve-stale-data is "
-                            "set to 'no'.");
-    return true;
+    return !(obstacles & OBSTACLE_STALE) || is_all(call, CMD_STALE) || refuse_as_stale(call);
 }
 
 static NOINLINE bool passes_obstacles(Call *call) {
@@ -331,7 +334,7 @@ static NOINLINE bool passes_obstacles_with(Call *call, uint32_t flags) {
     return passes;
 }
 
-bool admit_script(Call *call, ScriptRights *rights) {
+static bool may_write_as_declared(Call *call, ScriptRights *rights) {
     bool declares_writes = !(rights->flags & (SCRIPT_UNDECLARED | SCRIPT_NO_WRITES));
     if (call->flags & CMD_READONLY) rights->flags |= SCRIPT_NO_WRITES;
     if (!declares_writes) return true;
@@ -340,6 +343,13 @@ bool admit_script(Call *call, ScriptRights *rights) {
     // A script that declares that it may write is refused at its start if a write would be.
     uint32_t as_write = CMD_WRITE | (rights->flags & SCRIPT_ALLOW_OOM ? 0 : CMD_DENYOOM);
     return !meets_obstacles(call) || passes_obstacles_with(call, call->flags | as_write);
+}
+
+bool admit_script(Call *call, ScriptRights *rights) {
+    return may_write_as_declared(call, rights) &&
+           (LIKELY(!(call->executor->engine->obstacles & OBSTACLE_STALE)) ||
+            rights->flags & SCRIPT_ALLOW_STALE || call->session->flags & SESSION_REPLAY ||
+            refuse_as_stale(call));
 }
 
 static bool suits_script(Call *call, const ScriptRights *rights) {

@@ -4,6 +4,7 @@
 #include "commands/handler.h"
 #include "commands/hash_key.h"
 #include "commands/latency.h"
+#include "commands/own_expiry.h"
 #include "commands/pause.h"
 
 // Between looks at the clock, and so at most for one hold of a lock.
@@ -25,10 +26,16 @@ static bool is_busy(const Executor *executor) {
     return executor->engine->obstacles & OBSTACLE_BUSY;
 }
 
+static bool is_replica(const Executor *executor) {
+    return executor->engine->obstacles & OBSTACLE_REPLICA;
+}
+
 int64_t expiry_next_ms(const Executor *executor, uint32_t range) {
     if (is_busy(executor)) return NEVER;
     if (is_paused(executor)) return range == 0 ? pause_next_end_ms(executor->engine) : NEVER;
-    if (executor->engine->obstacles & (OBSTACLE_LOADING | OBSTACLE_REPLICA)) return NEVER;
+    if (executor->engine->obstacles & OBSTACLE_LOADING) return NEVER;
+    if (is_replica(executor))
+        return range == 0 ? own_expiry_next_ms(executor->engine->own_expiry) : NEVER;
     int64_t due_ms = due_range_ms(executor->engine->store, range);
     int64_t retry_ms = next_retry_ms(executor, range);
     return due_ms < retry_ms ? due_ms + 1 : retry_ms;
@@ -91,7 +98,8 @@ void expiry_run(Executor *executor, uint32_t range, int64_t budget_us) {
         return;
     }
     int64_t start_us = clock_monotonic_us();
-    run_cycle(executor, range, budget_us);
+    if (is_replica(executor)) own_expiry_run(executor);
+    else run_cycle(executor, range, budget_us);
     latency_note(executor->engine->latency, LATENCY_EXPIRE_CYCLE,
                  (clock_monotonic_us() - start_us) * 1000);
 }

@@ -55,18 +55,23 @@ int64_t own_expiry_next_ms(const OwnExpiry *own) {
     return due_ms == NEVER ? NEVER : due_ms + 1;
 }
 
-// Opening a key as a writer is what expires it, on a replica too.
-static void expire_key(Executor *executor, Slice name) {
+// Opening a key as a writer is what expires it, on a replica too. False if that would have to wait
+// for a snapshot.
+static bool expire_key(Executor *executor, Slice name) {
     Session session = {.db = load_u32(name.data)};
+    Slice key = slice_from(name, sizeof session.db);
+    if (!store_prepare_delete(executor->access, session.db, keyhash(key))) return false;
     Call call = call_make(executor, &session, nullptr, nullptr, 0);
     call.flags = CMD_WRITE | CMD_NO_TOUCH;
-    key_open(&call, session.db, slice_from(name, sizeof session.db));
+    key_open(&call, session.db, key);
     keys_close(&call);
     executor_end_unit(executor);
+    return true;
 }
 
 void own_expiry_run(Executor *executor) {
     constexpr int BUCKETS_AT_ONCE = 64;
+    constexpr int POSTPONE_MS = 10;
     OwnExpiry *own = executor->engine->own_expiry;
     DueKeys *due = &executor->due;
     executor_enter_exclusive(executor);
@@ -76,8 +81,8 @@ void own_expiry_run(Executor *executor) {
         Slice name = {due->names.data, 0};
         VECTOR_EACH (&due->sizes, size) {
             name = (Slice){name.data + name.size, *size};
-            set_deadline(&own->table, name, NEVER);
-            expire_key(executor, name);
+            bool is_done = expire_key(executor, name);
+            set_deadline(&own->table, name, is_done ? NEVER : executor->now_ms + POSTPONE_MS);
         }
         own->due_ms = table_due_ms(&own->table);
     }

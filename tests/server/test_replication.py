@@ -14,6 +14,7 @@ pytestmark = pytest.mark.ondol_only
 
 READ_ONLY = "READONLY You can't write against a read only replica."
 FOREVER = float("inf")
+PAUSE_EXPIRY = ("CLIENT", "PAUSE", 600_000, "WRITE")
 
 
 @pytest.fixture
@@ -91,28 +92,58 @@ def test_the_link_to_the_primary_is_a_client_like_any_other(primary, replica):
     [far_end] = parse(primary.connect().client("LIST", "TYPE", "replica").decode())
     assert list(link) == list(own) and (link["flags"], link["db"]) == ("M", "2")
     assert (link["addr"], link["laddr"]) == (far_end["laddr"], far_end["addr"])
-    assert int(link["tot-net-in"]) > 0
+    assert int(link["tot-net-in"]) > 0 and link["cmd"] in ["replconf", "ping"]
     for way in [("TYPE", "master"), ("ID", link["id"])]:
         assert [each["id"] for each in parse(client.client("LIST", *way).decode())] == [link["id"]]
     assert client.client("KILL", "ID", link["id"]) == 1
     wait_until(lambda: syncs(primary) == (1, 1))
 
 
-def test_a_replica_hides_what_has_expired_and_leaves_it_to_the_primary(new_server, primary):
-    with Proxy(primary) as proxy:
-        replica = follow(new_server(), proxy)
-        upstream, client = primary.connect(), replica.connect()
-        upstream.pipeline([("SET", "k", 1), ("HSET", "h", "gone", 1, "stays", 2), ("WAIT", 1, 0)])
-        replica_only = [("PEXPIRE", "k", 1), ("HPEXPIRE", "h", 1, "FIELDS", 1, "gone")]
-        proxy.allowance = 0
-        client.config("SET", "replica-read-only", "no")
-        client.pipeline(replica_only)
-        wait_until(lambda: client.get("k") is None and client.hget("h", "gone") is None)
-        assert client.pipeline([("EXISTS", "k"), ("TTL", "k"), ("KEYS", "*"), ("HKEYS", "h"),
-                                ("DBSIZE",)]) == [0, -2, [b"h"], [b"stays"], 2]
-        assert set(client.hrandfield("h", -20)) == {b"stays"}
-        client.replicaof("NO", "ONE")
-        wait_until(lambda: client.dbsize() == 1 and client.hlen("h") == 1)
+def test_a_replica_hides_what_has_expired_and_leaves_it_to_the_primary(primary, replica):
+    upstream, client = primary.connect(), replica.connect()
+    upstream.transaction([("SET", "k", 1, "PX", 1), ("HSET", "h", "gone", 1, "stays", 2),
+                          ("HPEXPIRE", "h", 1, "FIELDS", 1, "gone"), PAUSE_EXPIRY])
+    catch_up(primary, replica)
+    wait_until(lambda: client.get("k") is None and client.hget("h", "gone") is None)
+    assert client.pipeline([("EXISTS", "k"), ("TTL", "k"), ("KEYS", "*"), ("HKEYS", "h"),
+                            ("DBSIZE",)]) == [0, -2, [b"h"], [b"stays"], 2]
+    assert set(client.hrandfield("h", -20)) == {b"stays"}
+    client.replicaof("NO", "ONE")
+    wait_until(lambda: client.dbsize() == 1 and client.hlen("h") == 1)
+    upstream.client("UNPAUSE")
+
+
+def test_a_writable_replica_deletes_the_keys_that_its_clients_gave_a_deadline(primary, replica):
+    client, listener = replica.connect(), replica.connect()
+    client.config("SET", "replica-read-only", "no", "notify-keyspace-events", "Ex")
+    client.select(3)
+    listener.subscribe("__keyevent@3__:expired")
+    upstream = primary.connect()
+    upstream.transaction([("SELECT", 3), ("SET", "theirs", 1, "PX", 1), PAUSE_EXPIRY])
+    wait_until(lambda: client.dbsize() == 1)
+    client.transaction([("SET", "kept", 1, "PX", 1), ("PERSIST", "kept"),
+                        ("SET", "old name", 1, "PX", 20), ("RENAME", "old name", "new name"),
+                        *[("SET", n, 1, "PX", 1 + n % 7) for n in range(2000)]])
+    assert {listener.read_push()[2] for _ in range(2001)} == {
+        b"new name", *(b"%d" % n for n in range(2000))}
+    assert client.dbsize() == 2 and client.keys("*") == [b"kept"]
+    upstream.client("UNPAUSE")
+    wait_until(lambda: client.dbsize() == 1)
+
+
+def test_only_a_script_that_allows_it_runs_on_a_stale_replica(new_server, free_port):
+    client = new_server(replica_serve_stale_data="no").connect()
+    client.function("LOAD", "#!lua name=one\nredis.register_function{function_name='one', "
+                            "callback=function() return 1 end, flags={'no-writes'}}")
+    client.replicaof("127.0.0.1", free_port())
+    for request in [("EVAL", "return 1"), ("EVAL_RO", "return 1"), ("FCALL", "one"),
+                    ("EVAL", "#!lua flags=no-writes\nreturn 1")]:
+        with raises_like("^MASTERDOWN"):
+            client.call(*request, 0)
+    allowed = "#!lua flags=no-writes,allow-stale\nreturn redis.call(ARGV[1], 'x')"
+    assert client.eval(allowed, 0, "ECHO") == b"x"
+    with raises_like("^ERR Can not execute the command on a stale replica"):
+        client.eval(allowed, 0, "GET")
 
 
 def test_messages_reach_a_replicas_subscribers_and_not_the_log(primary, replica):
@@ -310,7 +341,7 @@ def test_a_replica_without_keys_shows_nothing_of_a_snapshot_until_it_is_whole(ne
     (("capa", "eof", "version", "8.1.0"), False, b"REDIS0011"),
     (("capa", "eof", "version", "9.0.0"), True, b"VALKEY080"),
     (("capa", "eof", "capa", "rdb-channel-repl"), True, b"REDIS0012")])
-def test_a_snapshot_is_streamed_only_to_who_reads_any_version(primary, options, is_streamed, version):
+def test_a_snapshot_is_streamed_only_if_any_version_will_do(primary, options, is_streamed, version):
     with socket.create_connection(("127.0.0.1", primary.port)) as link:
         link.sendall(" ".join(["REPLCONF rdb-only 1", *options]).encode() + b"\r\nSYNC\r\n")
         _, rest = link.makefile("rb").read().split(b"+OK\r\n", 1)

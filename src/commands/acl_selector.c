@@ -104,7 +104,7 @@ static const char *add_channel_rule(Selector *selector, Slice pattern) {
 
 static bool covers(const CommandRule *rule, const Command *command) {
     if (rule->category) return command->acl & rule->category;
-    return command == rule->command ||
+    return command->id == rule->command->id ||
            (command->parent && slice_is(rule->command->full_name, command->parent));
 }
 

@@ -119,8 +119,8 @@ static NOINLINE bool hand_to_helper(Call *call, size_t reply_start) {
     return false;
 }
 
-// `errand` is the call's, if that has come back. Returns false if the call has yet to run.
-ALWAYS_INLINE bool admit_and_run(Call *call, Executor *executor, Session *session, Errand *errand) {
+// Returns false if the call has yet to run.
+ALWAYS_INLINE bool admit_and_run(Call *call, Executor *executor, Session *session) {
     size_t reply_start = session->output.size;
     Admission admission = admit(call);
     if (UNLIKELY(admission == ADMIT_PARK)) {
@@ -129,8 +129,7 @@ ALWAYS_INLINE bool admit_and_run(Call *call, Executor *executor, Session *sessio
     }
     if (LIKELY(admission == ADMIT_RUN)) {
         bool queues = session->flags & SESSION_IN_MULTI && !(call->flags & CMD_NOT_QUEUED);
-        if (errand) errand_conclude(errand, call);
-        else if (queues) transaction_queue(call);
+        if (queues) transaction_queue(call);
         else call_run(call);
         executor_end_unit(executor);
         if (UNLIKELY(call->is_heavy)) return hand_to_helper(call, reply_start);
@@ -142,9 +141,9 @@ ALWAYS_INLINE bool admit_and_run(Call *call, Executor *executor, Session *sessio
 
 // An errand that cannot be concluded at once is dropped, or it could hold up what it waits for.
 static NOINLINE bool run_with_errand(Call *call) {
-    Errand *errand = errand_collect(call);
-    bool has_run = admit_and_run(call, call->executor, call->session, errand);
-    if (errand) errand_free(errand);
+    bool concludes = errand_collect(call);
+    bool has_run = admit_and_run(call, call->executor, call->session);
+    if (concludes) errand_end(call->session);
     return has_run;
 }
 
@@ -156,7 +155,7 @@ static bool run_step(Executor *executor, Session *session, const Plan *plan, con
     call_plan_keys(&call, plan->keys, step->first_key, step->end_key - step->first_key);
     session->last_command = step->command;
     if (UNLIKELY(session->errand)) return run_with_errand(&call);
-    return admit_and_run(&call, executor, session, nullptr);
+    return admit_and_run(&call, executor, session);
 }
 
 static bool is_locked(Access *access, const Session *session, const Step *step) {

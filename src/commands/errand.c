@@ -45,6 +45,7 @@ struct Errand {
     Result result;
     char packed[VALUE_PACKED_MAX]; // The result's bytes, if it is a short string.
     int64_t duration_ns;
+    Command conclusion;
 };
 
 Errands *errands_new(size_t worker_count) {
@@ -77,7 +78,7 @@ static void close_view(Errand *errand) {
     if (pins_have_turned_away(&errand->engine->store->pins)) engine_unpark(errand->engine);
 }
 
-void errand_free(Errand *errand) {
+static void errand_free(Errand *errand) {
     Reaper *reaper = errand->engine->reaper;
     close_view(errand);
     if (errand->finish) reaper_free_value(reaper, errand->result.value);
@@ -183,7 +184,7 @@ static bool each_source(const Call *call, bool (*visit)(void *context, const Key
     command_find_keys(call->command, call->args, call->arg_count, &keys);
     bool goes_on = true;
     for (size_t i = 0; i < keys.count && goes_on; i++) {
-        if (!(keys.items[i].flags & KEY_RO)) continue;
+        if (!(keys.items[i].flags & (KEY_RO | KEY_RW))) continue;
         goes_on =
             visit(context, key_open(&look, call->session->db, arg(call, keys.items[i].index)));
         keys_close(&look);
@@ -229,7 +230,9 @@ void errand_start(Call *call) {
     Session *session = call->session;
     call->executor->stats.commands--; // It counts when it is concluded.
     call->executor->command_stats[call->command->id].calls--;
-    if (call->attempts == 0 && !each_source(call, is_unwanted, &engine->store->pins)) {
+    // An edit in place is itself one of the writers that the rest give way to.
+    bool gives_way = call->attempts == 0 && call->command->may_be_heavy;
+    if (gives_way && !each_source(call, is_unwanted, &engine->store->pins)) {
         session->halted |= HALT_PARKED;
         return;
     }
@@ -239,19 +242,6 @@ void errand_start(Call *call) {
     session->errand = errand_new(call);
     session->halted |= HALT_ERRAND;
     crew_add(call->flags & CMD_ROAMS ? errands->roamers : errands->helpers, &session->errand->task);
-}
-
-Errand *errand_collect(Call *call) {
-    Session *session = call->session;
-    Errand *errand = session->errand;
-    session->errand = nullptr;
-    call->executor->memory_mark = 0; // The helper's allocations are no part of this thread's count.
-    bool is_true = !errand->view.store || each_source(call, is_as_in_view, &errand->view);
-    view_end_reservation(&errand->view);
-    if (is_true) return errand;
-    call->attempts = errand->attempts + 1;
-    errand_free(errand);
-    return nullptr;
 }
 
 // A long reply stays where it is, and the little that comes before it moves instead.
@@ -286,21 +276,35 @@ static Replied conclude(Call *call) {
     return REPLIED;
 }
 
-// To all who count, watch and journal commands, this is the command itself, and one to be timed.
-void errand_conclude(Errand *errand, Call *call) {
-    Command row = *errand->command;
-    row.run = conclude;
-    call->executor->command_stats[row.id].untimed_left = 0;
-    call->command = &row;
-    call->session->errand = errand;
-    call_run(call);
-    call->session->errand = nullptr;
-    call->command = errand->command;
+// No key may be opened during these, and the command is about to be refused anyway.
+static bool is_still_true(Errand *errand, const Call *call) {
+    if (!errand->view.store) return true;
+    return !(errand->engine->obstacles & (OBSTACLE_BUSY | OBSTACLE_LOADING)) &&
+           each_source(call, is_as_in_view, &errand->view);
+}
+
+bool errand_collect(Call *call) {
+    Errand *errand = call->session->errand;
+    call->executor->memory_mark = 0; // The helper's allocations are no part of this thread's count.
+    if (!is_still_true(errand, call)) {
+        call->attempts = errand->attempts + 1;
+        errand_end(call->session);
+        return false;
+    }
+    close_view(errand); // The locks keep the keys from here on.
+
+    // To all who admit, count, watch and journal commands, this is the command itself.
+    errand->conclusion = *errand->command;
+    errand->conclusion.run = conclude;
+    errand->conclusion.only_replaces = true;
+    call->command = &errand->conclusion;
+    call->executor->command_stats[call->command->id].untimed_left = 0;
+    return true;
 }
 
 int64_t errand_duration_ns(const Errand *errand) { return errand ? errand->duration_ns : 0; }
 
-void errand_abandon(Session *session) {
+void errand_end(Session *session) {
     Errand *errand = session->errand;
     Errands *errands = errand->engine->errands;
     session->errand = nullptr;

@@ -28,16 +28,15 @@ void errands_hold(Errands *errands, bool is_held);
 // parks it if a writer is to go first.
 void errand_start(Call *call);
 
-// For the request of a session whose errand is back, with its keys locked. Returns the errand,
-// which the caller frees, or null if the command has to run again.
-Errand *errand_collect(Call *call);
-void errand_conclude(Errand *errand, Call *call); // In place of call_run.
-void errand_free(Errand *errand);
+// For the request of a session whose errand is back, with its keys locked. If this gives true,
+// running the call concludes the errand; run or not, errand_end follows. Otherwise the errand has
+// ended, and the command runs again.
+bool errand_collect(Call *call);
 
 int64_t errand_duration_ns(const Errand *errand); // Its time on the helper; 0 for null.
 
 // Drops the session's errand, whether it is back or not.
-void errand_abandon(Session *session);
+void errand_end(Session *session);
 
 // On a helper, for call_finish.
 void errand_keep_result(Session *stand_in, Finish *finish, Result result);

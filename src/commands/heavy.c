@@ -12,11 +12,13 @@ SETTING(threshold, .name = "heavy-command-threshold", .kind = SETTING_INTEGER, .
 // A command whose keys have changed under it so many times in a row runs on the worker instead.
 constexpr int ATTEMPTS_MAX = 3;
 
-static bool may_move(const Call *call) {
-    return call->command->may_be_heavy && call->executor->engine->errands && !call->nested &&
-           !call->waiter && !(call->session->flags & (SESSION_REPLAY | SESSION_REPLICA)) &&
+static bool can_wait(const Call *call) {
+    return call->executor->engine->errands && !call->nested && !call->waiter &&
+           !(call->session->flags & (SESSION_REPLAY | SESSION_REPLICA)) &&
            call->attempts < ATTEMPTS_MAX;
 }
+
+static bool may_move(const Call *call) { return call->command->may_be_heavy && can_wait(call); }
 
 static NOINLINE bool move_if_possible(Call *call) {
     call->work = 0;
@@ -28,6 +30,10 @@ bool call_is_heavy(Call *call, size_t work) {
         return move_if_possible(call);
     call->work += (uint32_t)work;
     return call->is_heavy;
+}
+
+bool call_is_heavy_edit(Call *call, size_t work) {
+    return call->is_heavy = work > (size_t)setting_number(&threshold) && can_wait(call);
 }
 
 // Counting comes first, since finding the memory of a large value is work in itself.
@@ -45,7 +51,7 @@ size_t call_work_limit(const Call *call) {
 }
 
 Replied call_finish(Call *call, Finish *finish, Result result) {
-    if (LIKELY(!(call->session->flags & SESSION_STAND_IN))) return finish(call, &result);
+    if (!call_is_on_helper(call)) return finish(call, &result);
     errand_keep_result(call->session, finish, result);
     return REPLIED;
 }
@@ -66,14 +72,13 @@ Replied call_store(Call *call, Result result) { return call_finish(call, store, 
 
 void call_end_roaming(Call *call) {
     Access *access = call->executor->access;
-    if (call->session->flags & SESSION_STAND_IN && access->mode != GATE_OUTSIDE)
-        access_leave(access);
+    if (call_is_on_helper(call) && access->mode != GATE_OUTSIDE) access_leave(access);
 }
 
 // Growing a long reply copies it, so that is done ahead of need, while no lock is held.
 void call_roam_to(Call *call, uint32_t partition) {
     Access *access = call->executor->access;
-    if (UNLIKELY(call->session->flags & SESSION_STAND_IN)) {
+    if (call_is_on_helper(call)) {
         call_end_roaming(call);
         buffer_reserve(call->out.buffer, call->out.buffer->size / 8);
         access_enter(access);

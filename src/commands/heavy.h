@@ -35,6 +35,14 @@ enum {
 // a number that nothing reaches. It stops there, and tells call_is_heavy what it has done.
 size_t call_work_limit(const Call *call);
 
+// As call_is_heavy, for a write of one key that is made in place when it is light. Its row is
+// therefore without `may_be_heavy`, and on a helper it must change a copy.
+[[nodiscard]] bool call_is_heavy_edit(Call *call, size_t work);
+
+static inline bool call_is_on_helper(const Call *call) {
+    return UNLIKELY(call->session->flags & SESSION_STAND_IN);
+}
+
 // What a write has computed and has yet to store.
 typedef struct Result {
     Value value;        // Owned. VALUE_NONE deletes the destination.

@@ -35,7 +35,7 @@ void session_close(Session *session, Executor *executor) {
         tracking_forget(executor->engine, session);
         executor_leave(executor);
     }
-    if (session->errand) errand_abandon(session);
+    if (session->errand) errand_end(session);
     wants_give_up(&session->wants, executor->engine);
     transaction_free(session->transaction);
     user_release(session->user);
@@ -75,7 +75,7 @@ void session_collect_mail(Session *session) {
         session->timeout_at_ms = NEVER;
     }
     // An errand that is back must not keep its keys until the client cares to read.
-    if (session->errand && !session->halted && !session_is_ready(session)) errand_abandon(session);
+    if (session->errand && !session->halted && !session_is_ready(session)) errand_end(session);
 }
 
 Wants session_unpark(Session *session) {

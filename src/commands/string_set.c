@@ -145,7 +145,7 @@ static uint16_t set_key_flags(const Slice *args, size_t count) {
 
 COMMAND(set, .arity = -3, .flags = CMD_WRITE | CMD_DENYOOM | CMD_LINEAR, .acl = ACL_STRING,
         .keys = {KEY_AT(1, KEY_MODIFIES | KEY_VARIABLE_FLAGS)}, .key_flags = set_key_flags,
-        .since = "1.0.0",
+        .only_replaces = true, .since = "1.0.0",
         .syntax = "key value [NX|XX|" COMPARISON_SYNTAX "] [GET] [" DEADLINE_SYNTAX
                   "|KEEPTTL] [LEASE token]",
         .summary = "Stores a string, whatever the key held before.");
@@ -170,20 +170,23 @@ static Replied set_expiring(Call *call, DeadlineKind kind) {
 }
 
 COMMAND(setex, .arity = 4, .flags = CMD_WRITE | CMD_DENYOOM | CMD_LINEAR, .acl = ACL_STRING,
-        .keys = {KEY_AT(1, KEY_OVERWRITES)}, .since = "2.0.0", .syntax = "key seconds value",
-        .summary = "Stores a string for some seconds.", .replaced_by = "SET with EX");
+        .keys = {KEY_AT(1, KEY_OVERWRITES)}, .only_replaces = true, .since = "2.0.0",
+        .syntax = "key seconds value", .summary = "Stores a string for some seconds.",
+        .replaced_by = "SET with EX");
 
 static Replied cmd_setex(Call *call) { return set_expiring(call, DEADLINE_EX); }
 
 COMMAND(psetex, .arity = 4, .flags = CMD_WRITE | CMD_DENYOOM | CMD_LINEAR, .acl = ACL_STRING,
-        .keys = {KEY_AT(1, KEY_OVERWRITES)}, .since = "2.6.0", .syntax = "key milliseconds value",
-        .summary = "Stores a string for some milliseconds.", .replaced_by = "SET with PX");
+        .keys = {KEY_AT(1, KEY_OVERWRITES)}, .only_replaces = true, .since = "2.6.0",
+        .syntax = "key milliseconds value", .summary = "Stores a string for some milliseconds.",
+        .replaced_by = "SET with PX");
 
 static Replied cmd_psetex(Call *call) { return set_expiring(call, DEADLINE_PX); }
 
 COMMAND(getset, .arity = 3, .flags = CMD_WRITE | CMD_DENYOOM | CMD_FAST, .acl = ACL_STRING,
-        .keys = {KEY_AT(1, KEY_MODIFIES)}, .since = "1.0.0", .syntax = "key value",
-        .summary = "Stores a string and gives the one before.", .replaced_by = "SET with GET");
+        .keys = {KEY_AT(1, KEY_MODIFIES)}, .only_replaces = true, .since = "1.0.0",
+        .syntax = "key value", .summary = "Stores a string and gives the one before.",
+        .replaced_by = "SET with GET");
 
 static Replied cmd_getset(Call *call) {
     return set_with_options(call, arg(call, 2), &(SetOptions){.get = true, .deadline_ms = NEVER});
@@ -206,8 +209,9 @@ static void store_all(Call *call, size_t first, size_t end) {
 
 COMMAND(mset, .arity = -3, .flags = CMD_WRITE | CMD_DENYOOM | CMD_LINEAR, .acl = ACL_STRING,
         .keys = {KEYS_RANGE(1, -1, 2, KEY_OVERWRITES)},
-        .tips = "request_policy:multi_shard response_policy:all_succeeded", .since = "1.0.1",
-        .syntax = "<key value> ...", .summary = "Stores several strings at once.");
+        .tips = "request_policy:multi_shard response_policy:all_succeeded", .only_replaces = true,
+        .since = "1.0.1", .syntax = "<key value> ...",
+        .summary = "Stores several strings at once.");
 
 static Replied cmd_mset(Call *call) {
     if (call->arg_count % 2 == 0) return reply_wrong_arity(call);
@@ -216,8 +220,8 @@ static Replied cmd_mset(Call *call) {
 }
 
 COMMAND(msetnx, .arity = -3, .flags = CMD_WRITE | CMD_DENYOOM | CMD_LINEAR, .acl = ACL_STRING,
-        .keys = {KEYS_RANGE(1, -1, 2, KEY_OW | KEY_INSERT)}, .since = "1.0.1",
-        .syntax = "<key value> ...",
+        .keys = {KEYS_RANGE(1, -1, 2, KEY_OW | KEY_INSERT)}, .only_replaces = true,
+        .since = "1.0.1", .syntax = "<key value> ...",
         .summary = "Stores several strings, if none of the keys exists.");
 
 static Replied cmd_msetnx(Call *call) {
@@ -228,14 +232,14 @@ static Replied cmd_msetnx(Call *call) {
 }
 
 COMMAND_ROW(setnx, .run = cmd_msetnx, .arity = 3, .flags = CMD_WRITE | CMD_DENYOOM | CMD_FAST,
-            .acl = ACL_STRING, .keys = {KEY_AT(1, KEY_OW | KEY_INSERT)}, .since = "1.0.0",
-            .syntax = "key value", .summary = "Stores a string, if the key is missing.",
-            .replaced_by = "SET with NX");
+            .acl = ACL_STRING, .keys = {KEY_AT(1, KEY_OW | KEY_INSERT)}, .only_replaces = true,
+            .since = "1.0.0", .syntax = "key value",
+            .summary = "Stores a string, if the key is missing.", .replaced_by = "SET with NX");
 
 COMMAND(msetex, .arity = -4, .flags = CMD_WRITE | CMD_DENYOOM, .acl = ACL_STRING,
         .keys = {KEYS_COUNTED(1, 2, KEY_OVERWRITES)},
-        .tips = "request_policy:multi_shard response_policy:all_succeeded", .since = "8.4.0",
-        .syntax = "numkeys <key value> ... [NX|XX] [" DEADLINE_SYNTAX "|KEEPTTL]",
+        .tips = "request_policy:multi_shard response_policy:all_succeeded", .only_replaces = true,
+        .since = "8.4.0", .syntax = "numkeys <key value> ... [NX|XX] [" DEADLINE_SYNTAX "|KEEPTTL]",
         .summary = "Stores several strings with one deadline, all of them or none.");
 
 static Replied cmd_msetex(Call *call) {

@@ -144,6 +144,25 @@ static Replied count_range(Call *call, RangeKind kind) {
     return reply_int(call, (int64_t)span_of(&zset, &range).count);
 }
 
+static void remove_span(ZSet *zset, ZSpan span) {
+    ScoredCursor cursor = zset_at(zset, span.first);
+    zset_remove(zset, &cursor, span.count);
+}
+
+static Replied keep_rest(Call *call, const Result *rest) {
+    Key *key = arg_key(call, 1);
+    key_update(call, key, rest->value);
+    key_changed(call, key, NOTIFY_ZSET, rest->event);
+    return reply_int(call, rest->size);
+}
+
+// A helper has to copy the whole set, which is not worth it for a small part of that.
+static bool removal_is_heavy(Call *call, const ZSet *zset, ZSpan span) {
+    constexpr int PART_MIN = 16;
+    return span.count >= zset_count(zset) / PART_MIN &&
+           call_is_heavy_edit(call, WORK_TO_LOOK_UP * span.count);
+}
+
 static Replied remove_range(Call *call, RangeKind kind, const char *event) {
     Range range = {.kind = kind};
     if (!arg_range(call, 2, &range)) return REPLIED;
@@ -151,11 +170,18 @@ static Replied remove_range(Call *call, RangeKind kind, const char *event) {
     ZSet *zset;
     if (!key_zset(call, key, &zset)) return REPLIED;
     ZSpan span = zset ? span_of(zset, &range) : (ZSpan){};
-    if (span.count > 0) {
-        ScoredCursor cursor = zset_at(zset, span.first);
-        zset_remove(zset, &cursor, span.count);
-        key_changed(call, key, NOTIFY_ZSET, event);
+    if (span.count == 0) return reply_int(call, 0);
+    if (removal_is_heavy(call, zset, span)) return REPLIED;
+    if (call_is_on_helper(call)) {
+        ZSet rest = zset_copy(zset);
+        remove_span(&rest, span);
+        return call_finish(call, keep_rest,
+                           (Result){.value = value_object(TYPE_ZSET, rest.root),
+                                    .size = (int64_t)span.count,
+                                    .event = event});
     }
+    remove_span(zset, span);
+    key_changed(call, key, NOTIFY_ZSET, event);
     return reply_int(call, (int64_t)span.count);
 }
 

@@ -38,12 +38,6 @@ bool view_agrees(const View *view, const Key *key) {
     return slice_equal(value_bytes(seen.value, &(Digits){}), value_bytes(key->value, &(Digits){}));
 }
 
-void view_end_reservation(View *view) {
-    if (!view->store || !view->reserves) return;
-    VECTOR_EACH (&view->names, name) pins_unmark(&view->store->pins, MARK_RESERVED, *name);
-    view->reserves = false;
-}
-
 static void dispose_database(void *database) { database_free(database); }
 
 // If the database has been flushed meanwhile, the last to share it is left with freeing it.
@@ -54,12 +48,14 @@ static void let_go(Store *store, Database *database) {
 void view_close(View *view) {
     Store *store = view->store;
     if (!store) return;
-    view_end_reservation(view);
     Entry entry;
     for (TableWalk walk = table_walk(&view->keys); table_next(&walk, &entry);)
         if (needs_pin(entry.value) && pins_release(&store->pins, entry.value))
             reaper_free_value(store->reaper, entry.value);
-    VECTOR_EACH (&view->names, name) pins_unmark(&store->pins, MARK_READ, *name);
+    VECTOR_EACH (&view->names, name) {
+        pins_unmark(&store->pins, MARK_READ, *name);
+        if (view->reserves) pins_unmark(&store->pins, MARK_RESERVED, *name);
+    }
     table_free(&view->keys, nullptr);
     vector_free(&view->names);
     let_go(store, view->database);

@@ -19,7 +19,6 @@ void view_close(View *view); // Does nothing to a closed one.
 
 void view_add(View *view, const Key *key);
 bool view_agrees(const View *view, const Key *key); // Whether the key is as it was when added.
-void view_end_reservation(View *view);
 
 // A private store that has the view's keys and no others. Their values stay the view's, so it is
 // only for reading.

@@ -122,6 +122,7 @@ STORES = """
     ZRANGESTORE out zset 0 -1 | SORT list STORE out | SORT list DESC STORE list
     GEOSEARCHSTORE out geo FROMLONLAT 0 0 BYRADIUS 99 km | GEORADIUS geo 0 0 99 km STORE out
     BITOP XOR out text short none | COPY hash out | COPY text list REPLACE | COPY doc doc DB 1
+    ZREMRANGEBYRANK zset 5 200 | ZREMRANGEBYSCORE zset -inf +inf | ZREMRANGEBYLEX names [m1 +
 """
 
 
@@ -228,7 +229,8 @@ UNDECLARED_WRITE = ["EVAL", "redis.call('SREM', 'set', 'm000')", 0]
 
 @pytest.mark.parametrize("change, left", [
     (["DEL", "set"], 0), (["FLUSHALL"], 0), (["SWAPDB", 0, 1], 0), (["DEBUG", "RELOAD"], SIZE),
-    (["SUNIONSTORE", "set", "tiny"], 2), (UNDECLARED_WRITE, SIZE - 1),
+    (["SUNIONSTORE", "set", "tiny"], 2), (["SET", "set", 1, "PXAT", 1], 0),
+    (UNDECLARED_WRITE, SIZE - 1),
 ], ids=lambda each: each[0] if isinstance(each, list) else "")
 def test_a_read_keeps_its_value_through_a_change_that_does_not_wait(bench, change, left):
     with bench.held():
@@ -272,6 +274,17 @@ def test_a_store_ends_although_its_source_never_stops_changing(bench):
     run_together([lambda: [client.sunionstore("out", "set") for _ in range(30)]],
                  [partial(meddler.pipeline, [change] * 10)])
     assert client.sdiff("out", "set") == []
+
+
+def test_removing_a_range_keeps_the_deadline_and_does_not_wait_for_later_readers(bench):
+    bench.admin.expire("zset", 9999)
+    with bench.held():
+        remover = bench.start("ZREMRANGEBYRANK zset 0 199")
+        reader = bench.start("ZRANGE zset 0 -1")
+        writer = bench.park("ZADD zset -1 new")
+    assert (remover.read(), reader.read(), writer.read()) == (200, MEMBERS, 1)
+    assert bench.admin.zrange("zset", 0, -1) == [b"new", *MEMBERS[200:]]
+    assert bench.admin.ttl("zset") > 0
 
 
 def test_copy_yields_to_a_destination_that_was_made_meanwhile(bench):

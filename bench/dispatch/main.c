@@ -141,7 +141,7 @@ int main(int argc, char **argv) {
     if (threads < 1 || threads > THREADS_MAX) errx(EXIT_FAILURE, "usage: THREADS [ROW...]");
     settings_reset();
     Engine *engine = engine_new((uint32_t)threads, nullptr);
-    engine->scripts = scripts_new();
+    engine->scripts = scripts_new((size_t)threads);
     Driver *drivers[THREADS_MAX];
     for (int i = 0; i < threads; i++) {
         drivers[i] = driver_new(engine);

@@ -22,7 +22,6 @@ static const Transaction *transaction_needed(const Step *step, const Session *se
 
 ALWAYS_INLINE Claim try_keys(Access *access, const KeyRefs *keys, size_t first, size_t end,
                              uint32_t flags) {
-    if (UNLIKELY(flags & CMD_EXCLUSIVE)) return CLAIM_NEEDS_GATE;
     for (size_t i = first; i < end; i++) {
         uint64_t hash = keys->items[i].hash;
         if (UNLIKELY(!access_try_lock(access, store_partition_of(access->store, hash))))
@@ -34,12 +33,21 @@ ALWAYS_INLINE Claim try_keys(Access *access, const KeyRefs *keys, size_t first, 
     return CLAIM_HELD;
 }
 
-ALWAYS_INLINE Claim try_step(Access *access, const Plan *plan, const Step *step) {
+static NOINLINE bool may_skip_gate(const Executor *executor, const Step *step) {
+    const Command *command = step->command;
+    return command->may_skip_gate && command_accepts(command, step->arg_count) &&
+           command->may_skip_gate(executor, step->args);
+}
+
+ALWAYS_INLINE Claim try_step(const Executor *executor, Access *access, const Plan *plan,
+                             const Step *step) {
+    if (UNLIKELY(step->flags & CMD_EXCLUSIVE) && !may_skip_gate(executor, step))
+        return CLAIM_NEEDS_GATE;
     return try_keys(access, plan->keys, step->first_key, step->end_key, step->flags);
 }
 
 static Claim try_transaction(Access *access, const Transaction *transaction) {
-    if (transaction->flags & CMD_ROAMS) return CLAIM_NEEDS_GATE;
+    if (transaction->flags & (CMD_EXCLUSIVE | CMD_ROAMS)) return CLAIM_NEEDS_GATE;
     for (size_t i = 0; i < transaction->watches.count; i++) {
         uint64_t hash = transaction_watch_hash(transaction, i);
         if (!access_try_lock(access, store_partition_of(access->store, hash))) return CLAIM_BUSY;
@@ -57,8 +65,8 @@ static Claim claim_first(Executor *executor, const Session *session, const Plan 
     Access *access = executor->access;
     const Transaction *transaction = transaction_needed(step, session);
     for (;;) {
-        Claim claim =
-            transaction ? try_transaction(access, transaction) : try_step(access, plan, step);
+        Claim claim = transaction ? try_transaction(access, transaction)
+                                  : try_step(executor, access, plan, step);
         if (LIKELY(claim != CLAIM_BUSY)) return claim;
 
         for (size_t i = step->first_key; i < step->end_key; i++)
@@ -79,13 +87,14 @@ static size_t lock_round(Executor *executor, const Session *session, const Plan 
                          size_t first) {
     Access *access = executor->access;
     const Step *step = &plan->steps[first];
-    if (!(step->flags & CMD_EXCLUSIVE)) {
+    if (!(step->flags & CMD_EXCLUSIVE) || step->command->may_skip_gate) {
         access_enter(access);
         if (claim_first(executor, session, plan, step) == CLAIM_HELD) {
             if (step->flags & CMD_ROAMS) return first + 1;
             const Step *next = step + 1, *last = plan->steps + plan->count;
             while (next < last && access->held.count < ROUND_LOCKS_MAX &&
-                   !(next->flags & CMD_ROAMS) && try_step(access, plan, next) == CLAIM_HELD)
+                   !(next->flags & CMD_ROAMS) &&
+                   try_step(executor, access, plan, next) == CLAIM_HELD)
                 next++;
             return (size_t)(next - plan->steps);
         }
@@ -133,6 +142,7 @@ ALWAYS_INLINE bool admit_and_run(Call *call, Executor *executor, Session *sessio
         else call_run(call);
         executor_end_unit(executor);
         if (UNLIKELY(call->is_heavy)) return hand_to_helper(call, reply_start);
+        if (UNLIKELY(call->needs_gate)) return false;
     }
     if (UNLIKELY(session->flags & (SESSION_REPLIES_OFF | SESSION_SKIP_REPLY | SESSION_REPLY_LOST)))
         amend_reply(call, reply_start);
@@ -147,7 +157,7 @@ static NOINLINE bool run_with_errand(Call *call) {
     return has_run;
 }
 
-// Returns false if the step has yet to run, and the session is halted.
+// Returns false if the step has yet to run, in a later round.
 static bool run_step(Executor *executor, Session *session, const Plan *plan, const Step *step) {
     if (UNLIKELY(step->arg_count == 0)) return true;
     if (UNLIKELY(inbox_has_mail(&session->inbox))) session_collect_mail(session);

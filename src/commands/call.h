@@ -22,6 +22,7 @@ struct Call {
     bool scripted;         // A script has called it.
     bool changed, journalled, failed;
     bool is_heavy;    // It is to be run again on a helper thread, and this run does not count.
+    bool needs_gate;  // Likewise, under the exclusive gate.
     uint8_t attempts; // How often its keys have changed under a helper.
 };
 
@@ -47,6 +48,15 @@ static inline void call_plan_keys(Call *call, const KeyRefs *keys, size_t first,
 
 // Runs an admitted command with its locks held. Whoever calls it has no key open.
 void call_run(Call *call);
+
+// For a handler that `may_skip_gate` has let run, and that needs the gate after all. It has changed
+// and replied nothing, and the hook now says no.
+static inline Replied call_repeat_exclusively(Call *call) {
+    call->needs_gate = true;
+    call->executor->stats.commands--;
+    call->executor->command_stats[call->command->id].calls--;
+    return REPLIED;
+}
 
 // Whether what has this deadline is gone. It lives through the deadline's own millisecond.
 static inline bool call_has_expired(const Call *call, int64_t deadline_ms) {

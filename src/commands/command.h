@@ -17,6 +17,7 @@
 #include "containers/table.h"
 
 typedef struct Call Call;
+struct Executor;
 struct Engine;
 
 // What a handler returns, and only the reply functions give: a path that sends no reply does not
@@ -176,6 +177,9 @@ typedef struct Command {
     // Optional, for what runs a script: whether that is known to declare no-writes. It gets
     // arguments that satisfy the arity, under the exclusive gate.
     bool (*declares_no_writes)(const struct Engine *engine, const Slice *args);
+    // Optional, with CMD_EXCLUSIVE: whether a request may try to do with the locks of its keys. It
+    // is asked inside the gate, about arguments that satisfy the arity.
+    bool (*may_skip_gate)(const struct Executor *executor, const Slice *args);
     // Optional: replaces the secrets in a copy of any arguments; see redact.h.
     void (*redact)(Slice *args, size_t count);
     const char *tips;  // Redis's command tips, with spaces between them.

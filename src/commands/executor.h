@@ -30,6 +30,7 @@ typedef struct Round {
 typedef struct Stats {
     int64_t commands, error_replies, changes;
     int64_t keyspace_hits, keyspace_misses, expired_keys, expired_subkeys, evicted_keys;
+    int64_t parallel_scripts, repeated_scripts;
     int64_t denials[5]; // By DenialKind.
 } Stats;
 

@@ -19,7 +19,7 @@ Atomicity multi_atomic_default(const Session *session) {
 
 // What changes the state of a connection or of the server is closed to scripts too, or is for
 // administrators. A write without keys changes databases or functions as a whole.
-static bool can_be_undone(const Command *command) {
+bool multi_atomic_can_undo(const Command *command) {
     if (command->undo != UNDO_BY_FLAGS) return command->undo != UNDO_IMPOSSIBLE;
     if (command->flags & CMD_ADMIN) return false;
     bool has_keys = command->keys[0].flags != 0;
@@ -41,12 +41,13 @@ bool multi_atomic_may_queue(Call *call, Transaction *transaction) {
         transaction->atomicity = ATOMIC_WAIVED;
     if (transaction->atomicity == ATOMIC_WAIVED)
         return administers || refuse_lasting(call, transaction->queue.items[0].command);
-    return can_be_undone(call->command) || refuse_lasting(call, call->command);
+    return multi_atomic_can_undo(call->command) || refuse_lasting(call, call->command);
 }
 
 // The last command needs no check after it, since the commit frees what undoing would have needed.
 bool multi_atomic_may_run(Call *call) {
-    if (call->scripted && !can_be_undone(call->command)) return refuse_lasting(call, call->command);
+    if (call->scripted && !multi_atomic_can_undo(call->command))
+        return refuse_lasting(call, call->command);
     return !rollback_has_grown(call->executor->rollback) || memory_has_room(0) ||
            refuse(call, ERR_NO_ROOM);
 }

@@ -6,6 +6,8 @@
 // For a MULTI without the word ATOMIC.
 Atomicity multi_atomic_default(const Session *session);
 
+bool multi_atomic_can_undo(const Command *command);
+
 // For a command that is about to be queued. These two reply an error if they return false.
 [[nodiscard]] bool multi_atomic_may_queue(Call *call, Transaction *transaction);
 

@@ -52,6 +52,8 @@ bool rollback_has_grown(Rollback *rollback) {
     return true;
 }
 
+size_t rollback_copied_bytes(const Rollback *rollback) { return rollback->lender.copied_bytes; }
+
 // ---- Noting keys
 
 static bool is_outside_entry(Value value) {

@@ -26,6 +26,8 @@ void rollback_exchange(Executor *executor, Rollback **other);
 // Whether the thread has allocated a megabyte since the beginning, or since this was last true.
 bool rollback_has_grown(Rollback *rollback);
 
+size_t rollback_copied_bytes(const Rollback *rollback); // Of the values that were copied whole.
+
 // Something that happens at the commit, in its turn, or not at all.
 typedef struct Deferred {
     void (*run)(Executor *executor, const struct Deferred *deferred);

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/real.h"
 #include "base/version.h"
+#include "commands/blocking.h"
 #include "commands/multi_atomic.h"
 #include "script/convert.h"
 #include "script/digest.h"
@@ -10,8 +11,8 @@
 
 enum { REPL_NONE, REPL_AOF, REPL_REPLICA, REPL_ALL };
 
-// Of a script's declared keys, so many are looked through for what prefetching found.
-constexpr int GUESSED_KEYS_MAX = 8;
+// So many of a script's declared keys are looked through. Any further one counts as undeclared.
+constexpr int DECLARED_KEYS_MAX = 16;
 
 static void push_failure(lua_State *lua, const char *message) {
     lua_pushfstring(lua, "ERR %s", message);
@@ -49,28 +50,36 @@ static const char *collect_args(lua_State *lua, Runner *runner) {
     return nullptr;
 }
 
-// A key that the script declared has been hashed and prefetched already.
-static void plan_key(KeyRef *key, Slice name, const Call *script) {
-    size_t count = MIN((size_t)(script->keys_end - script->keys), GUESSED_KEYS_MAX);
+// A key that the script declared has been hashed and prefetched already. Returns whether it is one.
+static bool plan_key(KeyRef *key, Slice name, const Call *script) {
+    size_t count = MIN((size_t)(script->keys_end - script->keys), DECLARED_KEYS_MAX);
     for (size_t i = 0; i < count; i++) {
         const KeyRef *declared = &script->keys[i];
         if (!slice_equal(script->args[declared->index], name)) continue;
         key->hash = declared->hash;
         key->guess = declared->guess;
-        return;
+        return true;
     }
     key->hash = keyhash(name);
+    return false;
 }
 
-static void plan_keys(Call *call, KeyRefs *keys, const Call *script) {
+// Returns whether the locks of the declared keys would do for the call.
+static bool plan_keys(Call *call, KeyRefs *keys, const Call *script) {
+    uint32_t flags = command_flags_for(call->command, call->args, call->arg_count);
+    bool would_do = !(flags & (CMD_EXCLUSIVE | CMD_ROAMS)) && multi_atomic_can_undo(call->command);
     keys->count = 0;
     command_find_keys(call->command, call->args, call->arg_count, keys);
-    VECTOR_EACH (keys, key) plan_key(key, call->args[key->index], script);
+    VECTOR_EACH (keys, key) {
+        would_do &= plan_key(key, call->args[key->index], script) &&
+                    !(flags & CMD_WRITE && blocking_may_wake(call->executor->access, key->hash));
+    }
     call_plan_keys(call, keys, 0, keys->count);
+    return would_do;
 }
 
 // The call for the collected arguments. It has its keys if it is well formed.
-ALWAYS_INLINE Call make_call(Runner *runner) {
+ALWAYS_INLINE Call make_call(Runner *runner, lua_State *lua) {
     const Call *script = runner->run->call;
     const Slice *args = runner->args.items;
     size_t count = runner->args.count;
@@ -79,7 +88,8 @@ ALWAYS_INLINE Call make_call(Runner *runner) {
     runner->reply.size = 0;
     call.out = (RespWriter){&runner->reply, runner->run->speaks_resp3};
     call.nested = call.scripted = true;
-    if (command && command_accepts(command, count)) plan_keys(&call, &runner->keys, script);
+    if (command && command_accepts(command, count) && !plan_keys(&call, &runner->keys, script))
+        runner_stray(lua);
     return call;
 }
 
@@ -91,9 +101,10 @@ static bool run_command(lua_State *lua) {
     runner_check_alive(lua, run);
     const char *mistake = collect_args(lua, runner);
     if (UNLIKELY(mistake)) return push_failure(lua, mistake), false;
-    Call call = make_call(runner);
+    Call call = make_call(runner, lua);
+    bool is_in_atomic = call.executor->rollback && !run->is_parallel;
     if (LIKELY(admit_from_script(&call, &run->rights) &&
-               (!call.executor->rollback || multi_atomic_may_run(&call)))) {
+               (!is_in_atomic || multi_atomic_may_run(&call)))) {
         run->rights.has_written |= (call.flags & CMD_WRITE) != 0;
         call_run(&call);
     }
@@ -113,7 +124,7 @@ static int api_acl_check_cmd(lua_State *lua) {
     Runner *runner = runner_of(lua);
     const char *mistake = collect_args(lua, runner);
     if (mistake) return api_fail(lua, mistake);
-    Call call = make_call(runner);
+    Call call = make_call(runner, lua);
     if (!call.command) return api_fail(lua, "Invalid command passed to redis.acl_check_cmd()");
     if (!command_accepts(call.command, call.arg_count))
         return api_fail(lua, "Wrong number of args for redis.acl_check_cmd()");
@@ -176,6 +187,7 @@ static int api_log(lua_State *lua) {
     if (!lua_isnumber(lua, 1)) return api_fail(lua, "First argument must be a number (log level).");
     lua_Integer level = lua_tointeger(lua, 1);
     if (level < LOG_DEBUG || level > LOG_WARNING) return api_fail(lua, "Invalid log level.");
+    runner_stray(lua);
     Buffer *line = &sandbox_of(lua)->scratch;
     line->size = 0;
     for (int i = 2; i <= lua_gettop(lua); i++)

@@ -1,6 +1,6 @@
 // The compiled scripts of EVAL and SCRIPT LOAD.
 //
-// Threads:    Under the exclusive gate.
+// Threads:    It changes under the exclusive gate. Where it is said, any of the gate will do.
 // Invariants: 1. Each script is in both maps, so that EVAL computes no digest of a known text.
 //             2. What SCRIPT LOAD brought stays until SCRIPT FLUSH. Of the rest only the most
 //                recently used are kept.
@@ -8,30 +8,44 @@
 #include "base/link.h"
 #include "containers/table.h"
 #include "script/digest.h"
-#include "script/sandbox.h"
+#include "script/runner.h"
+
+// So often must a script run without straying before it runs in parallel.
+constexpr int SCRIPT_TRIAL_RUNS = 100;
 
 typedef struct Script {
     Digest digest;
     int reference; // Of its function, in Lua's registry.
     unsigned flags;
     Buffer text;
-    Link in_recent; // Alone if it stays.
+    Link in_recent;                      // Alone if it stays.
+    _Atomic bool was_used;               // Since it took its place there.
+    _Atomic int64_t exclusive_runs_left; // See parallel.h.
+    int parallel_references[];           // For each worker, or LUA_NOREF.
 } Script;
 
 typedef struct ScriptCache {
     Sandbox *sandbox;
+    Runner **parallel_runners; // For each worker, made at its first use.
+    size_t parallel_count;
     Table by_digest, by_text;
-    Link recent; // The least recently used comes first.
+    Link recent; // The next to be dropped comes first, unless it was used.
     size_t recent_count, recent_bytes, text_bytes;
     int64_t evicted;
 } ScriptCache;
 
-void cache_init(ScriptCache *cache, Sandbox *sandbox);
+void cache_init(ScriptCache *cache, Sandbox *sandbox, size_t worker_count);
 void cache_clear(ScriptCache *cache);
-
-Script *cache_find(ScriptCache *cache, Slice digest); // In either case; null if absent.
+void cache_destroy(ScriptCache *cache);
 
 // Finds or compiles the script. On failure gives null and appends the reason.
 Script *cache_add(ScriptCache *cache, Slice text, bool stays, Buffer *error);
 
-void cache_note_use(ScriptCache *cache, Script *script);
+// For the rest, any of the gate will do.
+
+Script *cache_find(const ScriptCache *cache, Slice digest); // In either case; null if absent.
+Script *cache_find_text(const ScriptCache *cache, Slice text);
+void cache_note_use(Script *script);
+
+// For a worker: its own runner, and the script's function there. Null if that lacks the memory.
+Runner *cache_parallel_copy(ScriptCache *cache, Script *script, size_t worker, int *reference);

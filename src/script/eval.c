@@ -1,17 +1,18 @@
 // EVAL, EVALSHA and SCRIPT.
 #include "commands/handler.h"
-#include "script/scripts.h"
+#include "script/parallel.h"
 #include "script/shebang.h"
 
 #define COMMAND_GROUP "scripting"
 
 #define ERR_NO_SCRIPT "NOSCRIPT No matching script. Please use EVAL."
 
-static Replied run_script(Call *call, Script *script, size_t key_count) {
-    Scripts *scripts = scripts_of(call);
-    cache_note_use(&scripts->cache, script);
-    Run run = {.call = call, .name = script->digest.hex, .rights = {.flags = script->flags}};
-    return runner_run(&scripts->runner, &run, script->reference, key_count);
+static bool text_may_skip_gate(const Executor *executor, const Slice *args) {
+    return parallel_allows(executor, cache_find_text(&executor->engine->scripts->cache, args[1]));
+}
+
+static bool digest_may_skip_gate(const Executor *executor, const Slice *args) {
+    return parallel_allows(executor, cache_find(&executor->engine->scripts->cache, args[1]));
 }
 
 static bool text_declares_no_writes(const Engine *, const Slice *args) {
@@ -22,7 +23,8 @@ static bool text_declares_no_writes(const Engine *, const Slice *args) {
     return is_valid && flags & SCRIPT_NO_WRITES;
 }
 
-COMMAND(eval, RUNS_ANY_SCRIPT, .declares_no_writes = text_declares_no_writes, .since = "2.6.0",
+COMMAND(eval, RUNS_ANY_SCRIPT, .may_skip_gate = text_may_skip_gate,
+        .declares_no_writes = text_declares_no_writes, .since = "2.6.0",
         .syntax = "script numkeys [key ...] [arg ...]",
         .summary = "Runs a Lua script as one atomic step.");
 
@@ -31,10 +33,10 @@ static Replied cmd_eval(Call *call) {
     if (!arg_key_count(call, ERR_NOT_INTEGER, &key_count)) return REPLIED;
     Buffer error = {};
     Script *script = cache_add(&scripts_of(call)->cache, arg(call, 1), false, &error);
-    return script ? run_script(call, script, key_count) : reply_and_free_error(call, &error);
+    return script ? parallel_run(call, script, key_count) : reply_and_free_error(call, &error);
 }
 
-COMMAND(eval_ro, RUNS_READING_SCRIPT, .since = "7.0.0",
+COMMAND(eval_ro, RUNS_READING_SCRIPT, .may_skip_gate = text_may_skip_gate, .since = "7.0.0",
         .syntax = "script numkeys [key ...] [arg ...]",
         .summary = "Runs a Lua script that may not write.");
 
@@ -45,7 +47,8 @@ static bool digest_declares_no_writes(const Engine *engine, const Slice *args) {
     return script && script->flags & SCRIPT_NO_WRITES;
 }
 
-COMMAND(evalsha, RUNS_ANY_SCRIPT, .declares_no_writes = digest_declares_no_writes, .since = "2.6.0",
+COMMAND(evalsha, RUNS_ANY_SCRIPT, .may_skip_gate = digest_may_skip_gate,
+        .declares_no_writes = digest_declares_no_writes, .since = "2.6.0",
         .syntax = "sha1 numkeys [key ...] [arg ...]",
         .summary = "Runs the cached script that has this SHA-1.");
 
@@ -54,10 +57,10 @@ static Replied cmd_evalsha(Call *call) {
     if (arg(call, 1).size != DIGEST_SIZE) return reply_error(call, ERR_NO_SCRIPT);
     if (!arg_key_count(call, ERR_NOT_INTEGER, &key_count)) return REPLIED;
     Script *script = cache_find(&scripts_of(call)->cache, arg(call, 1));
-    return script ? run_script(call, script, key_count) : reply_error(call, ERR_NO_SCRIPT);
+    return script ? parallel_run(call, script, key_count) : reply_error(call, ERR_NO_SCRIPT);
 }
 
-COMMAND(evalsha_ro, RUNS_READING_SCRIPT, .since = "7.0.0",
+COMMAND(evalsha_ro, RUNS_READING_SCRIPT, .may_skip_gate = digest_may_skip_gate, .since = "7.0.0",
         .syntax = "sha1 numkeys [key ...] [arg ...]",
         .summary = "Runs the cached script that has this SHA-1, which may not write.");
 

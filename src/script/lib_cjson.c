@@ -1,5 +1,6 @@
 // lua-cjson, kept within bounds. It works in memory of its own, which it counts in an int.
 #include "script/lib.h"
+#include "script/runner.h"
 
 // This one needs lua.h first.
 #include <lua-cjson.h>
@@ -41,15 +42,22 @@ static void measure_value(lua_State *lua, Measure *measure, int depth) {
     if (measure->room < 0) luaL_error(lua, "Cannot serialise, value too large");
 }
 
+static int guard_setting(lua_State *lua) {
+    runner_stray(lua);
+    if (lua_gettop(lua) > 0) runner_of(lua)->has_configured_cjson = true;
+    return call_guarded(lua);
+}
+
 // Whether any script has changed when an array counts as too sparse.
 #define SPARSE_ARRAYS_KEY "cjson.sparse"
 
 static int guard_sparse_array(lua_State *lua) {
+    runner_stray(lua);
     if (lua_gettop(lua) > 1) {
         lua_pushboolean(lua, true);
         lua_setfield(lua, LUA_REGISTRYINDEX, SPARSE_ARRAYS_KEY);
     }
-    return call_guarded(lua);
+    return guard_setting(lua);
 }
 
 static int guard_encode(lua_State *lua) {
@@ -64,6 +72,10 @@ static int guard_encode(lua_State *lua) {
 static int guard_new(lua_State *lua);
 
 static void guard_module(lua_State *lua) {
+    static const char *const settings[] = {"decode_invalid_numbers", "decode_max_depth",
+                                           "encode_invalid_numbers", "encode_keep_buffer",
+                                           "encode_max_depth",       "encode_number_precision"};
+    for (size_t i = 0; i < COUNT_OF(settings); i++) guard_function(lua, settings[i], guard_setting);
     guard_function(lua, "encode", guard_encode);
     guard_function(lua, "encode_sparse_array", guard_sparse_array);
     guard_function(lua, "new", guard_new);

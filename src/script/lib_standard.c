@@ -5,6 +5,7 @@
 
 #include "base/rng.h"
 #include "script/lib.h"
+#include "script/runner.h"
 
 // This one needs lua.h first.
 #include <lua-bitop.h>
@@ -131,6 +132,7 @@ typedef struct Rand48 {
 } Rand48;
 
 static int seed_random(lua_State *lua) {
+    runner_stray(lua);
     uint32_t seed = (uint32_t)luaL_checkinteger(lua, 1);
     *(Rand48 *)lua_touserdata(lua, lua_upvalueindex(1)) =
         (Rand48){{0x330e, (unsigned short)seed, (unsigned short)(seed >> 16)}};
@@ -138,6 +140,7 @@ static int seed_random(lua_State *lua) {
 }
 
 static int draw_random(lua_State *lua) {
+    runner_stray(lua);
     Rand48 *generator = lua_touserdata(lua, lua_upvalueindex(1));
     double fraction = (double)(nrand48(generator->state) % INT32_MAX) / INT32_MAX;
     int count = lua_gettop(lua);

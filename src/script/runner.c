@@ -15,6 +15,7 @@ SETTING(busy_threshold, .name = "busy-reply-threshold", .alias = "lua-time-limit
                    "can be killed; 0 is never.");
 
 constexpr int HOOK_INSTRUCTIONS = 1000;
+constexpr int WATCHES_SHORT_MAX = 100; // About half a millisecond.
 constexpr int SERVE_EVERY_US = 1000;
 
 static void watch_clock(lua_State *lua, lua_Debug *) { runner_watch_clock(lua); }
@@ -26,6 +27,13 @@ void runner_check_alive(lua_State *lua, const Run *run) {
     lua_sethook(lua, watch_clock, LUA_MASKCOUNT, 1);
     push_error(lua, slice_of(run->killed_with), false);
     lua_error(lua);
+}
+
+void runner_stray(lua_State *lua) {
+    Run *run = runner_of(lua)->run;
+    run->has_strayed = true;
+    if (run->is_parallel) run->killed_with = "ERR strayed";
+    runner_check_alive(lua, run);
 }
 
 static Obstacle obstacle_of(const Run *run) {
@@ -50,6 +58,9 @@ static void serve_others_if_due(Run *run, int64_t now_us) {
 void runner_watch_clock(lua_State *lua) {
     Run *run = runner_of(lua)->run;
     runner_check_alive(lua, run);
+    if (run->watches == WATCHES_SHORT_MAX) runner_stray(lua);
+    else run->watches++;
+    if (run->is_parallel) return;
     int64_t now_us = clock_monotonic_us();
     if (!run->started_us) run->started_us = now_us;
     if (run->call) serve_others_if_due(run, now_us);
@@ -101,6 +112,7 @@ bool arg_key_count(Call *call, const char *not_integer, size_t *key_count) {
 static bool execute(Runner *runner, Run *run, int arg_count) {
     lua_State *lua = runner->sandbox.lua;
     runner->run = run;
+    runner->sandbox.has_run_out = false;
     bool succeeded = sandbox_call(&runner->sandbox, arg_count) == 0;
     runner->run = nullptr;
     if (LIKELY(!run->killed_with)) return succeeded;
@@ -170,7 +182,9 @@ Replied runner_run(Runner *runner, Run *run, int reference, size_t key_count) {
     bool succeeded = execute(runner, run, run->is_function ? 2 : 0);
     call->session->db = db;
     if (UNLIKELY(run->is_busy)) busy_end(call, obstacle_of(run));
-    if (LIKELY(succeeded)) reply_from_lua(call, lua, run->speaks_resp3);
+    run->has_strayed |= runner->sandbox.has_run_out;
+    if (UNLIKELY(run->has_strayed && run->is_parallel)) lua_pop(lua, 1);
+    else if (LIKELY(succeeded)) reply_from_lua(call, lua, run->speaks_resp3);
     else reply_failure(lua, run);
 
     if (!run->is_function) {

@@ -1,7 +1,13 @@
 // Runs one script or function at a time, and keeps an eye on how long it takes.
 //
-// Threads: Under the exclusive gate. A run that passes the busy threshold leaves the gate now and
-//          then (commands/busy.h); others may then look at it and kill it, but not use Lua.
+// A run strays when it does what needs the exclusive gate or the shared Lua state: it uses a key
+// that it has not declared or that someone is blocked on, calls a command that cannot name its keys
+// or be undone, writes to the server's log, uses Lua's lasting state, or takes long or much memory.
+// A parallel run ends there, without a reply; any other goes on.
+//
+// Threads: A worker's own runner is for that worker. The shared one is under the exclusive gate; a
+//          run that passes the busy threshold leaves the gate now and then (commands/busy.h), and
+//          others may then look at it and kill it, but not use Lua.
 #pragma once
 #include "commands/admit.h"
 #include "script/sandbox.h"
@@ -11,6 +17,8 @@ typedef struct Run {
     const char *name; // A script's digest, or a function's name.
     ScriptRights rights;
     bool is_function, speaks_resp3, is_busy;
+    bool is_parallel, has_strayed;
+    int watches; // Calls of runner_watch_clock, up to the number that counts as long.
     int64_t started_us, served_us; // On the monotonic clock; 0 until the hook first runs.
     int64_t time_limit_us;         // For a library; 0 is none.
     const char *killed_with;       // The error that ends it.
@@ -20,8 +28,9 @@ typedef struct Run {
 
 typedef struct Runner {
     Sandbox sandbox;
-    Run *run;       // Null between runs.
-    ptrdiff_t work; // Noted since the clock was last looked at.
+    Run *run;                  // Null between runs.
+    ptrdiff_t work;            // Noted since the clock was last looked at.
+    bool has_configured_cjson; // Which holds for all later runs.
 
     // Kept between the commands that scripts call, so that those allocate nothing.
     VECTOR(Slice) args;
@@ -48,6 +57,9 @@ bool runner_load(Runner *runner, Run *run, Buffer *error);
 
 // SCRIPT KILL, or FUNCTION KILL.
 Replied runner_kill(Runner *runner, Call *call, bool is_function);
+
+// Notes that the run is about to stray, and raises an error if it is a parallel one.
+void runner_stray(lua_State *lua);
 
 // Does what is due between Lua's instructions: it may serve other clients, and raise an error.
 void runner_watch_clock(lua_State *lua);

@@ -19,6 +19,11 @@ static const char sealed_key;
 
 size_t sandbox_memory_limit() { return (size_t)setting_number(&memory_limit); }
 
+static size_t limit_of(const Sandbox *sandbox) {
+    size_t limit = sandbox_memory_limit();
+    return MIN(limit, sandbox->own_limit_bytes);
+}
+
 static void *take_block(Sandbox *sandbox, size_t size) {
     size_t size_class = (size - 1) / SPARE_STEP;
     if (size_class >= SPARE_CLASSES) return mem_alloc(size);
@@ -43,7 +48,10 @@ static void give_block(Sandbox *sandbox, void **block, size_t size) {
 static void *allocate(void *context, void *memory, size_t old_size, size_t size) {
     Sandbox *sandbox = context;
     size_t used_bytes = sandbox->used_bytes - old_size + size;
-    if (UNLIKELY(used_bytes > sandbox->limit_bytes) && size > old_size) return nullptr;
+    if (UNLIKELY(used_bytes > sandbox->limit_bytes) && size > old_size) {
+        sandbox->has_run_out = true;
+        return nullptr;
+    }
     sandbox->used_bytes = used_bytes;
     if (!memory) return size > 0 ? take_block(sandbox, size) : nullptr;
     // Rounded up, so that it can be a spare later.
@@ -134,7 +142,7 @@ static void push_globals(lua_State *lua) {
 }
 
 void sandbox_open(Sandbox *sandbox) {
-    *sandbox = (Sandbox){.limit_bytes = SIZE_MAX};
+    *sandbox = (Sandbox){.limit_bytes = SIZE_MAX, .own_limit_bytes = SIZE_MAX};
     lua_State *lua = sandbox->lua = lua_newstate(allocate, sandbox);
     const lua_CFunction openers[] = {luaopen_base,  luaopen_table, luaopen_string,
                                      luaopen_math,  open_bit,      open_cjson,
@@ -169,7 +177,7 @@ void sandbox_close(Sandbox *sandbox) {
 }
 
 bool sandbox_compile(Sandbox *sandbox, Slice text, const char *chunk_name) {
-    sandbox->limit_bytes = sandbox_memory_limit();
+    sandbox->limit_bytes = limit_of(sandbox);
     int status = load_text(sandbox->lua, text, chunk_name);
     sandbox->limit_bytes = SIZE_MAX;
     if (status == LUA_ERRMEM) sandbox_collect(sandbox);
@@ -177,7 +185,7 @@ bool sandbox_compile(Sandbox *sandbox, Slice text, const char *chunk_name) {
 }
 
 int sandbox_call(Sandbox *sandbox, int arg_count) {
-    sandbox->limit_bytes = sandbox_memory_limit();
+    sandbox->limit_bytes = limit_of(sandbox);
     int status = lua_pcall(sandbox->lua, arg_count, 1, SLOT_ERROR_HANDLER);
     sandbox->limit_bytes = SIZE_MAX;
     sandbox->is_aborting = false;
@@ -195,7 +203,7 @@ void sandbox_collect(Sandbox *sandbox) {
 
 void sandbox_tidy(Sandbox *sandbox) {
     buffer_clear(&sandbox->scratch);
-    size_t live = sandbox->collected_bytes, limit = sandbox_memory_limit();
+    size_t live = sandbox->collected_bytes, limit = limit_of(sandbox);
     size_t threshold = MIN(2 * live + GARBAGE_KEPT_BYTES, (live + limit) / 2);
     if (UNLIKELY(sandbox->used_bytes > threshold)) sandbox_collect(sandbox);
 }

@@ -1,6 +1,6 @@
-// The Lua state in which all scripts and functions run.
+// A Lua state in which scripts and functions run.
 //
-// Threads:    Under the exclusive gate.
+// Threads:    One at a time.
 // Invariants: 1. A script reaches no file, loader, debug interface or bytecode.
 //             2. What scripts share is read-only: they see an empty proxy in place of each table.
 //             3. Allocation fails only inside sandbox_call and sandbox_compile. Elsewhere Lua's raw
@@ -26,8 +26,10 @@ constexpr int SPARE_CLASSES = 4;
 typedef struct Sandbox {
     lua_State *lua;
     size_t used_bytes, limit_bytes;
+    size_t own_limit_bytes; // Holds beside the setting.
     size_t collected_bytes; // What was in use after the last full collection.
     bool is_aborting;       // Errors pass by the script's own handlers.
+    bool has_run_out;       // An allocation has been refused. Its user resets this.
     Buffer scratch;         // Any library function's, until it returns.
     Spares spares[SPARE_CLASSES];
 } Sandbox;

@@ -3,16 +3,16 @@
 #include "commands/handler.h"
 #include "commands/info.h"
 
-Scripts *scripts_new() {
+Scripts *scripts_new(size_t worker_count) {
     Scripts *scripts = mem_zalloc(sizeof *scripts);
     runner_open(&scripts->runner);
-    cache_init(&scripts->cache, &scripts->runner.sandbox);
+    cache_init(&scripts->cache, &scripts->runner.sandbox, worker_count);
     functions_init(&scripts->functions, &scripts->runner);
     return scripts;
 }
 
 void scripts_free(Scripts *scripts) {
-    cache_clear(&scripts->cache);
+    cache_destroy(&scripts->cache);
     functions_clear(&scripts->functions);
     runner_close(&scripts->runner);
     mem_free(scripts);
@@ -32,6 +32,10 @@ bool has_valid_flush_mode(const Call *call) {
 INFO_FIELDS(script_memory, INFO_MEMORY) {
     const Scripts *scripts = executor->engine->scripts;
     size_t lua_bytes = scripts->runner.sandbox.used_bytes;
+    for (size_t i = 0; i < scripts->cache.parallel_count; i++) {
+        const Runner *runner = scripts->cache.parallel_runners[i];
+        lua_bytes += runner ? runner->sandbox.used_bytes : 0;
+    }
     info_bytes(out, "used_memory_lua", lua_bytes);
     info_int(out, "used_memory_vm_eval", (int64_t)lua_bytes);
     info_bytes(out, "used_memory_vm_total", lua_bytes);
@@ -43,4 +47,11 @@ INFO_FIELDS(script_memory, INFO_MEMORY) {
 
 INFO_FIELDS(script_stats, INFO_STATS) {
     info_int(out, "evicted_scripts", executor->engine->scripts->cache.evicted);
+    int64_t parallel = 0, repeated = 0;
+    VECTOR_EACH (&executor->engine->executors, each) {
+        parallel += (*each)->stats.parallel_scripts;
+        repeated += (*each)->stats.repeated_scripts;
+    }
+    info_int(out, "parallel_scripts", parallel);
+    info_int(out, "repeated_scripts", repeated);
 }

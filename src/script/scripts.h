@@ -1,6 +1,6 @@
 // All that an engine has for scripts and functions.
 //
-// Threads: Under the exclusive gate, which every scripting command takes.
+// Threads: Under the exclusive gate, except for what parallel.h says.
 #pragma once
 #include "script/cache.h"
 #include "script/functions.h"
@@ -11,7 +11,7 @@ typedef struct Scripts {
     Functions functions;
 } Scripts;
 
-Scripts *scripts_new();
+Scripts *scripts_new(size_t worker_count);
 void scripts_free(Scripts *scripts);
 
 static inline Scripts *scripts_of(const Call *call) { return call->executor->engine->scripts; }

@@ -92,7 +92,7 @@ Server *server_start(const char *config_path) {
 
     server->engine = engine_new(count, server);
     server->engine->write_address = client_write_address;
-    server->engine->scripts = scripts_new();
+    server->engine->scripts = scripts_new(count);
     server->engine->errands = errands_new(count);
     for (uint32_t i = 0; i < count; i++) vector_push(&server->workers, worker_new(server, i));
     server->engine->janitor = janitor_new(server->engine);

@@ -25,6 +25,7 @@ typedef struct Undo {
 
 typedef struct UndoLender {
     Undo *(*find)(struct UndoLender *lender, const void *address);
+    size_t copied_bytes;
 } UndoLender;
 
 extern thread_local UndoLender *undo_lender;

@@ -58,7 +58,7 @@ static void start() {
     configure("list-compress-depth", "1");
     configure("stream-node-max-entries", "8");
     Engine *engine = engine_new(1, nullptr);
-    engine->scripts = scripts_new();
+    engine->scripts = scripts_new(1);
     engine->journal = (EffectSink){&journal, keep_effects};
     executor = executor_new(engine);
     engine->janitor = janitor_new(engine); // Never started, so that runs can be repeated.

@@ -179,6 +179,8 @@ size_t batch_run(Executor *executor, Session *session, const RequestBatch *batch
     plan_make(&plan, executor, batch);
     size_t done = 0;
     Session *outer = reply_guard_watch(session);
+    bool is_large = batch->count > 0 && batch->requests[batch->count - 1].end >= MEMORY_LARGE_BYTES;
+    if (UNLIKELY(is_large)) session->flags |= SESSION_LARGE_INPUT;
     while (done < plan.count && session_is_ready(session)) {
         memory_check(executor);
         size_t end = lock_round(executor, session, &plan, done);
@@ -189,12 +191,15 @@ size_t batch_run(Executor *executor, Session *session, const RequestBatch *batch
         relay_begin_round(session);
         while (done < end && session_is_ready(session) && !observer_round_is_slow(executor) &&
                is_locked(executor->access, session, &plan.steps[done]) &&
-               run_step(executor, session, &plan, &plan.steps[done]))
-            done++;
+               run_step(executor, session, &plan, &plan.steps[done])) {
+            bool may_have_grown = plan.steps[done++].flags & (CMD_DENYOOM | CMD_SESSION_KEYS);
+            if (may_have_grown && UNLIKELY(memory_check_is_overdue(executor))) break;
+        }
         observer_end_round(executor, session, first, plan.steps + done);
         relay_end_round(session, done);
         executor_leave(executor);
     }
+    if (UNLIKELY(is_large)) session->flags &= ~SESSION_LARGE_INPUT;
     reply_guard_watch(outer);
     return done;
 }

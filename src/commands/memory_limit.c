@@ -101,8 +101,8 @@ static bool fits_ceiling(size_t bytes) {
 }
 
 NOINLINE bool call_may_take_large(Call *call, size_t bytes) {
-    return call->session->flags & SESSION_REPLAY ||
-           (policy_current().order != EVICT_NOTHING && fits_ceiling(bytes)) ||
+    bool may_pass_margin = call->nested || policy_current().order != EVICT_NOTHING;
+    return call->session->flags & SESSION_REPLAY || (may_pass_margin && fits_ceiling(bytes)) ||
            memory_has_room(bytes) || refuse(call, ERR_OUT_OF_MEMORY);
 }
 

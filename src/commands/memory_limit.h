@@ -65,7 +65,8 @@ bool memory_is_exhausted(Engine *engine);
 bool memory_has_room(size_t bytes);
 
 // For a command that is about to allocate so much at once: false, with the error sent, if that
-// would pass the margin. Where eviction will make up for it, only the ceiling counts.
+// would pass the margin. It may go on to the ceiling if eviction will make up for it, or if a
+// refusal would leave a transaction or script half done.
 bool call_may_take_large(Call *call, size_t bytes);
 
 [[nodiscard]] static inline bool call_may_take(Call *call, size_t bytes) {

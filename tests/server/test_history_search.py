@@ -71,11 +71,10 @@ CASES = {
         lambda x: [[one(0, 1, "GETLEASE a 999", [b"lease", 5]), one(4, 5, "SET a 1 LEASE 5", x)],
                    [one(2, 3, "DEL a", 0)]], None, "OK"),
     "write that outlives its rollback": (
-        lambda x: [[one(0, 1, "RPUSH q 7", 1), op(2, 3, "INCR a; INCR q", "aborted", "atomic"),
-                    one(4, 5, "GET a", x)]], None, b"1"),
+        lambda x: [[op(2, 3, "INCR a; INCRBY a x", "aborted", "atomic"), one(4, 5, "GET a", x)]],
+        None, b"1"),
     "rollback of a plain transaction": (
-        lambda x: [[one(0, 1, "RPUSH q 7", 1),
-                    op(2, 3, "INCR a; INCR q", [1, ResponseError("WRONGTYPE")]),
+        lambda x: [[op(2, 3, "INCR a; INCRBY a x", [1, ResponseError("ERR")]),
                     one(4, 5, "GET a", x)]], b"1", None),
 }
 

@@ -85,6 +85,9 @@ class Churn:
             n, serial = self.rng.randrange(self.scale), next(self.serials)
             yield "WATCH", f"counter:{n}"
             yield from [("MULTI",), ("INCR", f"counter:{n}"), ("PUBLISH", "news", n), ("EXEC",)]
+            yield from [("MULTI", "ATOMIC"), ("HSET", f"hash:{n}", serial % 40, self._value(200)),
+                        ("SADD", "large:0", f"m{n}"), ("LPOP", f"list:{n}"), ("DEL", f"zset:{n}"),
+                        ("INCR", self.rng.choice([f"counter:{n}", "large:0"])), ("EXEC",)]
             yield "EVAL", _LIMITER, 1, f"limiter:{n}", self._brief()
         yield "EVAL", f"return {serial}", 0
 

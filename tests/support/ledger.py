@@ -32,7 +32,7 @@ class Ledger:
             ("ZADD", f"{name}:zset", n, n), ("ZREM", f"{name}:zset", old),
             ("XADD", f"{name}:stream", "MAXLEN", WINDOW, f"{n}-1", "n", n)]
         if self.rng.random() < 0.7:
-            return [("MULTI",), *commands, ("EXEC",)]
+            return [self.rng.choice([("MULTI",), ("MULTI", "ATOMIC")]), *commands, ("EXEC",)]
         return [("EVAL", _SCRIPT, 0, *[word for each in commands for word in (len(each), *each)])]
 
     def write(self, client, waits_for_sync=False):

@@ -101,10 +101,11 @@ class _Run:
         return [b"lease", self.token]
 
     def incr(self, key):
-        if not isinstance(self._read(key, 0), int):
-            return ResponseError("WRONGTYPE")
         self._write(key, self._read(key, 0) + 1)
         return self.state[key]
+
+    def incrby(self, key, no_number):
+        return ResponseError("ERR")
 
     def persist(self, key):
         self._read(key)

@@ -93,7 +93,7 @@ class Player:
 
     def _turn(self):
         rng, group = self.rng, self.group
-        form = rng.choice(["plain"] * 5 + ["multi", "multi", "script", "watched"])
+        form = rng.choice(["plain"] * 5 + ["multi", "atomic", "script", "watched"])
         if form == "plain":
             others = [self._timed, self._blocking, self._heavy, self._lease, self._lease_write]
             kind = rng.choice([self._light] * 6 + others)
@@ -101,6 +101,8 @@ class Player:
         # A heavy command in the middle leaves time for a missing lock to show.
         middle = rng.choice([self._light] * 4 + [self._timed, self._heavy, self._lease_write])
         commands = [self._light(), middle(), self._light()]
+        if form == "atomic" and rng.random() < 0.5:  # It fails, and all is undone.
+            commands.insert(rng.randint(1, 3), ("INCRBY", group.strings[0], "no number"))
         if form == "watched":
             key = rng.choice(group.strings)
             return [("plain", [("WATCH", key)]), ("plain", [("GET", key)]), ("multi", commands)]

@@ -50,7 +50,7 @@ static void change(Hash *hash, Model *model, size_t i, int64_t now_ms, Rng *rng)
         hash_remove(hash, &slot);
         model->present = false;
     } else if (action == 1) {
-        hash_set_deadline(hash, &slot, deadline_ms);
+        hash_set_deadline(hash, &slot, deadline_ms, false);
         model->deadline_ms = deadline_ms;
     } else {
         Buffer text = {};

@@ -36,7 +36,7 @@ static size_t number_of(Slice key) {
 static void put(Table *table, TableShape shape, size_t number, const Row *row) {
     Text key, value;
     Entry old, entry = {text_of(&key, number), value_string(text_of(&value, row->version)),
-                        row->deadline_ms};
+                        row->deadline_ms, false};
     Spot spot;
     if (table_find(table, entry.key, keyhash(entry.key), &spot, &old)) {
         table_update(table, &spot, &entry);

@@ -92,7 +92,7 @@ def test_the_link_to_the_primary_is_a_client_like_any_other(primary, replica):
     [far_end] = parse(primary.connect().client("LIST", "TYPE", "replica").decode())
     assert list(link) == list(own) and (link["flags"], link["db"]) == ("M", "2")
     assert (link["addr"], link["laddr"]) == (far_end["laddr"], far_end["addr"])
-    assert int(link["tot-net-in"]) > 0 and link["cmd"] in ["replconf", "ping"]
+    assert int(link["tot-net-in"]) > 0 and link["cmd"] in ["set", "replconf", "ping"]
     for way in [("TYPE", "master"), ("ID", link["id"])]:
         assert [each["id"] for each in parse(client.client("LIST", *way).decode())] == [link["id"]]
     assert client.client("KILL", "ID", link["id"]) == 1

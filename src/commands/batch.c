@@ -149,14 +149,6 @@ ALWAYS_INLINE bool admit_and_run(Call *call, Executor *executor, Session *sessio
     return true;
 }
 
-// An errand that cannot be concluded at once is dropped, or it could hold up what it waits for.
-static NOINLINE bool run_with_errand(Call *call) {
-    bool concludes = errand_collect(call);
-    bool has_run = admit_and_run(call, call->executor, call->session);
-    if (concludes) errand_end(call->session);
-    return has_run;
-}
-
 // Returns false if the step has yet to run, in a later round.
 static bool run_step(Executor *executor, Session *session, const Plan *plan, const Step *step) {
     if (UNLIKELY(step->arg_count == 0)) return true;
@@ -164,8 +156,11 @@ static bool run_step(Executor *executor, Session *session, const Plan *plan, con
     Call call = call_make(executor, session, step->command, step->args, step->arg_count);
     call_plan_keys(&call, plan->keys, step->first_key, step->end_key - step->first_key);
     session->last_command = step->command;
-    if (UNLIKELY(session->errand)) return run_with_errand(&call);
-    return admit_and_run(&call, executor, session);
+    bool concludes = UNLIKELY(session->errand) && errand_collect(&call);
+    bool has_run = admit_and_run(&call, executor, session);
+    // Also if it could not be concluded at once, or it might hold up what it waits for.
+    if (UNLIKELY(concludes)) errand_end(session);
+    return has_run;
 }
 
 static bool is_locked(Access *access, const Session *session, const Step *step) {

@@ -239,7 +239,7 @@ static Replied reply_every_field(Call *call, unsigned parts) {
         if (hash_field_is_expired(&field, now_ms)) continue;
         if (parts & NAMES) reply_bulk(call, field.key);
         if (!(parts & VALUES)) continue;
-        if (call_is_heavy_with(call, field.value.size)) break;
+        if (field.value.form == VALUE_HEAP && call_is_heavy_with(call, field.value.size)) break;
         reply_string(call, field.value);
     }
     return REPLIED;

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "commands/blocking.h"
 #include "commands/handler.h"
+#include "commands/own_expiry.h"
 #include "commands/stored_args.h"
 #include "types/hash.h"
 
@@ -61,6 +62,8 @@ static void shift_key(Shift *shift, uint32_t db, Slice name) {
         key.deadline_ms = shifted_ms(shift, key.deadline_ms, NEVER - 1);
         Slice effect[] = {SLICE("PEXPIREAT"), name, slice_from_int64(&(Digits){}, key.deadline_ms)};
         record(shift, db, effect, COUNT_OF(effect));
+        if (shift->call.executor->engine->obstacles & OBSTACLE_REPLICA)
+            own_expiry_note(&shift->call, &key);
     }
     if (has_field_deadlines(key.value)) {
         store_will_change(access, &key);

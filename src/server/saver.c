@@ -16,7 +16,8 @@ void saver_init(Saver *saver, JobTools tools) {
                      .folder_lock = -1,
                      .dumps.duration_s = -1,
                      .rewrites.duration_s = -1,
-                     .saved_at_ms = clock_unix_ms()};
+                     .saved_at_ms = clock_unix_ms(),
+                     .saved_monotonic_ms = clock_monotonic_ms()};
     link_init(&saver->awaiting_dump);
     link_init(&saver->awaiting_next_dump);
 }
@@ -131,6 +132,7 @@ static void record_outcome(Saver *saver, const SaveJob *job) {
 
 static void note_dump_saved(Saver *saver, int64_t changes) {
     saver->saved_at_ms = clock_unix_ms();
+    saver->saved_monotonic_ms = clock_monotonic_ms();
     saver->changes_saved = changes;
 }
 
@@ -174,7 +176,7 @@ bool saver_finish_job(Saver *saver) {
 }
 
 static bool is_dump_due(const Saver *saver) {
-    int64_t seconds = (clock_unix_ms() - saver->saved_at_ms) / 1000;
+    int64_t seconds = (clock_monotonic_ms() - saver->saved_monotonic_ms) / 1000;
     bool holds_up_writes = saver->tools.engine->obstacles & OBSTACLE_DUMP_FAILS;
     return may_retry(saver, &saver->dumps) &&
            (holds_up_writes || save_rules_call_for_dump(seconds, saver_unsaved_changes(saver)));

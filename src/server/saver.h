@@ -23,8 +23,9 @@ typedef struct Saver {
     int folder_lock;
     SaveJob *job; // Null if none is running.
     JobRecord dumps, rewrites;
-    Link awaiting_dump, awaiting_next_dump; // Sleepers.
-    int64_t saved_at_ms, changes_saved, changes_being_saved;
+    Link awaiting_dump, awaiting_next_dump;  // Sleepers.
+    int64_t saved_at_ms, saved_monotonic_ms; // The first is shown, and the rules go by the second.
+    int64_t changes_saved, changes_being_saved;
     LogMode log_mode;
     uint64_t log_closed_size;   // Of its files, without the one that is being added to.
     uint64_t log_size_at_start; // After the last rewrite, or when it was loaded.

@@ -55,7 +55,8 @@ def give_relative_ttls(client):
 
 
 def assert_ttls_stand(client, keys):
-    assert {key: client.ttl(key) for key in keys.split()} == dict.fromkeys(keys.split(), about(1000))
+    for key in keys.split():
+        assert client.ttl(key) == about(1000), key
     assert client.httl("hash", "FIELDS", 5, *"abcd", "plain") == [about(1000)] * 4 + [-1]
 
 
@@ -151,6 +152,21 @@ def test_waits_and_leases_keep_their_length(server, clock, client, step_s):
     assert client.transaction([["SET", "long", 1, "LEASE", token]]) == ["OK"]
     client.rpush("jobs", 1)
     assert popper.read() == [b"jobs", b"1"]
+
+
+@steps
+def test_a_writable_replica_still_removes_its_own_keys(server, clock, new_server, step_s):
+    client = follow(server.start(replica_read_only="no"), new_server()).connect()
+    client.set("own", 1, "PX", 300)
+    clock.set(step_s)
+    wait_until(lambda: client.dbsize() == 0, "the key to expire")
+
+
+def test_the_save_rules_go_on_when_the_clock_is_set_back(server, clock):
+    client = server.start(save="1 1").connect()
+    clock.set(-DAY_S)
+    client.set("key", 1)
+    wait_until((server.dir / "dump.rdb").exists, "the dump")
 
 
 def test_a_pause_ends_though_the_clock_is_set_back(clock, client):

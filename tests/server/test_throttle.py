@@ -31,7 +31,8 @@ def test_a_quantity_is_taken_whole_or_not_at_all(client):
 
 
 def test_tokens_come_back_and_the_key_goes(client):
-    assert [reply[0] for reply in client.transaction([["CL.THROTTLE", "k", 0, 50, 1]] * 2)] == [0, 1]
+    replies = client.transaction([["CL.THROTTLE", "k", 0, 50, 1]] * 2)
+    assert [reply[0] for reply in replies] == [0, 1]
     wait_until(lambda: throttle(client, 0, 50, 1)[0] == 0)
     wait_until(lambda: client.dbsize() == 0)
 

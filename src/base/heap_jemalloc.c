@@ -14,8 +14,7 @@
 #include "base/machine.h"
 
 // Freed pages go back to the system within a second or so, also when the server is idle.
-const char *malloc_conf = "background_thread:true,max_background_threads:1,narenas:1,"
-                          "dirty_decay_ms:1000,muzzy_decay_ms:0";
+const char *malloc_conf = "max_background_threads:1,narenas:1,dirty_decay_ms:1000,muzzy_decay_ms:0";
 
 // Huge pages spare a large keyspace a TLB miss per lookup, but would round a small server up by
 // megabytes. An arena maps ever larger regions, so a region's size tells which kind this is.
@@ -36,10 +35,12 @@ static void read_control(const char *name, void *value, size_t size) {
     ASSERT(!error);
 }
 
-static void prepare_hooks() {
+static void prepare() {
     read_control("arena.0.extent_hooks", &default_hooks, sizeof(extent_hooks_t *));
     huge_page_hooks = *default_hooks;
     huge_page_hooks.alloc = map_region;
+    // Not in malloc_conf, since a thread that ran while libraries start could find them half ready.
+    mallctl("background_thread", nullptr, nullptr, &(bool){true}, sizeof(bool));
 }
 
 void heap_attach_thread() {
@@ -47,7 +48,7 @@ void heap_attach_thread() {
     // one.
     if (machine_address_bytes() < INT64_MAX) return;
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, prepare_hooks);
+    pthread_once(&once, prepare);
     extent_hooks_t *hooks = &huge_page_hooks;
     unsigned arena;
     size_t size = sizeof arena;

@@ -8,15 +8,18 @@
 #include <time.h>
 #include <unistd.h>
 
+typedef int ReadClock(clockid_t clock, struct timespec *now);
+typedef int InitCondition(pthread_cond_t *condition, const pthread_condattr_t *attributes);
+
 static int ask_kernel(clockid_t clock, struct timespec *now) {
     return (int)syscall(SYS_clock_gettime, clock, now);
 }
 
-static typeof(clock_gettime) *_Atomic read_clock = ask_kernel;
+static ReadClock *_Atomic read_clock = ask_kernel;
 
 // Ahead of the program's other constructors, and behind those of its libraries.
 [[gnu::constructor(101)]] static void find_clock() {
-    read_clock = (typeof(clock_gettime) *)dlsym(RTLD_NEXT, "clock_gettime");
+    read_clock = (ReadClock *)dlsym(RTLD_NEXT, "clock_gettime");
 }
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's names are reserved.
@@ -26,8 +29,7 @@ static typeof(clock_gettime) *_Atomic read_clock = ask_kernel;
 
 [[gnu::visibility("default")]] int pthread_cond_init(pthread_cond_t *condition,
                                                      const pthread_condattr_t *attributes) {
-    if (attributes)
-        return ((typeof(pthread_cond_init) *)dlsym(RTLD_NEXT, __func__))(condition, attributes);
+    if (attributes) return ((InitCondition *)dlsym(RTLD_NEXT, __func__))(condition, attributes);
     *condition = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     return 0;
 }

@@ -38,8 +38,11 @@ INFO_FIELDS(keyspace, INFO_KEYSPACE) {
         Tally tally = store_tally(executor->access, db);
         if (tally.keys == 0) continue;
         int64_t mean_deadline_ms = tally.expiring ? tally.deadline_sum_ms / tally.expiring : 0;
-        buffer_printf(out, "db%u:keys=%" PRId64 ",expires=%" PRId64 ",avg_ttl=%" PRId64 "\r\n", db,
-                      tally.keys, tally.expiring,
-                      MAX(mean_deadline_ms, executor->now_ms) - executor->now_ms);
+        buffer_printf(out,
+                      "db%u:keys=%" PRId64 ",expires=%" PRId64 ",avg_ttl=%" PRId64
+                      ",subexpiry=%" PRId64 "\r\n",
+                      db, tally.keys, tally.expiring,
+                      MAX(mean_deadline_ms, executor->now_ms) - executor->now_ms,
+                      tally.with_due_parts);
     }
 }

@@ -59,7 +59,9 @@ static uint8_t *pack_value(uint8_t *out, const Value *value) {
         return out + uint_size(bits);
     }
     case VALUE_HEAP: return pack_heap_reference(out, value->data, value->size);
-    case VALUE_OBJECT: *out = value->type; return pack_word(out + 1, (uintptr_t)value->root);
+    case VALUE_OBJECT:
+        *out = value->type | (value->is_marked ? ENTRY_MARKED : 0);
+        return pack_word(out + 1, (uintptr_t)value->root);
     default: UNREACHABLE();
     }
 }

@@ -22,6 +22,7 @@ typedef struct Entry {
 enum {
     ENTRY_FORM_SHIFT = 6,
     ENTRY_HAS_DEADLINE = 1 << 5,
+    ENTRY_MARKED = 1 << 7, // In an object's type.
     ENTRY_KEY_MASK = 31,
     ENTRY_KEY_SIZED = 30, // In place of a key's size: the size is in the next byte.
     ENTRY_KEY_HEAP = 31,  // In place of a key's size: the key is on the heap.
@@ -89,6 +90,9 @@ ALWAYS_INLINE void entry_unpack(const uint8_t *packed, size_t size, Entry *entry
                                .data = entry_load_pointer(at),
                                .size = load_uint(at + ENTRY_WORD, ENTRY_WORD)};
         break;
-    default: entry->value = value_object(*at, entry_load_pointer(at + 1)); break;
+    default:
+        entry->value = value_object(*at & ~ENTRY_MARKED, entry_load_pointer(at + 1));
+        entry->value.is_marked = (*at & ENTRY_MARKED) != 0;
+        break;
     }
 }

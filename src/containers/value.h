@@ -25,9 +25,10 @@ typedef struct Value {
         int64_t integer;
         void *root;
     };
-    uint64_t size : 48; // Of `data`.
-    uint64_t form : 8;  // A ValueForm.
-    uint64_t type : 8;  // Zero for strings.
+    uint64_t size : 47;     // Of `data`.
+    uint64_t is_marked : 1; // Of an object: a bit that a table keeps for its user.
+    uint64_t form : 8;      // A ValueForm.
+    uint64_t type : 8;      // Zero for strings.
 } Value;
 
 static inline Value value_none() { return (Value){.form = VALUE_NONE}; }

@@ -1,4 +1,5 @@
 // The functions of Lua's string library that take patterns, on our own matcher.
+#include "base/check.h"
 #include "script/lib.h"
 #include "script/pattern.h"
 #include "script/runner.h"
@@ -153,6 +154,7 @@ static int string_gsub(lua_State *lua) {
     luaL_Buffer result;
     luaL_buffinit(lua, &result);
     const char *copied = matcher.start;
+    ASSERT(copied);
     for (const char *at = copied; count < most; count++) {
         Slice found = search_anchorable(&matcher, at, pattern);
         if (!found.data) break;

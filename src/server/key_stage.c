@@ -52,7 +52,9 @@ void key_stage_add(KeyStage *stage, uint32_t db, const Entry *entry) {
     if (UNLIKELY(!stage->databases[db])) stage->databases[db] = mem_zalloc(BIN_COUNT * sizeof(Bin));
     Bin *bin = &stage->databases[db][keyhash_partition(keyhash(entry->key), BIN_COUNT)];
     uint8_t packed[ENTRY_MAX];
-    size_t size = entry_pack(packed, entry, nullptr), record_size = 1 + size + TABLE_STAMP_SIZE;
+    Entry marked = *entry;
+    marked.value.is_marked = value_due_ms(entry->value) != NEVER; // As store_commit would.
+    size_t size = entry_pack(packed, &marked, nullptr), record_size = 1 + size + TABLE_STAMP_SIZE;
     if (UNLIKELY(bin->capacity - bin->size < record_size)) add_chunk(bin, record_size);
     uint8_t *record = bin->last->records + bin->size;
     *record = (uint8_t)size;

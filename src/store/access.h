@@ -15,6 +15,7 @@
 // is shared; only the sum over all of them means anything.
 typedef struct Tally {
     int64_t keys, expiring;
+    int64_t with_due_parts; // Values for which value_due_ms is not NEVER.
     __int128 deadline_sum_ms;
 } Tally;
 

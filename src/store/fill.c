@@ -8,6 +8,7 @@ static void count_in(Tally *tally, const LooseEntry *loose) {
     if (loose->due_ms == NEVER) return;
     Entry entry;
     entry_unpack(loose->packed, loose->size - TABLE_STAMP_SIZE, &entry);
+    tally->with_due_parts += entry.value.is_marked;
     if (entry.deadline_ms == NEVER) return;
     tally->expiring++;
     tally->deadline_sum_ms += entry.deadline_ms;

@@ -11,6 +11,7 @@ ALWAYS_INLINE void load_entry(const Access *access, Key *key, const Entry *entry
     key->stored = entry != nullptr;
     key->value = entry ? entry->value : value_none();
     key->stored_root = key->value.root;
+    key->stored_has_due_parts = key->value.is_marked;
     key->deadline_ms = key->stored_deadline_ms = entry ? entry->deadline_ms : NEVER;
     key->is_relative = key->stored_is_relative = entry && entry->is_relative;
     key->value_replaced = false;
@@ -65,6 +66,7 @@ static NOINLINE void copy_if_pinned(Access *access, Key *key) {
     if (!pins_hold(&access->store->pins, pinned)) return;
     store_refresh(access, key);
     key->value = value_type(pinned)->copy(pinned);
+    key->value.is_marked = key->stored_has_due_parts;
     key->stored_root = key->value.root;
     table_update(key->table, &key->spot,
                  &(Entry){key->name, key->value, key->stored_deadline_ms, key->stored_is_relative});
@@ -111,6 +113,7 @@ static bool entry_is_current(const Key *key) {
 
 static void write_entry(Access *access, Key *key) {
     Entry entry = {key->name, key->value, key->deadline_ms, key->is_relative};
+    entry.value.is_marked = key->stored_has_due_parts;
     Spot before = key->spot;
     if (key->stored) table_update(key->table, &key->spot, &entry);
     else table_insert(key->table, keyspace_shape, key->hash, &entry, key->first_stamp);
@@ -118,12 +121,20 @@ static void write_entry(Access *access, Key *key) {
     else key->moves--; // Nothing has moved, but a packed value is to be borrowed from the entry.
 }
 
+static NOINLINE void toggle_due_parts(Access *access, Key *key) {
+    key->stored_has_due_parts = !key->stored_has_due_parts;
+    key->value_replaced = true; // So that the entry is written.
+    access->tallies[key->db].with_due_parts += key->stored_has_due_parts ? 1 : -1;
+}
+
 void store_commit(Access *access, Key *key) {
     store_refresh(access, key);
     bool exists = key_exists(key);
+    int64_t parts_due_ms = value_due_ms(key->value);
+    if (UNLIKELY(key->stored_has_due_parts != (parts_due_ms != NEVER)))
+        toggle_due_parts(access, key);
     if (exists) {
         if (!entry_is_current(key)) write_entry(access, key);
-        int64_t parts_due_ms = value_due_ms(key->value);
         if (UNLIKELY(parts_due_ms != NEVER)) table_remind(key->table, key->hash, parts_due_ms);
         int64_t due_ms = MIN(parts_due_ms, key->deadline_ms);
         if (due_ms != NEVER)
@@ -164,6 +175,7 @@ Tally store_tally(const Access *access, uint32_t db) {
         const Tally *part = &(*other)->tallies[db];
         sum.keys += part->keys;
         sum.expiring += part->expiring;
+        sum.with_due_parts += part->with_due_parts;
         sum.deadline_sum_ms += part->deadline_sum_ms;
     }
     return sum;

@@ -24,7 +24,8 @@ typedef struct Key {
     void *stored_root;
     int64_t stored_deadline_ms;
     bool stored, value_replaced, stored_is_relative;
-    uint16_t first_stamp; // For an entry that the next commit creates.
+    bool stored_has_due_parts; // For the Tally. The entry keeps it as its value's mark.
+    uint16_t first_stamp;      // For an entry that the next commit creates.
 } Key;
 
 static inline bool key_exists(const Key *key) { return key->value.form != VALUE_NONE; }

@@ -24,6 +24,7 @@ static size_t compact_by_copy(Store *store, Table *table, Spot *spot, Entry *ent
         pins_hold(&store->pins, old) || type->memory(old) > COPY_BYTES_MAX)
         return 0;
     entry->value = type->copy(old);
+    entry->value.is_marked = old.is_marked;
     table_update(table, spot, entry); // Only a pointer changes, so the walk stays valid.
     type->free(old);
     return count;

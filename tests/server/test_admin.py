@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from support import Verbatim, as_dict, raises
+from support import Verbatim, as_dict, raises, wait_until
 from support.replies import SYNTAX, wrong_arity
 from support.waiting import TIMEOUT_S
 
@@ -65,6 +65,30 @@ def test_info_selects_sections(client):
     assert headings("CLIENTS", "server") == [b"# Server", b"# Clients"]
     assert headings("no-such-section") == []
     assert {b"# Memory", b"# Stats", b"# Keyspace"} <= set(headings()) <= set(headings("all"))
+
+
+def test_info_counts_the_hashes_that_have_field_deadlines(client):
+    def count():
+        return int(client.info_fields("keyspace")["db0"].split("subexpiry=")[1])
+
+    for command, expected in [
+        ("HSET plain f 1", 0), ("HSETEX a EX 1000 FIELDS 2 f 1 g 2", 1), ("HINCRBY a f 1", 1),
+        ("HEXPIRE plain 1000 FIELDS 1 f", 2), ("COPY a b", 3), ("RENAME b plain", 2),
+        ("COPY a c DB 1", 2), ("SET plain text", 1), ("SWAPDB 0 1", 1), ("HSET d kept 1", 1),
+        ("HDEL c f g", 0),
+    ]:
+        client.call(*command.split())
+        assert count() == expected, command
+    client.hsetex("d", "PX", 1, "FIELDS", 1, "brief", 1)
+    wait_until(lambda: client.hlen("d") == 1 and count() == 0)
+
+
+def test_loaded_hashes_count_in_subexpiry(new_server):
+    server = new_server(appendonly="no")
+    server.connect().pipeline(["HSETEX", key, "EX", 1000, "FIELDS", 1, "f", 1] for key in "ab")
+    client = server.restart().connect()
+    client.delete("a")
+    assert client.info_fields("keyspace")["db0"].endswith(",subexpiry=1")
 
 
 def test_info_counts_the_keys_of_each_database(client):

@@ -16,7 +16,7 @@ FILLER = [b"filler:%05d" % n for n in range(12_000)]  # Enough to make a command
 class Operation:
     """It took effect at one instant between the two times, which are the system clock's."""
 
-    form: str  # "plain", "script", "multi" or "atomic".
+    form: str  # "plain", "multi", "atomic" or a kind of script.
     commands: list
     replies: object  # A list, with one for each command. None or "aborted" if EXEC ran nothing.
     sent_ns: int

@@ -18,11 +18,16 @@ _SCRIPT = """local replies = {}
              end
              return replies"""
 
+# For how many of its commands a script declares the keys.
+_DECLARED = {"script": 3, "straying script": 1, "keyless script": 0}
+
 
 def _requests(form, commands):
-    if form == "script":  # It declares no key.
+    if form in _DECLARED:
         words = [[w.decode() if isinstance(w, bytes) else str(w) for w in c] for c in commands]
-        return [("EVAL", _SCRIPT, 0, json.dumps(words))]
+        keys = [word for command in commands[:_DECLARED[form]] for word in command
+                if isinstance(word, str) and ":" in word]
+        return [("EVAL", _SCRIPT, len(keys), *keys, json.dumps(words))]
     opening = {"multi": ("MULTI",), "atomic": ("MULTI", "ATOMIC")}.get(form)
     return [opening, *commands, ("EXEC",)] if opening else commands
 
@@ -93,7 +98,7 @@ class Player:
 
     def _turn(self):
         rng, group = self.rng, self.group
-        form = rng.choice(["plain"] * 5 + ["multi", "atomic", "script", "watched"])
+        form = rng.choice(["plain"] * 7 + ["multi", "atomic", "watched", *_DECLARED])
         if form == "plain":
             others = [self._timed, self._blocking, self._heavy, self._lease, self._lease_write]
             kind = rng.choice([self._light] * 6 + others)

@@ -69,9 +69,8 @@ def test_random_commands_reach_both(primary, replicas, new_peer, name, rng, monk
 def test_random_commands_reach_ondol(new_server, new_peer, peer, name, rng):
     primary, twin = (new_peer(peer, repl_diskless_sync_delay=0, **SETTINGS) for _ in range(2))
     replica = follow(new_server(appendonly="no"), primary)
-    # Valkey does not send every new consumer of a stream, so its own replica is the measure.
-    is_lossy = (peer, name) == ("valkey", "stream")
-    model = follow(new_peer(peer), primary) if is_lossy else primary
+    # Neither peer sends every new consumer of a stream, so its own replica is the measure.
+    model = follow(new_peer(peer), primary) if name == "stream" else primary
     Run(primary, twin, name, "plain", 2, rng).differences(COUNT)
     catch_up(primary, *{replica, model} - {primary})
     assert_same(model, replica)

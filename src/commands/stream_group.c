@@ -41,6 +41,15 @@ static bool parse_options(Call *call, int64_t *read_count, bool *makes_stream) {
     return true;
 }
 
+// A count is cut down to the entries that were ever added. Valkey would keep it as it was sent.
+static void journal_cut_count(Call *call, const StreamGroup *group, int64_t sent_count) {
+    if (group->read_count == sent_count) return;
+    call_journal(call, call->args, call->arg_count);
+    JOURNAL(call, SLICE("XGROUP"), SLICE("SETID"), arg(call, KEY_INDEX), group->name,
+            slice_from_stream_id(&(StreamIdText){}, group->last_id), SLICE("ENTRIESREAD"),
+            slice_from_int64(&(Digits){}, group->read_count));
+}
+
 SUBCOMMAND(xgroup, create, .arity = -5, .flags = CMD_WRITE | CMD_DENYOOM, .acl = ACL_STREAM,
            .keys = {KEY_AT(KEY_INDEX, KEY_RW | KEY_INSERT)}, .since = "5.0.0",
            .syntax = "key group <id|$> [MKSTREAM] [ENTRIESREAD entriesread]",
@@ -60,8 +69,9 @@ static Replied cmd_xgroup_create(Call *call) {
     if (open.group) return reply_error(call, "BUSYGROUP Consumer Group name already exists");
 
     Stream *stream = open.stream ? open.stream : key_create_stream(call, open.key);
-    stream_group_add(stream, arg(call, GROUP_INDEX), id,
-                     MIN(read_count, (int64_t)stream->added_count));
+    int64_t cut_count = MIN(read_count, (int64_t)stream->added_count);
+    StreamGroup *group = stream_group_add(stream, arg(call, GROUP_INDEX), id, cut_count);
+    journal_cut_count(call, group, read_count);
     if (open.stream) stream_state_changed(call, open.key, "xgroup-create");
     else key_changed(call, open.key, NOTIFY_STREAM, "xgroup-create");
     return reply_ok(call);
@@ -83,6 +93,7 @@ static Replied cmd_xgroup_setid(Call *call) {
 
     open.group->last_id = id;
     open.group->read_count = MIN(read_count, (int64_t)open.stream->added_count);
+    journal_cut_count(call, open.group, read_count);
     stream_state_changed(call, open.key, "xgroup-setid");
     stream_wake_readers(call, open.key);
     return reply_ok(call);

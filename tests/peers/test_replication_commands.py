@@ -19,6 +19,8 @@ LIBRARY = "#!lua name=one\nredis.register_function('one', function() return 1 en
 # Writes that no family has, since Redis lacks them or they cannot be compared.
 OTHER_WRITES = [
     ("SET", "token", "mine"), ("DELIFEQ", "token", "mine"),
+    ("XADD", "s", 1, "n", 1), ("XGROUP", "CREATE", "s", "g", "$", "ENTRIESREAD", 9),
+    ("XGROUP", "CREATE", "s", "h", 0), ("XGROUP", "SETID", "s", "h", "$", "ENTRIESREAD", 9),
     ("CL.THROTTLE", "limit", 5, 1, 10_000),
     ("FUNCTION", "DELETE", "one"), ("FUNCTION", "FLUSH"), ("FUNCTION", "LOAD", LIBRARY),
 ]

@@ -6,6 +6,7 @@
 void table_move_newest(Table *table, size_t position) {
     ASSERT(table_bucket_count(table) == 1 && position < table_count(table));
     Block **block = table_blocks(table);
+    ASSERT(*block);
     size_t last = block_count(*block) - 1;
     if (position == last) return;
     uint8_t bytes[BLOCK_ITEM_MAX];

@@ -113,7 +113,7 @@ static void describe_feeds(const Replication *replication, Buffer *out) {
         buffer_printf(&lines,
                       "slave%d:ip=%s,port=%" PRId64 ",state=%s,offset=%" PRId64 ",lag=%" PRId64
                       "\r\n",
-                      count++, feed->host, feed->port, states[feed->state],
+                      count++, feed->host, feed->port, states[atomic_load(&feed->state)],
                       MAX(feed->acked_offset, 0), feed_lag_s(feed));
     info_int(out, "connected_slaves", count);
     buffer_append(out, buffer_slice(&lines));

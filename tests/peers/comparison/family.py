@@ -46,6 +46,8 @@ class Family:
     setup: Optional[Callable] = None
     # Commands that give something a millisecond to live. The round goes on after its end.
     expire: Sequence[Command] = ("PEXPIRE key 1",)
+    # Keyspace events that may rightly differ. Say why beside it.
+    ignored_events: Sequence[bytes] = ()
 
     def __post_init__(self):
         self.commands = [_as_command(command) for command in self.commands]

@@ -16,11 +16,6 @@ _DATABASES = 16
 SETTINGS = {"enable_debug_command": "yes", "save": ""}
 
 
-def _is_timely(event):
-    """Redis finds an expired key when it happens to look, so those events have no set place."""
-    return not event[-2].endswith(b"expired")
-
-
 class Run:
     def __init__(self, ondol, redis, name, mode, protocol, rng):
         self._servers = ondol, redis
@@ -70,7 +65,12 @@ class Run:
                 [step for c in commands for step in self._source.steps(c, may_mangle=True)])
         self._pair.compare(steps)
         self._pair.compare_pushes()
-        self._listener.compare_pushes(_is_timely)
+        self._listener.compare_pushes(self._is_compared)
+
+    def _is_compared(self, event):
+        """Redis finds an expired key when it happens to look, so that event has no set place."""
+        _, _, name = event[-2].partition(b":")
+        return name not in (b"expired", b"hexpired", *self._family.ignored_events)
 
     def _setup_steps(self):
         events = "EAnoc" if self._rng.random() < 0.3 else ""

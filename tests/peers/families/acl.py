@@ -6,7 +6,7 @@ RULES = """
     on off >one <one nopass resetpass reset +@all -@all +@read -@write +get -set +client|id
     -cluster|reset allkeys resetkeys ~acl:[01] %R~acl:* &* resetchannels &news clearselectors
 """.split() + ["(+@write ~acl:2)"]
-BAD_RULES = ["+no-such", "-@no-such", "#short", "%X~a", "(+get", "what"]
+BAD_RULES = ["+no-such", "-@no-such", "#short", "%X~a", "what"]
 
 FAMILY = Family(
     values={
@@ -18,6 +18,7 @@ FAMILY = Family(
     },
     commands=[
         Command("ACL SETUSER known_user [rule...]", weight=6, mangle=False),
+        Command("ACL SETUSER known_user '(+get' [ON]", weight=0.1, mangle=False),
         Command("ACL DELUSER user...", weight=0.3),
         "ACL GETUSER user",
         "ACL DRYRUN user (GET key | SET key value | PUBLISH 'news' 1 | GET | NO-SUCH)",

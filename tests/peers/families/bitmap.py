@@ -16,6 +16,8 @@ def saturates_a_huge_negative(words):
 
 FAMILY = Family(
     groups=["bitmap"],
+    # Redis does not notify of a BITFIELD that only lengthens its string.
+    ignored_events=[b"setbit"],
     values={
         "offset": mostly(either(NEAR, MIDDLE, FAR), [-1, 2**32, INT64_MAX, "#1", *NOT_INTEGERS]),
         "bit": mostly([0, 1, 1], [2, -1, "01"], 0.05),

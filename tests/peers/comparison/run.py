@@ -11,6 +11,9 @@ _COMMANDS_PER_ROUND = 60
 _ROUNDS_PER_DATASET_CHECK = 10
 _DIFFERENCES_REPORTED = 5
 _DATABASES = 16
+# The last rounds have expiry, and the first have keyspace events. Redis's events depend on when it
+# happens to find an expired key.
+_SHARE_WITH_EXPIRY = 0.7
 
 # What both servers are started with.
 SETTINGS = {"enable_debug_command": "yes", "save": ""}
@@ -37,7 +40,7 @@ class Run:
         self._start()
         for rounds_left in reversed(range(rounds)):
             try:
-                self._round()
+                self._round(has_expiry=rounds_left < rounds * _SHARE_WITH_EXPIRY)
                 if rounds_left % _ROUNDS_PER_DATASET_CHECK == 0:
                     self._compare_datasets()
             except Difference as difference:
@@ -56,9 +59,10 @@ class Run:
         self._listener = Pair(*self._servers, 3, self._pair.history)
         self._listener.compare([Step(["FLUSHALL"]), Step(["PSUBSCRIBE", "__keyevent@*"])])
 
-    def _round(self):
-        self._pair.compare(self._setup_steps())
-        steps = self._expiry_steps() if self._rng.random() < 0.25 else []
+    def _round(self, has_expiry):
+        events = Step(["CONFIG", "SET", "notify-keyspace-events", "" if has_expiry else "EAnoc"])
+        self._pair.compare([events, *self._setup_steps()])
+        steps = self._expiry_steps() if has_expiry and self._rng.random() < 0.35 else []
         while len(steps) < _COMMANDS_PER_ROUND:
             commands = self._rng.choices(self._commands, self._weights, k=self._rng.randint(1, 5))
             steps += self._wrap(
@@ -68,13 +72,11 @@ class Run:
         self._listener.compare_pushes(self._is_compared)
 
     def _is_compared(self, event):
-        """Redis finds an expired key when it happens to look, so that event has no set place."""
         _, _, name = event[-2].partition(b":")
-        return name not in (b"expired", b"hexpired", *self._family.ignored_events)
+        return name not in self._family.ignored_events
 
     def _setup_steps(self):
-        events = "EAnoc" if self._rng.random() < 0.3 else ""
-        steps = [Step(["CONFIG", "SET", "notify-keyspace-events", events])]
+        steps = []
         for name, family in self._typed.items():
             if self._rng.random() < 0.5:
                 steps.append(Step(["DEL", f"a-{name}"]))

@@ -1,6 +1,6 @@
 from peers.comparison.family import Command, Family
 from peers.comparison.normalisers import ttl_s
-from peers.comparison.values import INT64_MAX, NOT_INTEGERS, mostly, numbered
+from peers.comparison.values import ABSOLUTE_FROM_S, INT64_MAX, NOT_INTEGERS, mostly, numbered
 
 DEADLINE = "EX seconds | PX milliseconds | EXAT unix_seconds | PXAT unix_milliseconds"
 CONDITION = "IFEQ value | IFNE value | IFDEQ digest | IFDNE digest"
@@ -17,6 +17,13 @@ def trips_redis_set(words):
         if option.startswith(b"IF") and (b"NX" in rest or b"XX" in rest):
             return True
     return False
+
+
+def has_past_deadline(words):
+    """Ondol's MSETEX deletes the keys at once, and Redis's stores them as expired."""
+    return any(option.upper() in (b"EXAT", b"PXAT") and time.isdigit()
+               and 0 < int(time) < ABSOLUTE_FROM_S * (1000 if option.upper() == b"PXAT" else 1)
+               for option, time in zip(words, words[1:]))
 
 
 FAMILY = Family(
@@ -44,7 +51,8 @@ FAMILY = Family(
         "GETSET key value",
         "MSET (key value)...",
         "MSETNX (key value)...",
-        Command(f"MSETEX #(key value)... {{[NX | XX] [{DEADLINE} | KEEPTTL]}}", weight=2),
+        Command(f"MSETEX #(key value)... {{[NX | XX] [{DEADLINE} | KEEPTTL]}}", weight=2,
+                unless=has_past_deadline),
         Command("GET key", weight=3),
         "MGET key...",
         "GETDEL key",

@@ -17,7 +17,7 @@ FAMILY = Family(
         Command("CLIENT TRACKING ON {[OPTIN] [OPTOUT] [NOLOOP]}", weight=2),
         Command(f"{STOP}; CLIENT TRACKING ON REDIRECT (999999999 | X)", weight=0.1, mangle=False),
         Command(STOP, weight=0.3, mangle=False),
-        Command(f"{STOP}; CLIENT TRACKING ON {{[BCAST] (PREFIX prefix)... [OPTIN]}};"
+        Command(f"{STOP}; CLIENT TRACKING ON {{[BCAST] (PREFIX prefix) [PREFIX prefix] [OPTIN]}};"
                 " CLIENT TRACKING OFF", weight=0.2, mangle=False),
         Command("CLIENT CACHING (YES | NO); GET key", weight=2),
         "CLIENT GETREDIR",

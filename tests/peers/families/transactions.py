@@ -26,6 +26,6 @@ FAMILY = Family(
               " | EXEC 1 | DISCARD 1 | CLIENT NO-SUCH | SET key value NO-SUCH); GET $key; EXEC",
               weight=3),
         plain("MULTI; EXEC"),
-        Command("(MULTI | EXEC | DISCARD | WATCH key)", modes=["lua"]),
+        Command("(MULTI | EXEC | DISCARD | WATCH key)", modes=["lua"], mangle=False),
     ],
 )

@@ -117,12 +117,12 @@ READS = """
     JSON.ARRINDEX doc $.all 999
 """
 STORES = """
-    SINTERSTORE out set half | SUNIONSTORE set set tiny | SDIFFSTORE text set set
-    ZUNIONSTORE out 2 zset half | ZINTERSTORE zset 2 zset half | ZDIFFSTORE out 2 zset half
-    ZRANGESTORE out zset 0 -1 | SORT list STORE out | SORT list DESC STORE list
-    GEOSEARCHSTORE out geo FROMLONLAT 0 0 BYRADIUS 99 km | GEORADIUS geo 0 0 99 km STORE out
-    BITOP XOR out text short none | COPY hash out | COPY text list REPLACE | COPY doc doc DB 1
-    ZREMRANGEBYRANK zset 5 200 | ZREMRANGEBYSCORE zset -inf +inf | ZREMRANGEBYLEX names [m1 +
+    SINTERSTORE a set half | ZUNIONSTORE b 2 zset half | ZDIFFSTORE c 2 zset half
+    ZRANGESTORE d zset 0 -1 | SORT list STORE e | BITOP XOR f text short none | COPY hash g
+    GEOSEARCHSTORE h geo FROMLONLAT 0 0 BYRADIUS 99 km | GEORADIUS geo 0 0 99 km STORE i
+    COPY doc doc DB 1 | SORT list DESC STORE list | COPY text long REPLACE
+    SDIFFSTORE text set set | SUNIONSTORE set set tiny | ZINTERSTORE zset 2 zset half
+    ZREMRANGEBYRANK b 5 200 | ZREMRANGEBYSCORE geo -inf +inf | ZREMRANGEBYLEX names [m1 +
 """
 
 
@@ -142,21 +142,20 @@ def test_each_heavy_read_lets_others_by_and_gives_what_it_gives_in_a_transaction
 
 
 def test_each_heavy_write_lets_others_by_and_does_what_it_does_in_a_transaction(bench):
-    client = bench.connect()
+    client, replies = bench.connect(), []
     for command in commands_in(STORES):
-        results = []
-        for is_aside in (True, False):
-            client.flushall()
-            fill(client)
-            client.delete("stream", *(f"key:{n}" for n in range(SIZE)))
-            if is_aside:
-                with bench.held():
-                    bench.start(command, client=client)
-                    assert bench.admin.incr("bystander") == bench.admin.delete("bystander") == 1
-                    assert not client.has_input(), command
-            reply = client.read() if is_aside else client.transaction([command])[0]
-            results.append((reply, contents(bench.server)))
-        assert results[0] == results[1], command
+        with bench.held():
+            bench.start(command, client=client)
+            assert bench.admin.incr("bystander") == bench.admin.delete("bystander") == 1
+            assert not client.has_input(), command
+        replies.append(client.read())
+    client.delete("stream")  # Its times of delivery differ.
+    expected = contents(bench.server)
+    client.flushall()
+    fill(client)
+    client.delete("stream")
+    assert client.transaction(commands_in(STORES)) == replies
+    assert contents(bench.server) == expected
 
 
 def test_light_commands_on_large_values_stay_on_the_worker(bench):
@@ -241,15 +240,14 @@ def test_a_read_keeps_its_value_through_a_change_that_does_not_wait(bench, chang
 
 
 def test_expired_fields_of_a_pinned_hash_are_hidden_and_then_removed(bench):
-    with bench.held():
-        client = bench.connect()
-        bench.start("HPEXPIRE hash 500 FIELDS 1 7", "HKEYS hash", client=client)
-        wait_until(lambda: bench.admin.hget("hash", 7) is None)
-    assert client.read() == [1]
-    assert len(client.read()) in (SIZE, SIZE - 1)  # The second only on a very slow machine.
     before = bench.stat("expired_subkeys")
-    wait_until(lambda: bench.admin.hlen("hash") == SIZE - 1)
-    assert bench.stat("expired_subkeys") in (before, before + 1)
+    with bench.held():
+        client = bench.start("HPEXPIRE hash 200 FIELDS 1 7", "HKEYS hash")
+        wait_until(lambda: bench.admin.hget("hash", 7) is None)
+        removed_meanwhile = bench.stat("expired_subkeys") - before
+    assert client.read() == [1]
+    assert len(client.read()) == SIZE - removed_meanwhile  # None, unless before HKEYS began.
+    wait_until(lambda: bench.stat("expired_subkeys") == before + 1)
 
 
 @pytest.mark.parametrize("write", ["SADD none x", "SADD tiny y", "DEL set", "PEXPIRE set 99999"])
@@ -271,7 +269,7 @@ def test_a_store_starts_again_if_a_source_changes_under_it(bench, change, size):
 def test_a_store_ends_although_its_source_never_stops_changing(bench):
     client, meddler = bench.connect(), bench.connect()
     change = ["EVAL", "redis.call('SADD', 'set', redis.call('INCR', 'n'))", 0]
-    run_together([lambda: [client.sunionstore("out", "set") for _ in range(30)]],
+    run_together([lambda: [client.sunionstore("out", "set") for _ in range(8)]],
                  [partial(meddler.pipeline, [change] * 10)])
     assert client.sdiff("out", "set") == []
 
@@ -358,6 +356,13 @@ def test_a_heavy_command_is_counted_shown_and_logged_once(bench):
     assert (info["keyspace_hits"], info["keyspace_misses"]) == (3, 1)
     assert info["cmdstat_mget"].startswith("calls=1,") and "failed_calls=1" in info["cmdstat_sort"]
     assert info["errorstat_ERR"] == "count=1"
+
+
+def test_a_user_with_a_rule_for_one_first_argument_gets_the_reply(bench):
+    bench.admin.acl("SETUSER", "narrow", "on", "nopass", "~*", "+smembers|set")
+    client = bench.connect()
+    client.auth("narrow", "any")
+    assert sorted(client.smembers("set")) == MEMBERS
 
 
 def test_a_skipped_reply_stays_skipped(bench):

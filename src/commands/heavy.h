@@ -48,7 +48,7 @@ typedef struct Result {
     Value value;        // Owned. VALUE_NONE deletes the destination.
     size_t destination; // An argument.
     int64_t size;       // The reply.
-    NotifyClass class;
+    uint32_t class;     // A NotifyClass.
     const char *event;
 
     // For other ways to finish than call_store.

@@ -55,11 +55,11 @@ typedef struct Store {
     Database *_Atomic *databases;    // Each is made when it is first used.
     _Atomic uint32_t databases_used; // One past the highest that was.
     StoreHooks hooks;
-    ChangeGuard *guard; // Mostly null. Set under the exclusive gate.
-    Pins pins;
+    ChangeGuard *guard;    // Mostly null. Set under the exclusive gate.
     struct Reaper *reaper; // Borrowed. It frees the large values that are discarded.
+    Pins pins;             // It also keeps the gate out of the cache lines above.
 
-    alignas(CACHE_LINE) Lock gate;    // Held with every Access's seat, it is the exclusive gate.
+    Lock gate;                        // Held with every Access's seat, it is the exclusive gate.
     VECTOR(struct Access *) accesses; // Guarded by `gate`.
     Lock reservation;
     bool is_reserved; // Changes under the exclusive gate; see access_reserve.

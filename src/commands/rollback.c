@@ -7,6 +7,8 @@
 #include "containers/name_map.h"
 #include "types/undo.h"
 
+constexpr size_t UNINDEXED_MAX = 8;
+
 // A key as it was.
 typedef struct Noted {
     Slice name; // Its bytes follow the struct, and then those of a packed value.
@@ -24,7 +26,7 @@ struct Rollback {
     UndoLender lender;
     Executor *executor;
     VECTOR(Noted *) keys;
-    Table by_name;
+    Table by_name;        // Empty while there are few keys.
     Noted *latest;        // The key that was last looked for.
     const void *stranger; // The address that was last found to be no key's, as a result's is.
     Noted *taken;         // Its first value is between two keys.
@@ -84,17 +86,36 @@ static bool is_key(const Noted *noted, const Key *key) {
     return noted->hash == key->hash && noted->db == key->db && slice_equal(noted->name, key->name);
 }
 
+static Noted *find_noted(const Rollback *rollback, const Key *key) {
+    if (rollback->keys.count <= UNINDEXED_MAX) {
+        VECTOR_EACH (&rollback->keys, noted) {
+            if (is_key(*noted, key)) return *noted;
+        }
+        return nullptr;
+    }
+    Noted *noted = name_map_get(&rollback->by_name, key->name);
+    while (noted && noted->db != key->db) noted = noted->namesake;
+    return noted;
+}
+
+static void add_noted(Rollback *rollback, Noted *added) {
+    vector_push(&rollback->keys, added);
+    size_t count = rollback->keys.count;
+    if (count <= UNINDEXED_MAX) return;
+    for (size_t i = table_is_empty(&rollback->by_name) ? 0 : count - 1; i < count; i++) {
+        Noted *noted = rollback->keys.items[i];
+        noted->namesake = name_map_get(&rollback->by_name, noted->name);
+        name_map_put(&rollback->by_name, noted->name, noted);
+    }
+}
+
 // A key that is not noted yet has not changed yet.
 static Noted *note(Rollback *rollback, Key *key) {
     if (rollback->latest && is_key(rollback->latest, key)) return rollback->latest;
-    Noted *first = name_map_get(&rollback->by_name, key->name), *noted = first;
-    while (noted && noted->db != key->db) noted = noted->namesake;
+    Noted *noted = find_noted(rollback, key);
     if (!noted) {
         store_refresh(rollback->executor->access, key);
-        noted = noted_new(key);
-        noted->namesake = first;
-        name_map_put(&rollback->by_name, key->name, noted);
-        vector_push(&rollback->keys, noted);
+        add_noted(rollback, noted = noted_new(key));
     }
     return rollback->latest = noted;
 }

@@ -56,6 +56,12 @@ class Deployment:
         goal = len(self.confirmed(replicas)) + 20
         wait_until(lambda: len(self.confirmed(replicas)) >= goal, "the client's writes")
 
+    def _is_demoted(self, promoted):
+        try:
+            return info(self.primary).get("master_port") == promoted.port
+        except ConnectionError:  # Sentinel ends a demotion by killing the clients.
+            return False
+
     def survive(self, fail, recover):
         with running(peer_prefix("python") / "bin/python", CLIENTS / "sentinel_writer.py",
                      self._record, *self._ports, env={"PYTHONNOUSERSITE": "1"}):
@@ -65,7 +71,7 @@ class Deployment:
             self.await_writes(replicas=1)
             recover()
             promoted = self.find_primary()
-            wait_until(lambda: info(self.primary).get("master_port") == promoted.port, "a demotion")
+            wait_until(lambda: self._is_demoted(promoted), "a demotion")
             self.await_writes(replicas=2)
         assert_same(promoted, *(each for each in self.servers if each is not promoted))
         assert self.confirmed(replicas=2) <= set(promoted.connect().smembers("done"))

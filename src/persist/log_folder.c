@@ -52,7 +52,7 @@ static void add_to_sequel(LogSequel *sequel, const LogPart *part, const char *la
 LogSequel log_folder_sequel(const Manifest *manifest, const LogPart *part) {
     LogSequel sequel = {};
     VECTOR_EACH (&manifest->parts, later) {
-        if (later <= part || later->kind == PART_HISTORY) continue;
+        if (later <= part || later->kind == PART_HISTORY || sequel.has_commands) continue;
         Path path = manifest_part_path(manifest, later);
         add_to_sequel(&sequel, part, path.text);
     }

@@ -7,6 +7,7 @@ from functools import partial
 import pytest
 
 from support import wait_until
+from support.data_files import log_parts, wait_for_background
 from support.faults import DAWDLE, Disk
 from support.ledger import Ledger
 from support.length import by_length
@@ -45,13 +46,19 @@ def start_and_verify(server, ledgers, rng):
     server.start()
     for ledger in ledgers:
         ledger.verify(server)
+    # On a busy machine few rewrites outrun the kill, and the log would grow without end.
+    if len(log_parts(server)) > 5:
+        admin = server.connect()
+        admin.bgrewriteaof()
+        wait_for_background(admin)
 
 
 @pytest.fixture
 def ledgers(seed):
     ledgers = [Ledger(number, seed) for number in range(4)]
     yield ledgers
-    print(f"{sum(ledger.total_acknowledged for ledger in ledgers)} entries were acknowledged")
+    print(f"{sum(ledger.total_acknowledged for ledger in ledgers)} entries were acknowledged, "
+          f"and found after {ledgers[-1].verifications} crashes")
 
 
 def test_kills_with_default_settings_lose_no_write_and_split_none(new_server, ledgers, rng):

@@ -46,6 +46,7 @@ static int trace_fd, kept_fd;
     close(fd);
     trace_fd = open(trace_path, O_WRONLY | O_APPEND);
     kept_fd = open(kept_path, O_RDONLY | O_DIRECTORY);
+    if (kept_fd < 0) abort();
 }
 
 static int action_for(int call) {
@@ -94,10 +95,11 @@ static void keep(int folder_fd, const char *path, ino_t inode) {
 // Lists the entries as "NAME/INODE/", one after another.
 static void keep_entries(const char *path, char *list, size_t room) {
     DIR *folder = opendir(path);
-    if (!folder) abort();
+    int folder_fd = folder ? dirfd(folder) : -1;
+    if (folder_fd < 0) abort();
     for (struct dirent *entry; (entry = readdir(folder));) {
         if (entry->d_name[0] == '.') continue;
-        keep(dirfd(folder), entry->d_name, entry->d_ino);
+        keep(folder_fd, entry->d_name, entry->d_ino);
         size_t used = strlen(list);
         snprintf(list + used, room - used, "%s/%ju/", entry->d_name, (uintmax_t)entry->d_ino);
     }

@@ -20,7 +20,7 @@ class Ledger:
     def __init__(self, number, seed):
         self.name, self.db = f"ledger:{number}", number % 2
         self.rng = random.Random(seed + number)
-        self.acknowledged = self.sent = self.total_acknowledged = 0
+        self.acknowledged = self.sent = self.total_acknowledged = self.verifications = 0
 
     def _requests(self, n):
         name, old = self.name, n - WINDOW
@@ -74,3 +74,4 @@ class Ledger:
         for found in [*collections, [fields[1] for _, fields in stream], filter(None, strings)]:
             assert sorted(map(int, found)) == list(kept)
         self.sent = count
+        self.verifications += 1

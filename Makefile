@@ -7,6 +7,7 @@
 # make install    installs under PREFIX (/usr/local), staged in DESTDIR; also make uninstall
 # make deb        makes build/ondol_VERSION_ARCH.deb
 # make bench      measures beside Redis and Valkey; ARGS=--help lists the options
+#                 SUITE=sweep times every data command, and SUITE=situations the unusual loads
 # make docs       renews docs/commands.md and docs/settings.md from the tables
 # make fuzz       fuzzes each parser for SECONDS; TARGETS=NAME picks one
 # make coverage   runs the tests and lists the lines that they reach in each file
@@ -95,7 +96,7 @@ $(BUILD)/unit-tests: $(UNIT) $(CORE)
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARY_LIBS) -lcmocka
 
 $(BUILD)/ondol-load: $(LOAD)
-	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ -lm
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(shell pkg-config --libs openssl) -lm
 
 $(BUILD)/ondol-dispatch: $(DISPATCH) $(CORE)
 	@$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARY_LIBS)
@@ -127,6 +128,7 @@ export ONDOL_CLI := $(abspath $(BUILD)/ondol-cli)
 export ONDOL_LOAD := $(abspath $(BUILD)/ondol-load)
 export ONDOL_REDIS ?= $(abspath build/peers/redis)
 export ONDOL_VALKEY ?= $(abspath build/peers/valkey)
+export ONDOL_NODE ?= $(abspath build/peers/node)
 # More test processes than cores, since many tests wait.
 PYTEST = $(PYTHON) -m pytest -n $(shell expr $(JOBS) + 1)
 
@@ -169,9 +171,9 @@ test-peers: peers
 
 bench:
 	@tools/install-packages build test
-	@tools/fetch-peers redis valkey
+	@tools/fetch-peers redis valkey $(if $(filter situations,$(SUITE)),node)
 	@$(MAKE) all $(BUILD)/ondol-load
-	$(PYTHON) -m bench $(ARGS)
+	$(PYTHON) -m bench $(if $(SUITE),--suite $(SUITE)) $(ARGS)
 
 docs: all
 	$(ONDOL_SERVER) --help commands > docs/commands.md

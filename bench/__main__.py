@@ -6,16 +6,32 @@ import re
 import signal
 import sys
 import time
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from . import catalog, generator, report, runner
+from . import catalog, generator, report, runner, sweep
 from .catalog import Row
 from .errors import Failure
 from .measures import MEASURES
 from .servers import ONDOL, REDIS, VALKEY, find_program
 from .trial import CPUS, Method
+
+
+@dataclass(frozen=True)
+class Suite:
+    read_rows: Callable[[], list[Row]]
+    rounds: int = 3
+    round_ms: int = 400
+    doubtful_ratio: float = 0
+    worst_rows: int = 0  # Shown instead of every row.
+
+
+SUITES = {
+    "main": Suite(catalog.read_rows),
+    "situations": Suite(lambda: catalog.read_rows(catalog.WORKLOADS / "situations"), round_ms=250),
+    "sweep": Suite(sweep.read_rows, rounds=1, round_ms=25, doubtful_ratio=1.2, worst_rows=30),
+}
 
 
 def _pattern(text: str) -> re.Pattern[str]:
@@ -35,13 +51,14 @@ def _server_names(text: str) -> list[str]:
 def _parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python3 -m bench", description=__doc__)
     add = parser.add_argument
+    add("--suite", choices=SUITES, default="main", help="default: %(default)s")
     add("--groups", type=_pattern, default="", metavar="REGEX", help="only groups that match")
     add("--rows", type=_pattern, default="", metavar="REGEX", help="only rows that match")
     add("--list", action="store_true", help="name the selected rows and run nothing")
     add("--servers", type=_server_names, default="ondol,redis,valkey", metavar="NAME,...",
         help="default: %(default)s")
     add("--quick", action="store_true", help="one short round instead of three")
-    add("--round-ms", type=int, metavar="N", help="length of a round (400; 200 with --quick)")
+    add("--round-ms", type=int, metavar="N", help="length of a round")
     add("--scale", type=float, default=1, metavar="X", help="multiply the datasets' sizes by X")
     add("--resp3", action="store_true", help="send load in RESP3")
     add("--unix-socket", action="store_true", help="send load over a Unix socket")
@@ -81,17 +98,20 @@ def _measure(rows: Sequence[Row], names: Sequence[str], method: Method) -> repor
 
 def main() -> int:
     arguments = _parse_arguments()
-    everything = catalog.read_rows()
+    suite = SUITES[arguments.suite]
+    everything = suite.read_rows()
     rows = _select(everything, arguments)
     if arguments.list:
         print("\n".join(row.title for row in rows))
         return 0
 
-    rounds, round_ms = (1, 200) if arguments.quick else (3, 400)
+    rounds = 1 if arguments.quick else suite.rounds
+    round_ms = suite.round_ms // 2 if arguments.quick else suite.round_ms
     method = Method(rounds, arguments.round_ms or round_ms, arguments.scale, arguments.resp3,
-                    arguments.unix_socket)
+                    arguments.unix_socket, 0 if arguments.quick else suite.doubtful_ratio)
     table = _measure(rows, arguments.servers, method)
-    print(report.markdown(table, everything))
+    print(report.worst(table, suite.worst_rows) if suite.worst_rows
+          else report.markdown(table, everything))
     if arguments.json:
         document = report.as_json(table) | {"method": asdict(method)}
         arguments.json.write_text(json.dumps(document, indent=2) + "\n")

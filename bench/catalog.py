@@ -1,8 +1,8 @@
 """Reads the workloads. Each class here mirrors a kind of table in the TOML files."""
 
 import tomllib
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -28,6 +28,8 @@ class Dataset:
     load: Sequence[Step] = ()
     settings: Sequence[str] = ()  # Added to the server's command line.
     scales: bool = True  # False where the size is the point of the row.
+    defaults: bool = False  # Leaves the workers, the log and saving as each server has them.
+    tls: bool = False  # The port speaks TLS.
 
     def scaled_size(self, scale: float) -> int:
         return max(1, round(self.size * scale)) if self.scales else self.size
@@ -52,7 +54,9 @@ class Row:
     background: Sequence[str] = ()  # Load that runs meanwhile, in measures that have any.
     script: str | None = None  # Loaded first; its digest is $sha.
     pipeline: int = 64
-    subscribers: int = 0
+    options: Mapping[str, int | str] = field(default_factory=dict)  # Those of ondol-load.
+    resp3: bool = False
+    unix_socket: bool = False
     target: float | None = None  # How many times better than the best peer.
     limit: float | None = None  # A figure to reach, whatever the peers do.
     in_summary: bool = True

@@ -2,8 +2,10 @@
 
 #include <err.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <openssl/ssl.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -34,15 +36,43 @@ static int connect_loopback(uint16_t port) {
     return fd;
 }
 
-void connection_open(Connection *connection, Address address) {
-    *connection = (Connection){.fd = address.socket_path ? connect_unix(address.socket_path)
-                                                         : connect_loopback(address.port)};
+static void dial(Connection *connection, Address address) {
+    connection->fd =
+        address.socket_path ? connect_unix(address.socket_path) : connect_loopback(address.port);
+    if (!address.tls) return;
+    connection->tls = check_memory(SSL_new(address.tls));
+    if (SSL_set_fd(connection->tls, connection->fd) != 1 || SSL_connect(connection->tls) != 1)
+        errx(EXIT_FAILURE, "the TLS handshake failed");
+    check_call(fcntl(connection->fd, F_SETFL, O_NONBLOCK), "fcntl");
 }
 
-void connection_close(Connection *connection) { close(connection->fd); }
+void connection_open(Connection *connection, Address address) {
+    *connection = (Connection){};
+    dial(connection, address);
+}
+
+void connection_close(Connection *connection) {
+    SSL_free(connection->tls);
+    close(connection->fd);
+}
+
+void connection_reopen(Connection *connection, Address address) {
+    connection_close(connection);
+    dial(connection, address);
+}
+
+// Makes the result of SSL_read or SSL_write look like that of recv or send.
+static ssize_t as_system_call(SSL *tls, int result) {
+    if (result > 0) return result;
+    int error = SSL_get_error(tls, result);
+    errno = error == SSL_ERROR_WANT_READ || error == SSL_ERROR_WANT_WRITE ? EAGAIN : EPROTO;
+    return -1;
+}
 
 size_t connection_send(Connection *connection, const char *bytes, size_t size) {
-    ssize_t sent = send(connection->fd, bytes, size, MSG_DONTWAIT | MSG_NOSIGNAL);
+    SSL *tls = connection->tls;
+    ssize_t sent = tls ? as_system_call(tls, SSL_write(tls, bytes, (int)size))
+                       : send(connection->fd, bytes, size, MSG_DONTWAIT | MSG_NOSIGNAL);
     if (sent < 0 && errno != EAGAIN) err(EXIT_FAILURE, "send");
     return sent < 0 ? 0 : (size_t)sent;
 }
@@ -50,7 +80,10 @@ size_t connection_send(Connection *connection, const char *bytes, size_t size) {
 uint64_t connection_receive(Connection *connection) {
     // One buffer serves all connections, and so stays in the cache.
     static char buffer[CONNECTION_LINE_MAX + READ_SIZE + 1];
-    ssize_t got = recv(connection->fd, buffer + connection->partial_size, READ_SIZE, MSG_DONTWAIT);
+    char *room = buffer + connection->partial_size;
+    SSL *tls = connection->tls;
+    ssize_t got = tls ? as_system_call(tls, SSL_read(tls, room, READ_SIZE))
+                      : recv(connection->fd, room, READ_SIZE, MSG_DONTWAIT);
     if (got < 0 && errno == EAGAIN) return 0;
     if (got < 0) err(EXIT_FAILURE, "recv");
     if (got == 0) errx(EXIT_FAILURE, "the server closed the connection");
@@ -66,14 +99,17 @@ uint64_t connection_receive(Connection *connection) {
     return connection->scanner.replies - before;
 }
 
-void connection_call(Connection *connection, char *command) {
+void connection_post(Connection *connection, char *command) {
     Template *template = template_new(&command, 1);
     char *request = template_copies(template, 1);
     if (connection_send(connection, request, template_size(template)) < template_size(template))
         errx(EXIT_FAILURE, "could not send %s", command);
     free(request);
     template_free(template);
+}
 
+void connection_call(Connection *connection, char *command) {
+    connection_post(connection, command);
     struct pollfd readable = {.fd = connection->fd, .events = POLLIN};
     while (connection_receive(connection) == 0)
         if (check_call(poll(&readable, 1, CONNECTION_PATIENCE_MS), "poll") == 0)

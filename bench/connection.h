@@ -2,6 +2,7 @@
 //
 // Errors: a lost connection ends the program with a message.
 #pragma once
+#include <openssl/types.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -14,10 +15,12 @@ constexpr int CONNECTION_LINE_MAX = 1024;
 typedef struct {
     const char *socket_path; // Or null, for `port` on 127.0.0.1.
     uint16_t port;
+    SSL_CTX *tls; // Or null.
 } Address;
 
 typedef struct {
     int fd;
+    SSL *tls;
     Scanner scanner;
     uint64_t bytes_received;
     size_t partial_size;
@@ -26,10 +29,12 @@ typedef struct {
 
 void connection_open(Connection *connection, Address address);
 void connection_close(Connection *connection);
+void connection_reopen(Connection *connection, Address address); // Keeps the counts.
 
 // Neither of these blocks.
 size_t connection_send(Connection *connection, const char *bytes, size_t size); // Bytes taken.
 uint64_t connection_receive(Connection *connection); // Replies completed.
 
-// Sends one short command and waits for its reply.
+// Both send one short command. The second waits for its reply.
+void connection_post(Connection *connection, char *command);
 void connection_call(Connection *connection, char *command);

@@ -23,6 +23,8 @@ class Tally:
     reply_bytes: int
     elapsed_ns: int
     longest_wait_ns: int
+    p99_ns: int
+    p999_ns: int
     server_cpu_ns: int
     own_cpu_ns: int
     next_seq: int
@@ -63,17 +65,18 @@ class Generator:
     resp3: bool = False
     unix_socket: bool = False
 
-    def start(self, commands: Sequence[str], cpu: int | None = None, **options: int) -> Run:
+    def start(self, commands: Sequence[str], cpu: int | None = None, **options: int | str) -> Run:
         """Each option is one of the generator's own; `ondol-load --help` lists them."""
         arguments = [] if cpu is None else ["taskset", "--cpu-list", str(cpu)]
         arguments += [str(PATH), f"--server-pid={self.server.pid}", f"--ms={LONGEST_RUN_MS}"]
         arguments += [f"--socket={self.server.socket_path}" if self.unix_socket
                       else f"--port={self.server.port}"]
         arguments += ["--resp3"] if self.resp3 else []
+        arguments += ["--tls"] if self.server.tls and not self.unix_socket else []
         arguments += [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
         return Run([*arguments, "--", *commands])
 
-    def run(self, commands: Sequence[str], cpu: int | None = None, **options: int) -> Tally:
+    def run(self, commands: Sequence[str], cpu: int | None = None, **options: int | str) -> Tally:
         with self.start(commands, cpu, **options) as run:
             return run.wait()
 

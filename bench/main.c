@@ -4,9 +4,11 @@
 #include <errno.h>
 #include <getopt.h>
 #include <inttypes.h>
+#include <openssl/ssl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <time.h>
 
 #include "check.h"
@@ -27,10 +29,15 @@ static const char USAGE[] =
     "  --warm-up-ms N    run this long before counting (0)\n"
     "  --subscribers N   clients that must each get one message per command (0)\n"
     "  --channel NAME    what they subscribe to (news)\n"
+    "  --consumers N     clients of which one must get a reply for each command (0)\n"
+    "  --consume TEXT    the command that they repeat (BLPOP jobs 0)\n"
+    "  --rate N          offer N commands a second, and report p99_ns and p999_ns\n"
+    "  --reconnect N     take a new connection for every Nth batch\n"
     "  --first N         the first value of seq (0)\n"
     "  --seed N          for rand (0)\n"
     "  --server-pid N    report this process's CPU time as server_cpu_ns\n"
     "  --resp3           greet with HELLO 3\n"
+    "  --tls             speak TLS, and accept any certificate\n"
     "\n"
     "Example: ondol-load --port 6379 --pipeline 64 'SET key:<rand(1000000):8> <text:40>'\n"
     "docs/benchmarks.md describes the fields.\n";
@@ -39,6 +46,7 @@ constexpr int NS_PER_MS = 1000000;
 constexpr int MS_MAX = 3600 * 1000;
 constexpr int CLIENTS_MAX = 20000;
 constexpr int PIPELINE_MAX = 100000;
+constexpr int RATE_MAX = 100000000;
 static const uint64_t COUNT_MAX = 10000000000;
 
 typedef struct {
@@ -59,6 +67,11 @@ static const struct option OPTION_NAMES[] = {
     {"warm-up-ms", required_argument, nullptr, 'w'},
     {"subscribers", required_argument, nullptr, 'S'},
     {"channel", required_argument, nullptr, 'C'},
+    {"consumers", required_argument, nullptr, 'B'},
+    {"consume", required_argument, nullptr, 'b'},
+    {"rate", required_argument, nullptr, 'r'},
+    {"reconnect", required_argument, nullptr, 'R'},
+    {"tls", no_argument, nullptr, 'T'},
     {"first", required_argument, nullptr, 'f'},
     {"seed", required_argument, nullptr, 's'},
     {"server-pid", required_argument, nullptr, 'i'},
@@ -93,6 +106,11 @@ static void apply_option(Options *options, int option) {
     case 'w': options->warm_up_ms = option_number(0, MS_MAX); break;
     case 'S': shape->subscribers = option_number(0, CLIENTS_MAX); break;
     case 'C': shape->channel = optarg; break;
+    case 'B': shape->consumers = option_number(0, CLIENTS_MAX); break;
+    case 'b': shape->consume = optarg; break;
+    case 'r': shape->rate = option_number(1, RATE_MAX); break;
+    case 'R': shape->reconnect = option_number(1, COUNT_MAX); break;
+    case 'T': shape->address.tls = check_memory(SSL_CTX_new(TLS_client_method())); break;
     case 'f': options->cursor.ordinal = option_number(0, INT64_MAX); break;
     case 's': options->cursor.random_state = option_number(0, INT64_MAX); break;
     case 'i': options->server_pid = (pid_t)option_number(1, INT32_MAX); break;
@@ -103,9 +121,10 @@ static void apply_option(Options *options, int option) {
 }
 
 static Options parse_options(int argc, char *argv[]) {
-    Options options = {.shape = {.senders = 50, .pipeline = 1, .channel = "news"},
-                       .count = COUNT_MAX,
-                       .duration_ms = 1000};
+    Options options = {
+        .shape = {.senders = 50, .pipeline = 1, .channel = "news", .consume = "BLPOP jobs 0"},
+        .count = COUNT_MAX,
+        .duration_ms = 1000};
     for (int option; (option = getopt_long(argc, argv, "", OPTION_NAMES, nullptr)) != -1;)
         apply_option(&options, option);
     if (!options.shape.address.port && !options.shape.address.socket_path)
@@ -133,14 +152,25 @@ static void measure(Crowd *crowd, const Options *options) {
 
     printf("{\"repetitions\": %" PRIu64 ", \"commands\": %" PRIu64 ", \"nulls\": %" PRIu64
            ", \"reply_bytes\": %" PRIu64 ", \"elapsed_ns\": %" PRIu64
-           ", \"longest_wait_ns\": %" PRIu64 ", \"server_cpu_ns\": %" PRIu64
-           ", \"own_cpu_ns\": %" PRIu64 ", \"next_seq\": %" PRIu64 "}\n",
+           ", \"longest_wait_ns\": %" PRIu64 ", \"p99_ns\": %" PRIu64 ", \"p999_ns\": %" PRIu64
+           ", \"server_cpu_ns\": %" PRIu64 ", \"own_cpu_ns\": %" PRIu64 ", \"next_seq\": %" PRIu64
+           "}\n",
            tally.repetitions, tally.commands, tally.nulls, tally.reply_bytes, tally.elapsed_ns,
-           tally.longest_wait_ns, server_ns, own_ns, options->cursor.ordinal);
+           tally.longest_wait_ns, tally.p99_ns, tally.p999_ns, server_ns, own_ns,
+           options->cursor.ordinal);
+}
+
+static void allow_many_connections() {
+    struct rlimit files;
+    check_call(getrlimit(RLIMIT_NOFILE, &files), "getrlimit");
+    files.rlim_cur = files.rlim_max;
+    check_call(setrlimit(RLIMIT_NOFILE, &files), "setrlimit");
 }
 
 int main(int argc, char *argv[]) {
     Options options = parse_options(argc, argv);
+    allow_many_connections();
+    signal(SIGPIPE, SIG_IGN); // OpenSSL writes without MSG_NOSIGNAL.
     Template *template = template_new(argv + optind, (size_t)(argc - optind));
     Crowd *crowd = crowd_new(options.shape, template, &options.cursor);
     signal(SIGTERM, request_stop);
@@ -153,5 +183,6 @@ int main(int argc, char *argv[]) {
 
     crowd_free(crowd);
     template_free(template);
+    SSL_CTX_free(options.shape.address.tls);
     return EXIT_SUCCESS;
 }

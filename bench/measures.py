@@ -1,14 +1,17 @@
 """The measures that a row can name. docs/benchmarks.md describes each."""
 
+import os
+import subprocess
 import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from .client import Client
 from .errors import Failure
 from .generator import Generator, Tally
-from .servers import Server
+from .servers import Server, peer_program
 from .trial import CPUS, Measure, Schedule, Trial, Unfinished
 
 CONNECTIONS = 50
@@ -16,17 +19,21 @@ SETTLE_S = 2.0  # Lets a server finish rehashing or compacting, and drop the loa
 SNAPSHOT_PATIENCE_S = 120
 EXPIRY_KEYS, EXPIRY_LEAD_S, EXPIRY_PATIENCE_S = 1000, 0.5, 2.5
 GIVE_BACK_S = 10
+LATENCY_ROUNDS = 4  # The length of one sample, which needs many commands beyond its percentile.
+IDLE_S = 3
+PROGRAM_PATIENCE_S = 300
 REPLICA_LOAD_ROUNDS, REPLICA_PATIENCE_S = 10, 120
 
 
-def _timed_round(trial: Trial, generator: Generator, cpu: int | None = None) -> Tally:
-    row, round_ms = trial.row, trial.method.round_ms
+def _timed_round(trial: Trial, generator: Generator, cpu: int | None = None,
+                 length: int = 1) -> Tally:
+    row, round_ms = trial.row, length * trial.method.round_ms
     # All servers see the same keys, but no round finds in the cache those of the one before.
     seed = zlib.crc32(f"{row.title} {len(trial.samples)}".encode())
+    options = {"connections": CONNECTIONS} | dict(row.options)
     tally = generator.run(
-        trial.expand(row.commands), cpu, connections=CONNECTIONS, pipeline=row.pipeline,
-        subscribers=row.subscribers, ms=round_ms, warm_up_ms=round_ms // 10, seed=seed,
-        first=trial.next_seq)
+        trial.expand(row.commands), cpu, pipeline=row.pipeline, ms=round_ms, seed=seed,
+        warm_up_ms=round_ms // 10, first=trial.next_seq, **options)
     if tally.nulls:
         raise Failure(f"{tally.nulls:,} null replies: the commands miss their data")
     trial.next_seq = tally.next_seq
@@ -46,6 +53,50 @@ def speed(trial: Trial) -> float:
 def elapsed_time(trial: Trial) -> float:
     tally = _timed_round(trial, trial.generator)
     return tally.elapsed_ns / tally.commands
+
+
+def p99(trial: Trial) -> float:
+    return _timed_round(trial, trial.generator, CPUS[-1], LATENCY_ROUNDS).p99_ns / 1000
+
+
+def p999(trial: Trial) -> float:
+    return _timed_round(trial, trial.generator, CPUS[-1], LATENCY_ROUNDS).p999_ns / 1000
+
+
+def _cost_of_program(trial: Trial, *words: object, **environment: str) -> float:
+    """The server's CPU time for each of the dataset's `size` things that the program has done."""
+    before = trial.server.cpu_ns()
+    ended = subprocess.run(
+        ["timeout", str(PROGRAM_PATIENCE_S), "taskset", "--cpu-list", str(CPUS[-1]),
+         *map(str, words)], capture_output=True, text=True, env=os.environ | environment)
+    if ended.returncode != 0:
+        raise Failure(f"{words[0]} ended with status {ended.returncode}: {ended.stderr[-300:]}")
+    return (trial.server.cpu_ns() - before) / trial.size
+
+
+def redis_benchmark(trial: Trial) -> float:
+    return _cost_of_program(
+        trial, peer_program("redis", "redis-benchmark"), "-h", "127.0.0.1", "-p", trial.server.port,
+        "-q", "-n", trial.size, "-r", trial.size, "-P", trial.row.pipeline,
+        *trial.row.commands[0].split())
+
+
+def bullmq(trial: Trial) -> float:
+    node = peer_program("node", "node")
+    return _cost_of_program(trial, node, Path(__file__).parent / "bullmq_jobs.js",
+                            trial.server.port, trial.size,
+                            NODE_PATH=str(node.parent.parent / "node_modules"))
+
+
+def idle_cpu(trial: Trial) -> float:
+    time.sleep(SETTLE_S)
+    before = trial.server.cpu_ns()
+    time.sleep(IDLE_S)
+    return (trial.server.cpu_ns() - before) / 1000 / IDLE_S
+
+
+def resident(trial: Trial) -> float:
+    return trial.server.resident_bytes() / 1e6
 
 
 def memory(trial: Trial) -> float:
@@ -185,6 +236,12 @@ def second_worker(trial: Trial) -> float:
 MEASURES = {
     "speed": Measure(speed, "ns", Schedule.ROUNDS, pinned=True),
     "elapsed": Measure(elapsed_time, "ns", Schedule.ROUNDS),
+    "p99": Measure(p99, "µs", Schedule.ROUNDS, pinned=True),
+    "p99.9": Measure(p999, "µs", Schedule.ROUNDS, pinned=True),
+    "redis-benchmark": Measure(redis_benchmark, "ns", Schedule.TURNS, pinned=True),
+    "bullmq": Measure(bullmq, "ns", Schedule.TURNS, pinned=True),
+    "idle-cpu": Measure(idle_cpu, "µs", Schedule.TOGETHER),
+    "resident": Measure(resident, "MB", Schedule.TOGETHER),
     "memory": Measure(memory, "B", Schedule.TOGETHER),
     "longest-wait": Measure(longest_wait, "ms", Schedule.TURNS),
     "snapshot-memory": Measure(snapshot_memory, "%", Schedule.TURNS),

@@ -7,7 +7,7 @@ from dataclasses import asdict
 
 from .catalog import Group, Row
 from .measures import MEASURES
-from .runner import FAILED, MISSING, Result, Results
+from .runner import FAILED, MISSING, Result, Results, peer_figures, ratio
 from .servers import ONDOL
 
 Table = dict[Row, Results]
@@ -16,19 +16,6 @@ MISSED = "**missed**"
 
 def _figure(results: Results, name: str) -> float | None:
     return results[name].figure if name in results else None
-
-
-def _peer_figures(results: Results) -> list[float]:
-    figures = (result.figure for name, result in results.items() if name != ONDOL)
-    return [figure for figure in figures if figure is not None]
-
-
-def ratio(row: Row, results: Results) -> float | None:
-    """How many times better Ondol is than the better peer."""
-    ours, theirs = _figure(results, ONDOL), _peer_figures(results)
-    if ours is None or not theirs or min(ours, *theirs) <= 0:
-        return None
-    return ours / max(theirs) if MEASURES[row.measure].higher_is_better else min(theirs) / ours
 
 
 def _mean_ratio(table: Table) -> tuple[float | None, int]:
@@ -41,7 +28,7 @@ def _worst_ratio(table: Table) -> tuple[float | None, int]:
     if not compared:
         return None, 0
     worst = max(_figure(results, ONDOL) or 0 for results in compared)
-    return statistics.median(min(_peer_figures(each)) for each in compared) / worst, len(compared)
+    return statistics.median(min(peer_figures(each)) for each in compared) / worst, len(compared)
 
 
 SUMMARIES = {
@@ -131,6 +118,20 @@ def _aligned(lines: Sequence[Sequence[str]]) -> str:
 def markdown(table: Table, everything: Sequence[Row]) -> str:
     groups = dict.fromkeys(row.group for row in table)
     return "\n\n".join(_aligned(_group_lines(group, table, everything)) for group in groups)
+
+
+def worst(table: Table, count: int) -> str:
+    """The rows with the lowest ratios, of whatever group, and the mean of all."""
+    ratios = {row: value for row, results in table.items() if (value := ratio(row, results))}
+    names = list(next(iter(table.values())))
+    lines = [["Worst rows", *names, "Ratio"], ["---", *["---:"] * (len(names) + 1)]]
+    for row in sorted(ratios, key=ratios.__getitem__)[:count]:
+        figures = [show(row, result) for result in table[row].values()]
+        lines.append([f"{row.group.name}: `{row.name}`", *figures, _times(ratios[row])])
+    slower = sum(value < 1 for value in ratios.values())
+    lines.append([f"**Geometric mean of {len(ratios)} rows, {slower} of them slower**",
+                  *[""] * len(names), _times(_mean_ratio(table)[0])])
+    return _aligned(lines)
 
 
 def as_json(table: Table) -> dict[str, object]:

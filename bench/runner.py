@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from .catalog import Row
@@ -16,6 +16,7 @@ from .trial import CPUS, Method, Schedule, Trial, Unfinished
 
 T = TypeVar("T")
 MISSING, FAILED = "missing", "failed"
+SECOND_LOOK_ROUNDS, SECOND_LOOK_LENGTH = 3, 3  # The length is in ordinary rounds.
 
 
 @dataclass
@@ -32,6 +33,19 @@ class Result:
 
 
 Results = dict[str, Result]  # By the server's name.
+
+
+def peer_figures(results: Results) -> list[float]:
+    figures = (result.figure for name, result in results.items() if name != ONDOL)
+    return [figure for figure in figures if figure is not None]
+
+
+def ratio(row: Row, results: Results) -> float | None:
+    """How many times better Ondol is than the better peer."""
+    ours, theirs = results[ONDOL].figure if ONDOL in results else None, peer_figures(results)
+    if ours is None or not theirs or min(ours, *theirs) <= 0:
+        return None
+    return ours / max(theirs) if MEASURES[row.measure].higher_is_better else min(theirs) / ours
 
 
 @contextmanager
@@ -73,14 +87,22 @@ def _run_row(row: Row, servers: Sequence[Server], method: Method, results: Resul
     def sample(trial: Trial) -> None:
         trial.samples.append(measure.take(trial))
 
+    def take_turns(rounds: int) -> None:
+        for _ in range(rounds):
+            for trial in trials:
+                attempt(trial, sample)
+
     trials = [Trial(row, server, method) for server in servers if server.program.name in results]
     _all_at_once(lambda trial: attempt(trial, prepare), trials)
     if measure.schedule is Schedule.TOGETHER:
         _all_at_once(lambda trial: attempt(trial, sample), trials)
         return
-    for _ in range(method.rounds if measure.schedule is Schedule.ROUNDS else 1):
+    take_turns(method.rounds if measure.schedule is Schedule.ROUNDS else 1)
+    if (value := ratio(row, results)) and value < method.doubtful_ratio:
         for trial in trials:
-            attempt(trial, sample)
+            trial.method = replace(method, round_ms=SECOND_LOOK_LENGTH * method.round_ms)
+            trial.samples.clear()
+        take_turns(SECOND_LOOK_ROUNDS)
 
 
 def _run_dataset(table: dict[Row, Results], programs: Sequence[Program],
@@ -100,7 +122,8 @@ def _run_dataset(table: dict[Row, Results], programs: Sequence[Program],
         for program in programs:
             if results := affected(program.name):
                 with _setback_recorded(f"{program.name} for {first_row.title}", *results):
-                    servers.append(running.enter_context(Server(program, data.settings)))
+                    server = Server(program, data.settings, defaults=data.defaults, tls=data.tls)
+                    servers.append(running.enter_context(server))
         _all_at_once(load, servers)
         for row, row_results in table.items():
             _run_row(row, servers, method, row_results)

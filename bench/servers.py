@@ -1,5 +1,6 @@
 """Starts, watches and stops the servers under test."""
 
+import ctypes
 import os
 import re
 import socket
@@ -28,17 +29,21 @@ class Program:
 ONDOL, REDIS, VALKEY = "Ondol", "Redis", "Valkey"
 
 
-def find_program(name: str) -> Program:
-    if name == ONDOL:
-        path = Path(os.environ.get("ONDOL_SERVER") or BUILD / "ondol-server")
-        program, remedy = Program(name, path.absolute(), "--threads"), "run make"
-    else:
-        variable = f"ONDOL_{name.upper()}"
-        path = Path(os.environ.get(variable) or f"${variable}", "bin", f"{name.lower()}-server")
-        program, remedy = Program(name, path.absolute(), "--io-threads"), f"set {variable}"
+def peer_program(peer: str, name: str) -> Path:
+    variable = f"ONDOL_{peer.upper()}"
+    path = Path(os.environ.get(variable) or f"${variable}", "bin", name)
     if not path.is_file():
-        raise Failure(f"{path} does not exist: {remedy}, or leave {name} out with --servers")
-    return program
+        raise Failure(f"{path} does not exist: set {variable}, or leave out what needs it")
+    return path.absolute()
+
+
+def find_program(name: str) -> Program:
+    if name != ONDOL:
+        return Program(name, peer_program(name, f"{name.lower()}-server"), "--io-threads")
+    path = Path(os.environ.get("ONDOL_SERVER") or BUILD / "ondol-server")
+    if not path.is_file():
+        raise Failure(f"{path} does not exist: run make, or leave {name} out with --servers")
+    return Program(name, path.absolute(), "--threads")
 
 
 def pin(pid: int, cpus: Iterable[int]) -> None:
@@ -72,21 +77,34 @@ def _children(parent: int) -> list[int]:
     return children
 
 
+def _tls_settings(folder: Path, port: int) -> list[str]:
+    cert, key = str(folder / "cert"), str(folder / "key")
+    subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
+                    "ec_paramgen_curve:P-256", "-subj", "/CN=bench", "-noenc", "-out", cert,
+                    "-keyout", key], check=True, capture_output=True)
+    return ["--port", "0", "--tls-port", str(port), "--tls-cert-file", cert, "--tls-key-file", key,
+            "--tls-auth-clients", "no"]
+
+
 class Server:
     """A process with a port and a folder of its own, which live as long as a `with` block."""
 
     _process: "subprocess.Popen[bytes]"
 
-    def __init__(self, program: Program, settings: Sequence[str] = (), workers: int = 1) -> None:
+    def __init__(self, program: Program, settings: Sequence[str] = (), workers: int = 1,
+                 defaults: bool = False, tls: bool = False) -> None:
         self.program = program
+        self.tls = tls
         self.port = _free_port()
         self._temporary = tempfile.TemporaryDirectory(prefix="ondol-bench-")
         self.folder = Path(self._temporary.name)
         self.socket_path = self.folder / "socket"
+        port = _tls_settings(self.folder, self.port) if tls else ["--port", str(self.port)]
+        alike = [program.workers_flag, str(workers), "--appendonly", "no", "--save", ""]
         self._arguments = [
-            str(program.path), "--port", str(self.port), "--bind", "127.0.0.1",
+            str(program.path), *port, "--bind", "127.0.0.1",
             "--unixsocket", str(self.socket_path), "--dir", str(self.folder),
-            program.workers_flag, str(workers), "--appendonly", "no", "--save", "", *settings,
+            *([] if defaults else alike), *settings,
         ]
 
     def __enter__(self) -> "Server":
@@ -135,6 +153,12 @@ class Server:
         if found := re.search(rf"^{field}:(.*)\r$", str(self.call("INFO", section)), re.MULTILINE):
             return found[1]
         raise Failure(f"INFO {section} has no {field}")
+
+    def cpu_ns(self) -> int:
+        clock = ctypes.c_int()
+        if error := ctypes.CDLL(None).clock_getcpuclockid(self.pid, ctypes.byref(clock)):
+            raise OSError(error, os.strerror(error))
+        return time.clock_gettime_ns(clock.value)
 
     def resident_bytes(self) -> int:
         if self._process.poll() is not None:

@@ -21,6 +21,7 @@ class Method:
     scale: float
     resp3: bool
     unix_socket: bool
+    doubtful_ratio: float = 0  # A row below it is measured again, for longer.
 
     def generator(self, server: Server) -> Generator:
         return Generator(server, self.resp3, self.unix_socket)
@@ -43,7 +44,8 @@ class Trial:
 
     @property
     def generator(self) -> Generator:
-        return self.method.generator(self.server)
+        return Generator(self.server, self.method.resp3 or self.row.resp3,
+                         self.method.unix_socket or self.row.unix_socket)
 
     def expand(self, commands: Sequence[str], **variables: object) -> list[str]:
         if self.row.script:

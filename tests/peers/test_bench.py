@@ -1,6 +1,7 @@
 """The benchmark counts rightly and fails loudly. No test here looks at a speed."""
 
 import json
+import re
 import socket
 import subprocess
 import sys
@@ -9,11 +10,18 @@ from pathlib import Path
 
 import pytest
 
-from bench import catalog, generator, report
+from bench import catalog, generator, report, sweep
 from bench.runner import Result
 
 NESTED_REPLY = (b"*7\r\n$8\r\n\r\n-ERR\r\n\r\n$-1\r\n*0\r\n%1\r\n+a\r\n~2\r\n_\r\n,1.5\r\n"
                 b":-12\r\n=5\r\ntxt:x\r\n$0\r\n\r\n")
+ROOT = Path(catalog.__file__).parent.parent
+NOT_DATA = {"cluster", "connection", "pubsub", "scripting", "server", "transactions"}
+NOT_SWEPT = {
+    "MIGRATE", "WAIT", "WAITAOF",  # Wait for another server or for the disk.
+    "RESTORE", "RESTORE-ASKING", "BF.LOADCHUNK",  # Take binary; RESTORE is timed in a script.
+    "OBJECT FREQ",  # Needs an LFU policy, which OBJECT IDLETIME refuses.
+}
 
 
 def start_load(*arguments):
@@ -86,13 +94,59 @@ def test_a_bad_field_sends_nothing(redis_server, field):
     assert (process.returncode, redis_server.connect().dbsize()) == (1, 0)
 
 
-def test_every_speed_and_memory_row_runs_on_redis(tmp_path):
-    subprocess.run([sys.executable, "-m", "bench", "--servers=redis", "--groups=^(?!under)",
-                    "--quick", "--round-ms=1", "--scale=0.01", f"--json={tmp_path / 'out'}"],
-                   cwd=Path(catalog.__file__).parent.parent, check=True)
+def test_a_fixed_rate_is_kept_and_a_stall_counts_against_all_that_it_delays():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.settimeout(60)
+        process = start_load(f"--port={listener.getsockname()[1]}", "--probe", "--rate=1000",
+                             "--ms=200", "X")
+        with listener.accept()[0] as connection:
+            requests = 0
+            while connection.recv(100):
+                requests += 1
+                time.sleep(0.3 if requests == 2 else 0)
+                connection.sendall(b"+OK\r\n")
+    tally = tally_of(process)
+    assert tally["commands"] == requests - 1 == 200
+    assert tally["p999_ns"] >= tally["p99_ns"] > 250_000_000
+
+
+def test_consumers_take_every_job(redis_server):
+    tally_of(start_load(f"--port={redis_server.port}", "--count=300", "--connections=2",
+                        "--consumers=5", "RPUSH jobs x"))
+    assert redis_server.connect().llen("jobs") == 0
+
+
+def test_reconnecting_takes_a_connection_for_each_batch(new_peer):
+    peer = new_peer("redis")
+    client = peer.connect()
+    client.call("CONFIG", "RESETSTAT")
+    tally_of(start_load(f"--port={peer.port}", "--probe", "--count=20", "--reconnect=1", "PING"))
+    assert b"total_connections_received:21\r" in client.call("INFO", "stats")
+
+
+@pytest.mark.parametrize("server, arguments, least", [
+    ("Redis", ["--groups=^(?!under)"], 60),
+    ("Ondol", ["--suite=sweep", "--groups=small"], 250),
+    ("Ondol", ["--suite=situations", "--rows=^(?!.*(10,000|idle))", "--scale=0.002"], 30),
+], ids=["main", "sweep", "situations"])
+def test_the_rows_run(tmp_path, server, arguments, least):
+    subprocess.run([sys.executable, "-m", "bench", f"--servers={server}", "--quick", "--round-ms=1",
+                    "--scale=0.01", f"--json={tmp_path / 'out'}", *arguments],
+                   cwd=ROOT, check=True)
     rows = json.loads((tmp_path / "out").read_text())["rows"]
-    assert len(rows) > 60
-    assert [row["name"] for row in rows if row["servers"]["Redis"]["figure"] is None] == []
+    assert len(rows) > least
+    assert [row["name"] for row in rows if row["servers"][server]["figure"] is None] == []
+
+
+def test_the_sweep_leaves_out_no_data_command():
+    manual = (ROOT / "docs/commands.md").read_text()
+    sections = dict(re.findall(r"^## (\S+)\n(.*?)(?=^## |\Z)", manual, re.MULTILINE | re.DOTALL))
+    assert sections.keys() > NOT_DATA
+    commands = {name for section in sections.keys() - NOT_DATA for name in re.findall(
+        r"^\| `((?:OBJECT |XGROUP |XINFO )?[A-Z._-]+)", sections[section], re.MULTILINE)}
+    lines = {command for row in sweep.read_rows() for command in row.commands}
+    swept = {" ".join(line.split()[:words]) for line in lines for words in (1, 2)}
+    assert {name for name in commands - swept if not name.endswith(" HELP")} == NOT_SWEPT
 
 
 def test_a_group_is_judged_by_medians_against_the_better_peer_and_only_when_whole():

@@ -6,6 +6,7 @@
 #include "commands/info.h"
 #include "commands/key_count.h"
 #include "commands/stored_args.h"
+#include "commands/tracking.h"
 #include "store/interest.h"
 
 typedef struct Place {
@@ -55,6 +56,7 @@ static void abandon(Wait *wait, Executor *executor, RespWriter out) {
     Waiter *waiter = CONTAINER_OF(wait, Waiter, wait);
     Call call = call_of(waiter, executor, out.buffer);
     waiter->give_up(&call);
+    call_count(&call, 1);
     waiter_free(waiter, executor);
 }
 
@@ -70,6 +72,7 @@ static void join_queue(Waiter *waiter, Access *access, InterestKind kind, Slice 
 
 Replied call_block(Call *call, BlockOn on) {
     if (call->waiter) {
+        call_count(call, -1);
         call->waiter->blocks_again = true;
         set_retry(call->waiter, call->executor->engine, on.retry_at_ms);
         return REPLIED;
@@ -89,6 +92,7 @@ Replied call_block(Call *call, BlockOn on) {
     for (size_t i = 0; i < on.key_count; i++)
         join_queue(waiter, call->executor->access, kind, arg(call, on.first_key + i));
     set_retry(waiter, call->executor->engine, on.retry_at_ms);
+    call_count(call, -1);
     session_suspend(call->session, &waiter->wait, on.timeout_ms);
     return REPLIED;
 }
@@ -138,6 +142,7 @@ static void run_again(Executor *executor, Waiter *waiter) {
     Buffer reply = {};
     Call call = call_of(waiter, executor, &reply);
     waiter->blocks_again = false;
+    tracking_hold(session);
     if (acl_admits(&call, ACL_DIRECT)) call_run(&call);
     else executor->command_stats[call.command->id].rejected++;
     effects_end_unit(&executor->effects);
@@ -145,6 +150,7 @@ static void run_again(Executor *executor, Waiter *waiter) {
         waiter_free(waiter, executor);
         session_resume(session, buffer_slice(&reply));
     }
+    tracking_release(session);
     buffer_free(&reply);
 }
 

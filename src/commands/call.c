@@ -8,14 +8,11 @@ static CommandStats *stats_of(const Call *call) {
 }
 
 ALWAYS_INLINE void run_and_count(Call *call, CommandStats *stats) {
-    Executor *executor = call->executor;
     call->command->run(call);
     keys_close(call);
     if (call->changed && !call->journalled) call_journal(call, call->args, call->arg_count);
 
-    bool first_run = !call->waiter;
-    executor->stats.commands += first_run;
-    stats->calls += first_run;
+    call_count(call, 1);
     stats->failed += call->failed;
 }
 

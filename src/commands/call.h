@@ -49,12 +49,18 @@ static inline void call_plan_keys(Call *call, const KeyRefs *keys, size_t first,
 // Runs an admitted command with its locks held. Whoever calls it has no key open.
 void call_run(Call *call);
 
+// A call counts once, when it ends. A handler that will be run again takes its count back with -1.
+static inline void call_count(const Call *call, int times) {
+    call->executor->stats.commands += times;
+    call->executor->command_stats[call->command->id].calls += times;
+    call->session->commands += times;
+}
+
 // For a handler that `may_skip_gate` has let run, and that needs the gate after all. It has changed
 // and replied nothing, and the hook now says no.
 static inline Replied call_repeat_exclusively(Call *call) {
     call->needs_gate = true;
-    call->executor->stats.commands--;
-    call->executor->command_stats[call->command->id].calls--;
+    call_count(call, -1);
     return REPLIED;
 }
 

@@ -228,8 +228,7 @@ static Errand *errand_new(const Call *call) {
 void errand_start(Call *call) {
     Engine *engine = call->executor->engine;
     Session *session = call->session;
-    call->executor->stats.commands--; // It counts when it is concluded.
-    call->executor->command_stats[call->command->id].calls--;
+    call_count(call, -1);
     // An edit in place is itself one of the writers that the rest give way to.
     bool gives_way = call->attempts == 0 && call->command->may_be_heavy;
     if (gives_way && !each_source(call, is_unwanted, &engine->store->pins)) {

@@ -55,9 +55,10 @@ NOINLINE void observer_run(Call *call, void (*run)(Call *call)) {
     int64_t duration_ns = stall_ns + errand_duration_ns(call->session->errand);
     if (is_monitored && !shows_first) monitor_show(call);
 
-    command_stats_add_timed(call, duration_ns, is_quick(call->flags));
-    if (!(call->flags & CMD_SKIP_SLOWLOG) && !call_has_blocked(call))
-        slowlog_consider(call, duration_ns);
+    if (!call_has_blocked(call)) {
+        command_stats_add_timed(call, duration_ns, is_quick(call->flags));
+        if (!(call->flags & CMD_SKIP_SLOWLOG)) slowlog_consider(call, duration_ns);
+    }
     note_latency(call, stall_ns);
     if (hotkeys_are_collected(engine->hotkeys))
         hotkeys_note(call, duration_ns, call->out.buffer->size - reply_start);
@@ -114,7 +115,6 @@ static NOINLINE void find_slow_steps(Executor *executor, Session *session, const
 void observer_end_round(Executor *executor, Session *session, const Step *first, const Step *end) {
     const Round *round = &executor->round;
     meter_add(&executor->command_rate, executor->now_ms, commands_in_round(executor));
-    session->commands += end - first;
     if (round->observes_all) return;
     int64_t untimed_ns = clock_unix_ns() - round->start_ns - round->timed_ns;
     if (UNLIKELY(untimed_ns >= SLOW_ROUND_NS))

@@ -62,7 +62,7 @@ typedef struct Session {
     struct Subscriptions *subscriptions; // Null while there are none.
     struct Tracker *tracker;             // Null while CLIENT TRACKING is off.
     char *address;                       // See session_address.
-    int64_t commands;                    // Requests that it has made.
+    int64_t commands;                    // That have run for it, in scripts too.
     Wait *wait;
 
     // For the owner alone.

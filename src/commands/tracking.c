@@ -153,8 +153,22 @@ static void invalidate(const Tracking *tracking, Session *session, const Slice *
     } else if (target->resp3 || (tracker->redirect_id && target->subscriptions)) {
         write_invalidation((RespWriter){&message, target->resp3}, names, count);
     }
-    if (message.size > 0) inbox_post(&target->inbox, buffer_slice(&message), false);
+    if (target == session && tracker->is_held)
+        buffer_append(&tracker->held, buffer_slice(&message));
+    else if (message.size > 0) inbox_post(&target->inbox, buffer_slice(&message), false);
     buffer_free(&message);
+}
+
+void tracking_hold(Session *session) {
+    if (session->tracker) session->tracker->is_held = true;
+}
+
+void tracking_release(Session *session) {
+    Tracker *tracker = session->tracker;
+    if (!tracker) return;
+    if (tracker->held.size > 0) inbox_post(&session->inbox, buffer_slice(&tracker->held), false);
+    buffer_free(&tracker->held);
+    tracker->is_held = false;
 }
 
 // Null if the session has gone, or no longer tracks what it reads.

@@ -27,6 +27,8 @@ typedef struct Tracker {
     struct User *user;    // Who turned it on.
     bool next_is_opted;   // CLIENT CACHING has made an exception of the next command.
     _Atomic bool redirect_is_broken;
+    bool is_held; // See tracking_hold.
+    Buffer held;
 } Tracker;
 
 typedef struct Tracking Tracking;
@@ -54,6 +56,11 @@ void tracking_broadcast(Executor *executor);
 
 // Tells every tracking session to drop all that it has cached. Under the exclusive gate.
 void tracking_flush(Engine *engine);
+
+// Between these two, the session's invalidations wait, so that those which its blocked command
+// causes follow that command's reply. Under one hold of the exclusive gate.
+void tracking_hold(Session *session);
+void tracking_release(Session *session);
 
 // How many keys are tracked, or 0 for any number. Under the exclusive gate.
 void tracking_set_limit(Engine *engine, int64_t max_keys);

@@ -33,8 +33,17 @@ static bool parse_permissions(Slice text, SettingValue *value, Buffer *error) {
     return true;
 }
 
+// The error starts with Redis's words.
+static bool apply_port(Server *server, Buffer *error) {
+    Buffer reason = {};
+    bool listens = listeners_apply(server, &reason);
+    if (!listens) buffer_printf(error, "Unable to listen on this port. %s", buffer_text(&reason));
+    buffer_free(&reason);
+    return listens;
+}
+
 SETTING(port, .name = "port", .kind = SETTING_INTEGER, .initial = "6379", .min = 0, .max = 65535,
-        .apply = listeners_apply, .summary = "The TCP port to listen on; 0 for none.");
+        .apply = apply_port, .summary = "The TCP port to listen on; 0 for none.");
 SETTING(addresses, .name = "bind", .kind = SETTING_WORDS, .initial = "127.0.0.1 -::1",
         .apply = listeners_apply,
         .summary = "The addresses to listen on. `*` and `::*` are all of IPv4 and IPv6; "

@@ -89,3 +89,16 @@ def test_resetstat_zeroes_the_count_of_values_freed_in_the_background(client):
     assert client.info_fields("memory")["lazyfreed_objects"] > 0
     client.config("RESETSTAT")
     assert client.info_fields("memory")["lazyfreed_objects"] == 0
+
+
+def test_a_blocked_command_counts_once_it_ends(client, connect):
+    def calls():
+        return client.info_fields("commandstats").get("cmdstat_blpop", "calls=0,").split(",")[0]
+
+    waiter = connect()
+    waiter.send("BLPOP", "k", 0)
+    wait_until(lambda: client.info_fields("clients")["blocked_clients"] == 1)
+    assert calls() == "calls=0"
+    client.rpush("k", 1)
+    assert (waiter.read(), calls()) == ([b"k", b"1"], "calls=1")
+    assert (waiter.blpop("k", 0.001), calls()) == (None, "calls=2")

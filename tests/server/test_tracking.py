@@ -140,6 +140,15 @@ def test_broadcast_keeps_to_the_keys_that_the_user_may_read(new_server):
     assert invalidated(reader) == [b"app:1"]
 
 
+def test_a_woken_command_replies_before_the_invalidation_that_it_causes(reader, writer):
+    reader.pipeline([["CLIENT", "TRACKING", "ON"], ["LLEN", "to"]])
+    reader.send("BLMOVE", "from", "to", "LEFT", "LEFT", 0)
+    wait_until(lambda: writer.info_fields("clients")["blocked_clients"] == 1)
+    writer.rpush("from", "job")
+    assert (reader.read(), list(reader.pushes)) == (b"job", [])
+    assert invalidated(reader) == [b"to"]
+
+
 def test_redirect(client, connect, writer):
     listener = connect()
     target = listener.client("ID")

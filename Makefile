@@ -34,11 +34,11 @@ LIBRARIES += openssl
 
 FLAGS_release := -O2 -g -DNDEBUG -flto=auto
 FLAGS_debug := -O1 -g
-# The instrumentation hides sizes from GCC's bounds warning, which the other modes have.
-FLAGS_asan := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer \
-    -Wno-array-bounds
+SANITIZED := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+# The instrumentation hides sizes from two of GCC's warnings, which the other modes have.
+FLAGS_asan := $(SANITIZED) -Wno-array-bounds -Wno-stringop-overread
 FLAGS_tsan := -O1 -g -fsanitize=thread
-FLAGS_fuzz := $(FLAGS_asan) -gline-tables-only -fsanitize=fuzzer-no-link -DBLOOM_BYTES_MAX=262144
+FLAGS_fuzz := $(SANITIZED) -gline-tables-only -fsanitize=fuzzer-no-link -DBLOOM_BYTES_MAX=262144
 # Counted straight into the file, so that a server that a test kills counts too.
 FLAGS_coverage := -O1 -fprofile-instr-generate -fcoverage-mapping -fprofile-continuous -fprofile-update=atomic
 ifndef FLAGS_$(MODE)

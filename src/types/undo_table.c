@@ -9,7 +9,7 @@ enum { ABSENT = -1, UNORDERED = -2 };
 // Entries change places when the blocks of a table split or merge, and no step would put them back.
 static bool may_lose_order(const Table *table, TableShape shape, bool is_new, EntryChange change) {
     if (table_bucket_count(table) <= 1) return is_new && table_count(table) >= shape.ordered_max;
-    return change == ENTRY_REMOVED && table_count(table) <= shape.ordered_max;
+    return (is_new || change == ENTRY_REMOVED) && table_count(table) <= shape.ordered_max;
 }
 
 void undo_table_record(Undo *undo, const Table *table, TableShape shape, Slice key,

@@ -280,3 +280,13 @@ def test_it_is_undone_rather_than_pass_the_memory_limit(new_server):
     reply = atomically(client, ("SET", "k", 1), ("MGET", *["large"] * 400))
     assert str(reply) == rolled_back(2, "mget", "OOM its reply does not fit in 'maxmemory'.")
     assert client.keys("*") == [b"large"]
+
+
+def test_a_hash_that_was_once_large_keeps_its_order_through_growth_that_is_undone(client):
+    fields = [f"field:{n}" for n in range(800)]
+    grow = ("HSET", "hash", *[word for field in fields for word in (field, 1)])
+    client.pipeline([grow, ("HDEL", "hash", *fields[40:])])
+    before = client.hkeys("hash")
+    reply = client.pipeline([("MULTI", "ATOMIC"), grow, ("SELECT", -1), ("EXEC",)])[-1]
+    assert str(reply).startswith("EXECABORT")
+    assert client.hkeys("hash") == before

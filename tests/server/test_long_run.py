@@ -12,7 +12,7 @@ from support.churn import Churn
 from support.data_files import wait_for_background
 from support.datasets import contents
 from support.length import IS_LONG, by_length
-from support.process import cpu_seconds, memory_bytes, open_files
+from support.process import cpu_seconds, memory_bytes, open_files, thread_names
 from support.replication import catch_up, follow, info, syncs
 
 pytestmark = [pytest.mark.ondol_only, pytest.mark.long]
@@ -23,6 +23,7 @@ LIMIT = by_length(8, 256) * MB
 BRIEF_MS = by_length(50, 10_000)
 CORES = float(os.environ.get("CORES", 2))  # The most that the test and its servers use together.
 EVENTS = by_length(6, 60)
+ON_DEMAND = {"ondol-helper", "ondol-roamer"}  # Pools of a bounded size.
 
 
 class Run:
@@ -63,9 +64,10 @@ class Run:
         wait_for_background(self.admin)
 
     def handles(self):
-        """How many descriptors and threads each server has."""
-        return [(len(open_files(server.pid)), len(os.listdir(f"/proc/{server.pid}/task")))
-                for server in (self.primary, self.replica)]
+        """How many descriptors each server has, and threads that are not started on demand."""
+        pids = self.primary.pid, self.replica.pid
+        return [count for pid in pids for count in (
+            len(open_files(pid)), sum(name not in ON_DEMAND for name in thread_names(pid)))]
 
     def used_when_empty(self):
         """The bytes that each server has allocated once its data has gone."""
@@ -109,10 +111,11 @@ def test_a_long_run_stays_flat_and_ends_with_equal_data(new_server, rng):
     names = ["evicted_keys", "expired_keys", "aof_rewrites", "rdb_saves", "aof_current_size"]
     print(f"{run.commands} commands, {len(data)} keys at the end, syncs {syncs(primary)}",
           {name: figures[name] for name in names}, f"Peak of the primary: {peak / MB:.0f} MB",
-          f"Resident MB by thirds: {thirds}", f"Empty: {before}, then {after}", sep="\n")
+          f"Resident MB by thirds: {thirds}", f"Empty: {before}, then {after}",
+          f"Handles: {handles}, then {run.handles()}", sep="\n")
     assert figures["expired_keys"] and figures["aof_rewrites"] and figures["rdb_saves"]
-    wait_until(lambda: all(now <= then for pair in zip(run.handles(), handles)
-                           for now, then in zip(*pair)), f"no more handles than {handles}", 60)
+    wait_until(lambda: all(now <= then for now, then in zip(run.handles(), handles)),
+               f"no more handles than {handles}")
     if IS_LONG:
         assert all(used < used_before + 2 * MB for used, used_before in zip(after, before))
         assert figures["evicted_keys"] and peak <= 1.15 * LIMIT

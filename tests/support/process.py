@@ -1,5 +1,6 @@
 """What the kernel says about a server's process."""
 
+import contextlib
 import ipaddress
 import os
 import struct
@@ -18,6 +19,14 @@ def cpu_seconds(pid):
     """Of all its threads, user and kernel."""
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def thread_names(pid):
+    names = []
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # It has ended meanwhile.
+            names.append((task / "comm").read_text().strip())
+    return names
 
 
 def open_files(pid):

@@ -92,14 +92,15 @@ def test_a_refused_change_is_not_saved(new_server):
     assert b"hz" not in rewrite(server).split()
 
 
-def test_the_file_is_replaced_whole_and_keeps_its_permissions(new_server):
+@pytest.mark.parametrize("mode", [0o600, 0o666], ids=oct)
+def test_the_file_is_replaced_whole_and_keeps_its_permissions(new_server, mode):
     server = new_server(config="hz 20\n")
-    server.config_path.chmod(0o600)
+    server.config_path.chmod(mode)
     with server.config_path.open() as old:
         server.connect().config("SET", "hz", 30)
         assert rewrite(server).startswith(b"hz 30\n")
         assert old.read() == "hz 20\n"
-    assert server.config_path.stat().st_mode & 0o777 == 0o600
+    assert server.config_path.stat().st_mode & 0o777 == mode
 
 
 def test_a_failure_is_reported(new_server):

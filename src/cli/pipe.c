@@ -3,7 +3,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "cli/catalog.h"
 #include "cli/console.h"
 #include "cli/help.h"

@@ -115,7 +115,7 @@ void acl_log_add(AclLog *log, const Call *call, AclEvent event) {
 
 static void reply_entry(Call *call, const LogEntry *entry) {
     reply_map(call, 10);
-    reply_text(call, "count"), reply_int(call, entry->count);
+    reply_named_int(call, "count", entry->count);
     reply_text(call, "reason"), reply_text(call, kinds[entry->event.kind].reason);
     reply_text(call, "context"), reply_text(call, entry->event.context);
     reply_text(call, "object"), reply_bulk(call, entry->event.object);
@@ -123,9 +123,9 @@ static void reply_entry(Call *call, const LogEntry *entry) {
     reply_text(call, "age-seconds");
     reply_double(call, (double)MAX(call->now_ms - entry->updated_ms, 0) / 1000);
     reply_text(call, "client-info"), reply_bulk(call, buffer_slice(&entry->client));
-    reply_text(call, "entry-id"), reply_int(call, entry->id);
-    reply_text(call, "timestamp-created"), reply_int(call, entry->created_ms);
-    reply_text(call, "timestamp-last-updated"), reply_int(call, entry->updated_ms);
+    reply_named_int(call, "entry-id", entry->id);
+    reply_named_int(call, "timestamp-created", entry->created_ms);
+    reply_named_int(call, "timestamp-last-updated", entry->updated_ms);
 }
 
 Replied acl_log_reply(AclLog *log, Call *call, size_t count_max) {

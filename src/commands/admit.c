@@ -11,6 +11,7 @@
 #include "commands/rename.h"
 #include "commands/tracking.h"
 #include "commands/transaction.h"
+#include "commands/write_wait.h"
 
 constexpr int QUOTED_MAX = 128;
 
@@ -57,6 +58,11 @@ static NOINLINE bool restore_name(Call *call) {
         return false;
     ((Slice *)call->args)[0] = slice_of(command->parent ? command->parent : command->name);
     return true;
+}
+
+NOINLINE void admit_take_back(Call *call) {
+    if (call->flags & CMD_RENAMED)
+        ((Slice *)call->args)[0] = slice_of(rename_new_name(call->args[0].data));
 }
 
 static inline bool is_known(Call *call) {
@@ -181,89 +187,6 @@ static NOINLINE bool passes_obstacles(Call *call) {
     return true;
 }
 
-// One of the keys that a request may write, or that a write reads.
-typedef struct Target {
-    const Call *call;
-    const Command *command;
-    const Slice *args;
-    const KeyRef *key;
-    Pins *pins;
-    uint64_t name; // For its marks.
-} Target;
-
-typedef bool TargetTest(const Target *target);
-
-// A script is taken to write the keys that it declares.
-static bool all_keys(const Call *call, const Command *command, const Slice *args,
-                     const KeyRef *keys, size_t count, TargetTest *test) {
-    bool is_script = command->acl & ACL_SCRIPTING && command->flags & CMD_MAY_REPLICATE;
-    if (!(command->flags & CMD_WRITE) && !is_script) return true;
-    Pins *pins = &call->executor->engine->store->pins;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t name = pins_name(call->session->db, keys[i].hash);
-        if (!test(&(Target){call, command, args, &keys[i], pins, name})) return false;
-    }
-    return true;
-}
-
-static bool all_targets(const Call *call, TargetTest *test) {
-    if (!transaction_to_run(call))
-        return all_keys(call, call->command, call->args, call->keys,
-                        (size_t)(call->keys_end - call->keys), test);
-    Transaction *transaction = call->session->transaction;
-    const Slice *args = stored_args_seal(&transaction->stored);
-    const KeyRef *keys = transaction->keys.items;
-    if (!args || !keys) return true;
-    VECTOR_EACH (&transaction->queue, queued) {
-        if (!all_keys(call, queued->command, args, keys, queued->key_count, test)) return false;
-        args += queued->arg_count;
-        keys += queued->key_count;
-    }
-    return true;
-}
-
-static bool is_only_read(const Target *target) {
-    return target->command->may_be_heavy && target->key->flags & KEY_RO;
-}
-
-static bool is_free(const Target *target) {
-    Access *access = target->call->executor->access;
-    const KeyRef *key = target->key;
-    uint32_t db = target->call->session->db;
-    if (!is_only_read(target) && pins_is_marked(target->pins, MARK_RESERVED, target->name))
-        return false;
-    return command_changes_in_place(target->command)
-               ? store_prepare_change(access, db, target->args[key->index], key->hash)
-               : store_prepare_delete(access, db, key->hash);
-}
-
-static bool prepare(const Target *target) {
-    const Executor *executor = target->call->executor;
-    auto declares_no_writes = target->command->declares_no_writes;
-    return is_free(target) || (declares_no_writes && access_is_exclusive(executor->access) &&
-                               declares_no_writes(executor->engine, target->args));
-}
-
-static bool has_no_heavy_reader(const Target *target) {
-    return is_only_read(target) || !pins_is_marked(target->pins, MARK_READ, target->name);
-}
-
-static bool want(const Target *target) {
-    if (is_only_read(target)) return true;
-    pins_mark(target->pins, MARK_WANTED, target->name);
-    vector_push(&target->call->session->wants, target->name);
-    return true;
-}
-
-// A write that would have to copy a pinned value, or wait for a snapshot with its locks held, waits
-// here without them. It wants all its keys, or heavy commands could take turns at keeping it out.
-static bool must_wait_for_keys(const Call *call) {
-    if (store_is_overrun(call->executor->engine->store)) return true;
-    if (all_targets(call, prepare)) return false;
-    if (!all_targets(call, has_no_heavy_reader)) all_targets(call, want);
-    return true;
-}
-
 static bool is_acknowledgement(const Call *call) {
     return call->session->flags & SESSION_REPLICA && slice_is(call->command->full_name, "replconf");
 }
@@ -275,7 +198,8 @@ static NOINLINE bool must_park(const Call *call) {
     unsigned obstacles = call->executor->engine->obstacles;
     if (obstacles & OBSTACLE_BUSY) return false;
     if (session->flags & SESSION_REPLAY)
-        return session->flags & SESSION_UPSTREAM && !is_queued && must_wait_for_keys(call);
+        return session->flags & SESSION_UPSTREAM && !is_queued &&
+               write_must_wait(call, transaction_to_run(call));
     if (obstacles & OBSTACLE_PAUSED && pause_holds_back(call, transaction_to_run(call)))
         return !is_acknowledgement(call);
     if (is_queued) return false;
@@ -283,7 +207,8 @@ static NOINLINE bool must_park(const Call *call) {
     if (flags & CMD_DENYOOM &&
         call->executor->engine->obstacles & (OBSTACLE_FREEING | OBSTACLE_COMPACTING))
         return true;
-    return flags & (CMD_WRITE | CMD_MAY_REPLICATE) && must_wait_for_keys(call);
+    return flags & (CMD_WRITE | CMD_MAY_REPLICATE) &&
+           write_must_wait(call, transaction_to_run(call));
 }
 
 // A refusal dooms the transaction that it is part of. That of EXEC itself ends it, and says so.
@@ -295,8 +220,7 @@ static NOINLINE void note_refusal(Call *call, size_t reply_start) {
     if (!call->command || !slice_is(call->command->full_name, "exec")) return;
 
     Buffer *output = call->out.buffer;
-    Slice error = slice_from(buffer_slice(output), reply_start + 1);
-    error.size -= 2;
+    Slice error = reply_error_since(output, reply_start);
     if (slice_starts_with(error, SLICE("ERR "))) error = slice_from(error, 4);
     char *reason = mem_copy_text(error);
     output->size = reply_start;

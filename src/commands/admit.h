@@ -13,6 +13,8 @@ typedef enum {
 
 // For a request as it arrives, with its locks held. Its command is null if there is none such.
 Admission admit(Call *call);
+// For a request that has not run after all, and is to be admitted again from the same plan.
+void admit_take_back(Call *call);
 
 // For a command that was admitted into the queue, when EXEC comes to it.
 bool admit_queued(Call *call);

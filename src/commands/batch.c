@@ -142,7 +142,7 @@ ALWAYS_INLINE bool admit_and_run(Call *call, Executor *executor, Session *sessio
         else call_run(call);
         executor_end_unit(executor);
         if (UNLIKELY(call->is_heavy)) return hand_to_helper(call, reply_start);
-        if (UNLIKELY(call->needs_gate)) return false;
+        if (UNLIKELY(call->needs_gate)) return admit_take_back(call), false;
     }
     if (UNLIKELY(session->flags & (SESSION_REPLIES_OFF | SESSION_SKIP_REPLY | SESSION_REPLY_LOST)))
         amend_reply(call, reply_start);

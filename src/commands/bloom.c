@@ -16,7 +16,7 @@
 #define ERR_BAD_DATA "ERR received bad data"
 
 // A higher rate is taken as this one.
-#define ERROR_RATE_MAX 0.25
+constexpr double ERROR_RATE_MAX = 0.25;
 
 constexpr int CAPACITY_MAX = 1 << 30;
 constexpr int EXPANSION_MAX = 32768;

@@ -15,14 +15,14 @@ struct Call {
     Session *session;
     RespWriter out;
     uint32_t flags; // The command's.
-    uint32_t work;  // With `is_heavy` and `attempts`, heavy.h's.
+    uint32_t work;  // What it has told call_is_heavy so far.
     int64_t now_ms;
     struct Waiter *waiter; // Set when a blocked command runs again.
     bool nested;           // Inside EXEC or a script, where nothing may wait.
     bool scripted;         // A script has called it.
     bool changed, journalled, failed;
     bool is_heavy;    // It is to be run again on a helper thread, and this run does not count.
-    bool needs_gate;  // Likewise, under the exclusive gate.
+    bool needs_gate;  // The same, but it is to be run under the exclusive gate.
     uint8_t attempts; // How often its keys have changed under a helper.
 };
 
@@ -37,6 +37,13 @@ static inline Call call_make(Executor *executor, Session *session, const Command
                   .out = {&session->output, session->resp3},
                   .flags = command ? command->flags : 0,
                   .now_ms = executor->now_ms};
+}
+
+// A call for opening keys on the server's own behalf, which counts as no use of them.
+static inline Call call_in_background(Executor *executor, Session *session) {
+    Call call = call_make(executor, session, nullptr, nullptr, 0);
+    call.flags = CMD_NO_TOUCH;
+    return call;
 }
 
 // Lends the call some of `keys`, whose hashes it can then use.

@@ -43,7 +43,7 @@ struct CommandTable {
     Slot slots[SLOTS];
 };
 
-static const uint64_t every_case_bit = 0x2020202020202020;
+constexpr uint64_t EVERY_CASE_BIT = 0x2020202020202020;
 
 static uint64_t start_of(Slice name) { return load_uint(name.data, MIN(name.size, 8)); }
 
@@ -51,11 +51,11 @@ static Slot slot_for(const Command *command) {
     Slice name = command->full_name;
     // Of the bytes in names, only letters have 0x40 set along with the case bit.
     uint64_t start = start_of(name);
-    return (Slot){start, start & start >> 1 & every_case_bit, name.size, command};
+    return (Slot){start, start & start >> 1 & EVERY_CASE_BIT, name.size, command};
 }
 
 static size_t home_of(uint64_t start, size_t size) {
-    return ((start | every_case_bit) + size) * 0x9e3779b97f4a7c15 >> (64 - SLOT_BITS);
+    return ((start | EVERY_CASE_BIT) + size) * 0x9e3779b97f4a7c15 >> (64 - SLOT_BITS);
 }
 
 static bool starts_alike(const Slot *slot, uint64_t start, size_t size) {

@@ -54,8 +54,8 @@ enum {
     CMD_SUBSCRIBED = 1 << 23,    // Allowed on a RESP2 connection that has subscriptions.
     CMD_NO_TOUCH = 1 << 24,      // Looking at a key does not count as using it.
     CMD_MAY_REPLICATE = 1 << 25, // Is no write, yet may have effects, as PUBLISH or EVAL.
-    CMD_LINEAR = 1 << 29,        // Not CMD_FAST, yet slow only with a long request or reply.
-    CMD_RENAMED = 1 << 30,       // Set by the table; see rename.h.
+    CMD_LINEAR = 1 << 26,        // Not CMD_FAST, yet slow only with a long request or reply.
+    CMD_RENAMED = 1 << 27,       // Set by the table; see rename.h.
 };
 
 // ACL categories, in Redis's order. A row names those that do not follow from its flags, which
@@ -103,6 +103,7 @@ enum {
     KEY_READS = KEY_RO | KEY_ACCESS,
     KEY_MODIFIES = KEY_RW | KEY_ACCESS | KEY_UPDATE,
     KEY_OVERWRITES = KEY_OW | KEY_UPDATE,
+    KEY_POPPED = KEY_RW | KEY_ACCESS | KEY_DELETE,
 };
 
 // The names of the bits above, lowest first, each list ending in null.
@@ -152,7 +153,7 @@ typedef enum {
     UNDO_BY_FLAGS,   // What it does to its keys is undone; multi_atomic.c says what is refused.
     UNDO_IMPOSSIBLE, // It does more than its flags tell.
     UNDO_NEEDLESS,   // It does less.
-    UNDO_RECORDED,   // Its changes are all recorded, though not all to that type are.
+    UNDO_RECORDED,   // It records its changes (types/undo.h), though its type does not always.
 } UndoKind;
 
 typedef struct Command {
@@ -174,8 +175,8 @@ typedef struct Command {
     uint16_t (*key_flags)(const Slice *args, size_t count);
     // Optional: whether a request is CMD_EXCLUSIVE, as SORT with BY is. It gets any arguments.
     bool (*needs_gate)(const Slice *args, size_t count);
-    // Optional, for what runs a script: whether that is known to declare no-writes. It gets
-    // arguments that satisfy the arity, under the exclusive gate.
+    // Optional, for what runs a script: whether that is known to declare no-writes. It is asked
+    // inside the gate, about arguments that satisfy the arity.
     bool (*declares_no_writes)(const struct Engine *engine, const Slice *args);
     // Optional, with CMD_EXCLUSIVE: whether a request may try to do with the locks of its keys. It
     // is asked inside the gate, about arguments that satisfy the arity.
@@ -184,8 +185,8 @@ typedef struct Command {
     void (*redact)(Slice *args, size_t count);
     const char *tips;  // Redis's command tips, with spaces between them.
     const char *since; // The first Redis version with this command.
-    const char
-        *syntax; // The arguments: `name`, `WORD`, `[optional]`, `<one|other>`, `repeated ...`
+    // The arguments: `name`, `WORD`, `[optional]`, `<one|other>`, `repeated ...`
+    const char *syntax;
     const char *summary;
     const char *replaced_by; // For a deprecated command.
 

@@ -1,5 +1,6 @@
 // COMMAND: the table as clients see it.
 #include "base/glob.h"
+#include "commands/acl_selector.h"
 #include "commands/handler.h"
 #include "commands/modules.h"
 #include "commands/rename.h"
@@ -36,11 +37,6 @@ static void reply_bit_set(Call *call, uint32_t bits, const char *prefix, const c
     reply_set_at(call, mark, reply_bit_names(call, bits, prefix, names));
 }
 
-static void reply_field(Call *call, const char *name, int64_t value) {
-    reply_text(call, name);
-    reply_int(call, value);
-}
-
 // Starts one half of a key specification, which has `field_count` fields of its own.
 static void reply_spec_half(Call *call, const char *half, const char *type, size_t field_count) {
     reply_text(call, half);
@@ -61,21 +57,21 @@ static void reply_key_spec(Call *call, const KeySpec *spec) {
     if (spec->keyword) {
         reply_spec_half(call, "begin_search", "keyword", 2);
         reply_text(call, "keyword"), reply_text(call, spec->keyword);
-        reply_field(call, "startfrom", spec->first);
+        reply_named_int(call, "startfrom", spec->first);
     } else {
         reply_spec_half(call, "begin_search", "index", 1);
-        reply_field(call, "index", spec->first);
+        reply_named_int(call, "index", spec->first);
     }
     if (spec->counted) {
         reply_spec_half(call, "find_keys", "keynum", 3);
-        reply_field(call, "keynumidx", 0);
-        reply_field(call, "firstkey", 1);
-        reply_field(call, "keystep", spec->step);
+        reply_named_int(call, "keynumidx", 0);
+        reply_named_int(call, "firstkey", 1);
+        reply_named_int(call, "keystep", spec->step);
     } else {
         reply_spec_half(call, "find_keys", "range", 3);
-        reply_field(call, "lastkey", spec->last);
-        reply_field(call, "keystep", spec->step);
-        reply_field(call, "limit", spec->limit);
+        reply_named_int(call, "lastkey", spec->last);
+        reply_named_int(call, "keystep", spec->step);
+        reply_named_int(call, "limit", spec->limit);
     }
 }
 
@@ -166,7 +162,7 @@ static void reply_arguments(Call *call, const Command *command, const Arguments 
         reply_text(call, "type"), reply_text(call, type);
         if (is_key) {
             *keys_seen += *keys_seen < spec_count(command);
-            reply_field(call, "key_spec_index", (int64_t)*keys_seen - 1);
+            reply_named_int(call, "key_spec_index", (int64_t)*keys_seen - 1);
         }
         if (has_token) reply_text(call, "token"), reply_bulk(call, argument->token);
         if (argument->flags)
@@ -264,9 +260,7 @@ static bool passes_filter(const Call *call, const Command *command) {
     Slice wanted = arg(call, 4);
     if (arg_is(call, 3, "pattern")) return glob_match_nocase(wanted, command->full_name);
     if (arg_is(call, 3, "module")) return module_has_command(wanted, command);
-    for (size_t bit = 0; acl_category_names[bit]; bit++)
-        if (slice_is(wanted, acl_category_names[bit])) return command->acl >> bit & 1;
-    return false;
+    return command->acl & acl_category_named(wanted);
 }
 
 SUBCOMMAND(command, list, .arity = -2, .flags = ANY_TIME, .acl = ACL_CONNECTION, .tips = ANY_ORDER,

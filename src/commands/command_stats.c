@@ -11,14 +11,12 @@
 
 #define COMMAND_GROUP "server"
 
-enum {
-    // The gap between samples is random, so that it falls in step with no workload. Its bound grows
-    // by one with so many calls, so that a command that is seldom used is always timed.
-    CALLS_PER_GAP = 32,
-    GAP_MAX = 512,
-    // A sample that took longer stands for no other call, and the next call is timed as well.
-    TYPICAL_MAX_NS = 10000,
-};
+// The gap between samples is random, so that it falls in step with no workload. Its bound grows
+// by one with so many calls, so that a command that is seldom used is always timed.
+constexpr int CALLS_PER_GAP = 32;
+constexpr int GAP_MAX = 512;
+// A sample that took longer stands for no other call, and the next call is timed as well.
+constexpr int TYPICAL_MAX_NS = 10000;
 
 typedef struct Timing {
     int64_t counted_calls, typical_ns, total_ns;
@@ -194,7 +192,7 @@ INFO_FIELDS(latencystats, INFO_LATENCYSTATS) {
 // Each bound is twice the one before, and is given only if its bucket has something in it.
 static void reply_histogram(Call *call, const Histogram *histogram) {
     reply_map(call, 2);
-    reply_text(call, "calls"), reply_int(call, histogram->total);
+    reply_named_int(call, "calls", histogram->total);
     reply_text(call, "histogram_usec");
     size_t mark = reply_mark(call), bounds = 0;
     for (int64_t bound_ns = 1024, below = 0; below < histogram->total; bound_ns *= 2) {

@@ -83,8 +83,8 @@ static Replied describe_server(Call *call) {
     reply_map(call, 7);
     reply_text(call, "server"), reply_text(call, "redis");
     reply_text(call, "version"), reply_text(call, REDIS_VERSION);
-    reply_text(call, "proto"), reply_int(call, call->session->resp3 ? 3 : 2);
-    reply_text(call, "id"), reply_int(call, (int64_t)call->session->id);
+    reply_named_int(call, "proto", call->session->resp3 ? 3 : 2);
+    reply_named_int(call, "id", (int64_t)call->session->id);
     reply_text(call, "mode"), reply_text(call, "standalone");
     bool is_replica = call->executor->engine->obstacles & OBSTACLE_REPLICA;
     reply_text(call, "role"), reply_text(call, is_replica ? "replica" : "master");

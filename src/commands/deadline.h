@@ -49,8 +49,8 @@ bool deadline_take_option(const Call *call, size_t *index, DeadlineKind timeless
 [[nodiscard]] bool arg_deadline(Call *call, DeadlineOption option, int64_t *deadline_ms);
 [[nodiscard]] bool arg_any_deadline(Call *call, DeadlineOption option, int64_t *deadline_ms);
 
-// These are whole changes to a key that exists, notified and journalled. A deadline that is past
-// deletes it.
+// Each of these changes a key that exists, and notifies and journals that.
+// A deadline that is past deletes the key.
 void key_expire_at(Call *call, Key *key, int64_t deadline_ms, DeadlineKind kind);
 bool key_persist(Call *call, Key *key); // False if it had no deadline.
 void key_delete_as_del(Call *call, Key *key);

@@ -1,5 +1,6 @@
 // DUMP and RESTORE.
 #include "commands/arrival.h"
+#include "commands/deadline.h"
 #include "commands/handler.h"
 #include "commands/portable.h"
 #include "persist/rdb_payload.h"
@@ -103,10 +104,7 @@ static Replied place_value(Call *call, const Result *result) {
     }
     if (call_is_past(call, deadline_ms)) {
         store_discard(call->executor->access, key, value);
-        if (!key_exists(key)) return reply_ok(call);
-        key_delete(call, key);
-        key_changed(call, key, NOTIFY_GENERIC, "del");
-        JOURNAL(call, SLICE("DEL"), key->name);
+        if (key_exists(key)) key_delete_as_del(call, key);
         return reply_ok(call);
     }
     arrival_notify(call, key_receive(call, key, value, deadline_ms, !options.is_absolute),

@@ -17,6 +17,7 @@
 #include "commands/slowlog.h"
 #include "commands/tracking.h"
 #include "store/reaper.h"
+#include "store/view.h"
 
 SETTING(databases, .name = "databases", .kind = SETTING_INTEGER, .initial = "16", .min = 1,
         .max = 1 << 20, .flags = SETTING_FIXED, .summary = "How many databases there are.");
@@ -82,6 +83,12 @@ void engine_unpark(Engine *engine) {
 void engine_set_obstacle(Engine *engine, Obstacle obstacle, bool is_there) {
     if (is_there) engine->obstacles |= obstacle;
     else if (atomic_fetch_and(&engine->obstacles, ~obstacle) & obstacle) engine_unpark(engine);
+}
+
+void engine_close_view(Engine *engine, View *view) {
+    if (!view->store) return;
+    view_close(view);
+    if (pins_have_turned_away(&engine->store->pins)) engine_unpark(engine);
 }
 
 static void append_to_both(void *context, uint32_t first_db, uint32_t last_db, Slice bytes) {

@@ -1,5 +1,5 @@
-// What the executors of all threads share. The pointers never change, and each part has its own
-// rules for threads.
+// What the executors of all threads share. The pointers never change once threads run, and each
+// part has its own rules for them.
 #pragma once
 #include "commands/command.h"
 #include "commands/effects.h"
@@ -16,18 +16,19 @@ typedef enum {
     OBSTACLE_BUSY = OBSTACLE_BUSY_SCRIPT | OBSTACLE_BUSY_FUNCTION,
     OBSTACLE_PAUSED = 1 << 6,     // Writes, expiry and eviction wait; see pause.h.
     OBSTACLE_ALL_PAUSED = 1 << 7, // So does every other command.
-    OBSTACLE_REPLICA = 1 << 16,
-    OBSTACLE_READ_ONLY = 1 << 17,
-    OBSTACLE_STALE = 1 << 18, // A replica's link is down, and it is not to answer meanwhile.
-    OBSTACLE_FEW_REPLICAS = 1 << 19,
-    OBSTACLE_OUT_OF_MEMORY = 1 << 24, // Perhaps; see memory_is_exhausted.
-    OBSTACLE_FREEING = 1 << 25,       // Memory is short until another thread has freed a value,
-    OBSTACLE_COMPACTING = 1 << 26,    // or until the janitor has given some back.
+    OBSTACLE_REPLICA = 1 << 8,
+    OBSTACLE_READ_ONLY = 1 << 9,
+    OBSTACLE_STALE = 1 << 10, // A replica's link is down, and it is not to answer meanwhile.
+    OBSTACLE_FEW_REPLICAS = 1 << 11,
+    OBSTACLE_OUT_OF_MEMORY = 1 << 12, // Perhaps; see memory_is_exhausted.
+    OBSTACLE_FREEING = 1 << 13,       // Memory is short until another thread has freed a value,
+    OBSTACLE_COMPACTING = 1 << 14,    // or until the janitor has given some back.
     // The server removes no key of its own accord. Reads pass over what has expired.
     OBSTACLE_PASSIVE = OBSTACLE_REPLICA | OBSTACLE_PAUSED,
 } Obstacle;
 
 struct Session;
+struct View;
 
 typedef struct Engine {
     Store *store;
@@ -55,8 +56,8 @@ typedef struct Engine {
     struct Server *server;               // For the commands of the server layer.
     void (*write_address)(const struct Session *session, Buffer *out); // The server layer's.
     EffectSink log, stream; // The second is for replicas.
-    bool has_fed_redis,
-        has_fed_valkey; // As replicas; see portable.h. Set under the exclusive gate.
+    // Whether such a replica has ever connected; see portable.h. Set under the exclusive gate.
+    bool has_fed_redis, has_fed_valkey;
 } Engine;
 
 // The executors that are made first look after one range of partitions each.
@@ -66,8 +67,11 @@ void engine_free(Engine *engine); // With its data and executors. Every session 
 // Has every parked command tried again. Any thread may call it, with any locks.
 void engine_unpark(Engine *engine);
 
-// The same may call this.
+// Likewise. Taking an obstacle away unparks.
 void engine_set_obstacle(Engine *engine, Obstacle obstacle, bool is_there);
+
+// Likewise. Closes the view if it is open, and unparks whoever it has kept waiting.
+void engine_close_view(Engine *engine, struct View *view);
 
 // These say where effects go, under the exclusive gate.
 void engine_set_log(Engine *engine, EffectSink log);

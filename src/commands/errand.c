@@ -17,8 +17,8 @@ constexpr int ROAMERS_MAX = 2;
 struct Errands {
     Crew *helpers;
     Crew *roamers; // Apart, since they wait for the gate, and pins should not wait with them.
-    pthread_mutex_t
-        mutex; // Also guards each errand's `owner` and `is_back`. Comes before a mailbox.
+    // Also guards each errand's `owner` and `is_back`. It is taken before a mailbox's lock.
+    pthread_mutex_t mutex;
     pthread_cond_t released;
     bool is_held;
     _Atomic int64_t started, unfinished;
@@ -72,15 +72,9 @@ void errands_free(Errands *errands) {
     mem_free(errands);
 }
 
-static void close_view(Errand *errand) {
-    if (!errand->view.store) return;
-    view_close(&errand->view);
-    if (pins_have_turned_away(&errand->engine->store->pins)) engine_unpark(errand->engine);
-}
-
 static void errand_free(Errand *errand) {
     Reaper *reaper = errand->engine->reaper;
-    close_view(errand);
+    engine_close_view(errand->engine, &errand->view);
     if (errand->finish) reaper_free_value(reaper, errand->result.value);
     reaper_free_buffer(reaper, &errand->stand_in.output);
     reaper_free_buffer(reaper, &errand->stored.bytes);
@@ -168,7 +162,7 @@ static void run(Task *task, void **local) {
         else run_on_view(errand);
         errand->duration_ns = 1000 * (clock_monotonic_us() - start_us);
     }
-    if (!errand->view.reserves) close_view(errand);
+    if (!errand->view.reserves) engine_close_view(errand->engine, &errand->view);
     bring_back(errand);
 }
 
@@ -178,8 +172,7 @@ static void run(Task *task, void **local) {
 // never did. This counts as no use of the keys.
 static bool each_source(const Call *call, bool (*visit)(void *context, const Key *key),
                         void *context) {
-    Call look = call_make(call->executor, call->session, nullptr, nullptr, 0);
-    look.flags = CMD_NO_TOUCH;
+    Call look = call_in_background(call->executor, call->session);
     KeyRefs keys = {};
     command_find_keys(call->command, call->args, call->arg_count, &keys);
     bool goes_on = true;
@@ -259,8 +252,7 @@ static void take_reply(Session *session, Session *stand_in) {
 }
 
 static void count_error(Call *call, const Session *stand_in) {
-    Slice line = slice_from(buffer_slice(&stand_in->output), stand_in->output_sent + 1);
-    error_stats_add(call->executor, slice_prefix(line, line.size - 2));
+    error_stats_add(call->executor, reply_error_since(&stand_in->output, stand_in->output_sent));
     call->failed = true;
 }
 
@@ -275,7 +267,7 @@ static Replied conclude(Call *call) {
     return REPLIED;
 }
 
-// No key may be opened during these, and the command is about to be refused anyway.
+// While a script is busy or data is loading, no key may be opened, and the command will be refused.
 static bool is_still_true(Errand *errand, const Call *call) {
     if (!errand->view.store) return true;
     return !(errand->engine->obstacles & (OBSTACLE_BUSY | OBSTACLE_LOADING)) &&
@@ -285,12 +277,15 @@ static bool is_still_true(Errand *errand, const Call *call) {
 bool errand_collect(Call *call) {
     Errand *errand = call->session->errand;
     call->executor->memory_mark = 0; // The helper's allocations are no part of this thread's count.
-    if (!is_still_true(errand, call)) {
+    bool is_true = is_still_true(errand, call);
+    // A source may just have expired, and a command that is refused does not end that unit.
+    effects_end_unit(&call->executor->effects);
+    if (!is_true) {
         call->attempts = errand->attempts + 1;
         errand_end(call->session);
         return false;
     }
-    close_view(errand); // The locks keep the keys from here on.
+    engine_close_view(errand->engine, &errand->view); // The locks keep the keys from here on.
 
     // To all who admit, count, watch and journal commands, this is the command itself.
     errand->conclusion = *errand->command;

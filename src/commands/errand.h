@@ -9,8 +9,7 @@
 //             2. A write takes effect when it is concluded, and only if the view is still true. So
 //                does a read by a client that tracks keys, or an invalidation could overtake it.
 //                Their keys are reserved meanwhile, so only what cannot be parked gets in the way.
-//             3. A helper with a view takes no lock of the store, and no lock's holder waits for
-//             it.
+//             3. A helper with a view takes no lock, and nobody waits for it with one held.
 //             4. A session has one errand at most.
 #pragma once
 #include "commands/heavy.h"

@@ -8,9 +8,8 @@
 constexpr int KEYS_AT_ONCE = 32;
 
 // While one of these lasts, the data must stay as it is.
-enum {
-    FREEZING_OBSTACLES = OBSTACLE_LOADING | OBSTACLE_STOPPING | OBSTACLE_BUSY | OBSTACLE_PASSIVE
-};
+constexpr int FREEZING_OBSTACLES =
+    OBSTACLE_LOADING | OBSTACLE_STOPPING | OBSTACLE_BUSY | OBSTACLE_PASSIVE;
 
 static Eviction evict_key(Call *call, Key *key) {
     Access *access = call->executor->access;
@@ -34,8 +33,7 @@ static Eviction evict_one(Executor *executor, Victim *victim) {
     executor_tick(executor);
 
     Session session = {.db = victim->db};
-    Call call = call_make(executor, &session, nullptr, nullptr, 0);
-    call.flags = CMD_NO_TOUCH;
+    Call call = call_in_background(executor, &session);
     Eviction result = evict_key(&call, key_open(&call, victim->db, buffer_slice(&victim->name)));
     keys_close(&call);
     return result;

@@ -70,7 +70,7 @@ typedef struct Executor {
     uint64_t memory_mark;   // See memory_limit.h.
     int64_t memory_balance; // The thread's, at its last check.
     Rng rng;
-    struct Rollback *rollback; // Null unless an atomic transaction is running.
+    struct Rollback *rollback; // Null outside atomic transactions and parallel scripts.
     Effects effects;
     Outbox outbox;
     Table broadcasts; // Changes that tracking has yet to send; see tracking_broadcast.

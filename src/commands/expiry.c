@@ -44,8 +44,7 @@ int64_t expiry_next_ms(const Executor *executor, uint32_t range) {
 // Opening a key is what expires it, here as for any command.
 static void expire_keys(Executor *executor, const DueKeys *due) {
     Session session = {.db = due->db};
-    Call call = call_make(executor, &session, nullptr, nullptr, 0);
-    call.flags = CMD_NO_TOUCH;
+    Call call = call_in_background(executor, &session);
     const char *name = due->names.data;
     VECTOR_EACH (&due->sizes, size) {
         Slice text = {name, *size};

@@ -14,11 +14,9 @@
 #include "commands/notify.h"
 
 // Work is counted in elements that are replied, each of which takes some 30 nanoseconds.
-enum {
-    WORK_TO_LOOK_UP = 2, // An element in another collection.
-    WORK_TO_SORT = 8,    // Or to put in a new collection.
-    BYTES_PER_WORK = 256,
-};
+constexpr int WORK_TO_LOOK_UP = 2; // An element in another collection.
+constexpr int WORK_TO_SORT = 8;    // Or to put in a new collection.
+constexpr int BYTES_PER_WORK = 256;
 
 // Adds to the call's work. True if that is now too much, and the call can be moved to a helper.
 [[nodiscard]] bool call_is_heavy(Call *call, size_t work);

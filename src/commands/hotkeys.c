@@ -10,11 +10,9 @@
 
 enum { METRIC_CPU, METRIC_NET };
 
-enum {
-    SHARDS = 16, // By key, so that workers seldom meet.
-    NAME_BYTES_MAX = 1024,
-    LAST_SLOT = 16383,
-};
+constexpr int SHARDS = 16; // By key, so that workers seldom meet.
+constexpr int NAME_BYTES_MAX = 1024;
+constexpr int LAST_SLOT = 16383;
 
 typedef struct Options {
     bool metrics[TOP_MEASURES];
@@ -221,11 +219,6 @@ static void reply_hottest(Call *call, const Hotkeys *hotkeys, size_t metric, int
     vector_free(&names);
 }
 
-static void reply_figure(Call *call, const char *name, int64_t value) {
-    reply_text(call, name);
-    reply_int(call, value);
-}
-
 SUBCOMMAND(hotkeys, get, .arity = 2, .flags = CONTROLS,
            .tips = "nondeterministic_output request_policy:special response_policy:special",
            .since = "8.6.0", .summary = "Gives the keys that have cost the most.");
@@ -240,17 +233,17 @@ static Replied cmd_hotkeys_get(Call *call) {
 
     reply_array(call, 1);
     reply_map(call, 7 + (by_cpu ? 3 : 0) + (by_net ? 2 : 0));
-    reply_figure(call, "tracking-active", hotkeys->is_active);
-    reply_figure(call, "sample-ratio", hotkeys->options.sample_ratio);
+    reply_named_int(call, "tracking-active", hotkeys->is_active);
+    reply_named_int(call, "sample-ratio", hotkeys->options.sample_ratio);
     reply_text(call, "selected-slots");
     reply_array(call, 1), reply_array(call, 2), reply_int(call, 0), reply_int(call, LAST_SLOT);
-    reply_figure(call, "all-commands-all-slots-us", hotkeys->all_ns / 1000);
-    reply_figure(call, "net-bytes-all-commands-all-slots", hotkeys->all_bytes);
-    reply_figure(call, "collection-start-time-unix-ms", start.at_ms);
-    reply_figure(call, "collection-duration-ms", end.at_ms - start.at_ms);
-    if (by_cpu) reply_figure(call, "total-cpu-time-user-ms", end.user_ms - start.user_ms);
-    if (by_cpu) reply_figure(call, "total-cpu-time-sys-ms", end.system_ms - start.system_ms);
-    if (by_net) reply_figure(call, "total-net-bytes", hotkeys->sampled_bytes);
+    reply_named_int(call, "all-commands-all-slots-us", hotkeys->all_ns / 1000);
+    reply_named_int(call, "net-bytes-all-commands-all-slots", hotkeys->all_bytes);
+    reply_named_int(call, "collection-start-time-unix-ms", start.at_ms);
+    reply_named_int(call, "collection-duration-ms", end.at_ms - start.at_ms);
+    if (by_cpu) reply_named_int(call, "total-cpu-time-user-ms", end.user_ms - start.user_ms);
+    if (by_cpu) reply_named_int(call, "total-cpu-time-sys-ms", end.system_ms - start.system_ms);
+    if (by_net) reply_named_int(call, "total-net-bytes", hotkeys->sampled_bytes);
     if (by_cpu) reply_text(call, "by-cpu-time-us"), reply_hottest(call, hotkeys, METRIC_CPU, 1000);
     if (by_net) reply_text(call, "by-net-bytes"), reply_hottest(call, hotkeys, METRIC_NET, 1);
     return REPLIED;

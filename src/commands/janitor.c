@@ -7,21 +7,19 @@
 #include "store/sweep.h"
 #include "store/usage.h"
 
-enum {
-    TICK_MS = 200,
-    RETRY_MS = 1,               // While eviction waits for another thread.
-    HOLD_MAX_US = 1000 * 1000,  // Of one compaction, writers wait for no more than this.
-    REST_FACTOR = 10,           // On a busy server it compacts for at most one part in so many.
-    WASTE_MIN_BYTES = 2 << 20,  // Compaction is worth this much,
-    WASTE_ONE_IN = 8,           // if that is also such a part of what is allocated,
-    QUIET_WASTE_ONE_IN = 20,    // or such a part while no client needs the time.
-    GROWTH_MIN_BYTES = 1 << 20, // In a tick.
-    // How far into the margin above the limit resident memory goes before the janitor acts, and
-    // before writers wait for it.
-    CROWDED_PERCENT = 50,
-    HOLD_PERCENT = 70,
-    GAUGES_PER_MARGIN = 64,
-};
+constexpr int TICK_MS = 200;
+constexpr int RETRY_MS = 1;              // While eviction waits for another thread.
+constexpr int HOLD_MAX_US = 1000 * 1000; // Of one compaction, writers wait for no more than this.
+constexpr int REST_FACTOR = 10; // On a busy server it compacts for at most one part in so many.
+constexpr int WASTE_MIN_BYTES = 2 << 20;  // Compaction is worth this much,
+constexpr int WASTE_ONE_IN = 8;           // if that is also such a part of what is allocated,
+constexpr int QUIET_WASTE_ONE_IN = 20;    // or such a part while no client needs the time.
+constexpr int GROWTH_MIN_BYTES = 1 << 20; // In a tick.
+// How far into the margin above the limit resident memory goes before the janitor acts, and
+// before writers wait for it.
+constexpr int CROWDED_PERCENT = 50;
+constexpr int HOLD_PERCENT = 70;
+constexpr int GAUGES_PER_MARGIN = 64;
 
 struct Janitor {
     Engine *engine;

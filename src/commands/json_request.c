@@ -154,9 +154,7 @@ static bool is_of_kind(const Json *value, const void *action) {
     return json_kind(value) == ((const JsonAction *)action)->kind;
 }
 
-static bool is_not_empty(const Json *value, const void *unused) {
-    return (void)unused, json_count(value) > 0;
-}
+static bool is_not_empty(const Json *value, const void *) { return json_count(value) > 0; }
 
 static bool reply_last(JsonRequest *request, const JsonAction *action) {
     JsonMatches *matches = &request->matches;

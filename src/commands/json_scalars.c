@@ -85,9 +85,7 @@ static bool reply_results(JsonRequest *request) {
     return json_reply_printed(request, &printer);
 }
 
-static bool is_number(const Json *value, const void *unused) {
-    return (void)unused, json_kind(value) == JSON_NUMBER;
-}
+static bool is_number(const Json *value, const void *) { return json_kind(value) == JSON_NUMBER; }
 
 static Replied calculate(JsonRequest *request, Arithmetic arithmetic) {
     if (!json_request_find(request, 2)) return REPLIED;
@@ -125,9 +123,10 @@ static Replied run_json_numpowby(JsonRequest *request) {
 }
 
 static bool reply_toggled(JsonRequest *request, const Json *value) {
-    if (request->path.is_legacy)
-        return reply_text(request->call, json_bool(value) ? "false" : "true"), true;
-    return reply_int(request->call, !json_bool(value)), true;
+    if (!request->path.is_legacy) reply_int(request->call, !json_bool(value));
+    else if (json_bool(value)) reply_text(request->call, "false");
+    else reply_text(request->call, "true");
+    return true;
 }
 
 static void toggle(const Json *value, const void *, Buffer *out) {

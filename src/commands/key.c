@@ -72,9 +72,10 @@ static void note_use(const Call *call, const Key *key) {
     else usage_record(key, call->flags & CMD_WRITE, executor->now_ms, &executor->rng);
 }
 
+// Work in the background has no command, and only ever deletes.
 static NOINLINE void prepare_write(const Call *call, Key *key) {
     Access *access = call->executor->access;
-    if (command_changes_in_place(call->command)) store_will_change(access, key);
+    if (call->command && command_changes_in_place(call->command)) store_will_change(access, key);
     else store_will_delete(access, key);
 }
 

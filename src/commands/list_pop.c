@@ -5,7 +5,6 @@
 
 #define COMMAND_GROUP "list"
 
-constexpr int KEY_POPPED = KEY_RW | KEY_ACCESS | KEY_DELETE;
 constexpr int KEY_PUSHED = KEY_RW | KEY_INSERT;
 
 static const char *pop_event(End end) { return end == END_FRONT ? "lpop" : "rpop"; }

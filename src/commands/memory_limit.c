@@ -9,18 +9,17 @@
 #include "store/policy.h"
 #include "store/reaper.h"
 
-enum {
-    DEFAULT_PERCENT = 80,
-    MARGIN_PERCENT = 15,
-    // The program itself and the allocator's records do not shrink with the limit.
-    MARGIN_MIN_BYTES = (256 << 20) / 100 * MARGIN_PERCENT,
-    CHECK_MAX_BYTES = 1 << 20,
-    SPARE_MAX_BYTES = 256 << 10,
-    US_PER_TENACITY = 50,
-    SEARCH_REST_FACTOR = 4, // A search in vain is followed by so many times its length in rest.
-};
+constexpr int DEFAULT_PERCENT = 80;
+constexpr int MARGIN_PERCENT = 15;
+// The program itself and the allocator's records do not shrink with the limit.
+constexpr int MARGIN_MIN_BYTES = (256 << 20) / 100 * MARGIN_PERCENT;
+constexpr int CHECK_MAX_BYTES = 1 << 20;
+constexpr int SPARE_MAX_BYTES = 256 << 10;
+constexpr int US_PER_TENACITY = 50;
+constexpr int SEARCH_REST_FACTOR =
+    4; // A search in vain is followed by so many times its length in rest.
 
-static const int64_t NO_LIMIT = INT64_MAX / 2;
+constexpr int64_t NO_LIMIT = INT64_MAX / 2;
 
 static bool apply_limit(struct Server *server, Buffer *error);
 
@@ -37,8 +36,7 @@ SETTING(tenacity, .name = "maxmemory-eviction-tenacity", .kind = SETTING_INTEGER
 static Engine *limited_engine;
 
 // Every thread checks before its next round, and this one before it refuses anything.
-static bool apply_limit(struct Server *server, Buffer *error) {
-    (void)server, (void)error;
+static bool apply_limit(struct Server *, Buffer *) {
     limited_engine->memory->stranded_bytes = 0;
     limited_engine->memory->inherited_bytes = memory_excess_bytes(limited_engine);
     engine_set_obstacle(limited_engine, OBSTACLE_OUT_OF_MEMORY, true);

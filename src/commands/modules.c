@@ -17,7 +17,7 @@ Replied reply_modules(Call *call) {
     for (size_t i = 0; i < COUNT_OF(modules); i++) {
         reply_map(call, 4);
         reply_text(call, "name"), reply_text(call, modules[i].name);
-        reply_text(call, "ver"), reply_int(call, MODULE_VERSION);
+        reply_named_int(call, "ver", MODULE_VERSION);
         reply_text(call, "path"), reply_text(call, "");
         reply_text(call, "args"), reply_array(call, 0);
     }

@@ -65,8 +65,7 @@ bool multi_atomic_abort_on_failure(Call *exec, const Command *command, size_t in
         reply_guard_report(exec, marks.exec_reply);
         if (exec->session->halted & HALT_CLOSING) return true;
     } else {
-        error = slice_from(buffer_slice(output), marks.command_reply + 1);
-        error.size -= 2;
+        error = reply_error_since(output, marks.command_reply);
     }
     char *reason = mem_copy_text(error);
     output->size = marks.exec_reply;

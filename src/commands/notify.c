@@ -50,10 +50,8 @@ static NOINLINE void publish(Executor *executor, Slice prefix, uint32_t db, Slic
 // ---- Subkeys. The executor keeps each as its size, in 8 bytes, and then its bytes.
 
 void notify_note_subkey(Executor *executor, Slice subkey) {
-    enum {
-        CHANNELS = NOTIFY_SUBKEYSPACE | NOTIFY_SUBKEYEVENT | NOTIFY_SUBKEYSPACE_ITEM |
-                   NOTIFY_SUBKEYSPACE_EVENT
-    };
+    constexpr int CHANNELS = NOTIFY_SUBKEYSPACE | NOTIFY_SUBKEYEVENT | NOTIFY_SUBKEYSPACE_ITEM |
+                             NOTIFY_SUBKEYSPACE_EVENT;
     int64_t wanted = setting_number(&wanted_events);
     if (LIKELY(!(wanted & CHANNELS)) || !(wanted & NOTIFY_HASH)) return;
     uint64_t size = subkey.size;

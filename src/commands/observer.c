@@ -51,7 +51,7 @@ NOINLINE void observer_run(Call *call, void (*run)(Call *call)) {
 
     if (is_monitored && shows_first) monitor_show(call);
     int64_t stall_ns = run_timed(call, run);
-    if (call->is_heavy) return;
+    if (call->is_heavy || call->needs_gate) return; // This run does not count.
     int64_t duration_ns = stall_ns + errand_duration_ns(call->session->errand);
     if (is_monitored && !shows_first) monitor_show(call);
 

@@ -19,7 +19,7 @@ constexpr int SLOW_ROUND_NS = 1000000;
 void observer_begin_round(Executor *executor, const Session *session);
 void observer_end_round(Executor *executor, Session *session, const Step *first, const Step *end);
 
-// Then it should end, since its time is out of date: a later command would set too early a
+// A slow round should end. Its time is out of date, so a later command in it would set too early a
 // deadline.
 static inline bool observer_round_is_slow(const Executor *executor) {
     return executor->round.timed_ns >= SLOW_ROUND_NS;

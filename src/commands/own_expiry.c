@@ -61,8 +61,8 @@ static bool expire_key(Executor *executor, Slice name) {
     Session session = {.db = load_u32(name.data)};
     Slice key = slice_from(name, sizeof session.db);
     if (!store_prepare_delete(executor->access, session.db, keyhash(key))) return false;
-    Call call = call_make(executor, &session, nullptr, nullptr, 0);
-    call.flags = CMD_WRITE | CMD_NO_TOUCH;
+    Call call = call_in_background(executor, &session);
+    call.flags |= CMD_WRITE;
     key_open(&call, session.db, key);
     keys_close(&call);
     executor_end_unit(executor);

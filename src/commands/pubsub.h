@@ -26,7 +26,7 @@ size_t pubsub_subscriber_count(const Pubsub *pubsub, TopicKind kind, Slice name)
 bool pubsub_has_listeners(const Pubsub *pubsub); // To any channel or pattern.
 
 // To a channel, and the patterns that match it, or to a shard channel. Returns the deliveries.
-// An atomic transaction only counts them, and publishes when it commits.
+// While the executor has a Rollback it only counts them, and publishes at the commit.
 size_t pubsub_publish(Executor *executor, TopicKind kind, Slice channel, Slice message);
 
 // Posts what publishing has collected. It comes before the publisher's locks are released.

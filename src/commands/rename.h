@@ -9,7 +9,7 @@
 // An empty new name takes the command away from clients.
 bool rename_declare(Slice name, Slice new_name, Buffer *error);
 
-// What clients must call a command that is no subcommand, or null if it has not been renamed.
+// The name that clients must use for a top-level command, or null if it has not been renamed.
 const char *rename_new_name(const char *own_name);
 const char *rename_own_name(Slice new_name); // Null if nothing has been given that name.
 

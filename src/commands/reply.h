@@ -17,6 +17,11 @@ Replied reply_errorf(Call *call, const char *format, ...) PRINTF_LIKE(2, 3);
 Replied reply_wrong_arity(Call *call);
 Replied reply_subcommand_syntax(Call *call); // "unknown subcommand or wrong number of arguments"
 
+// The text of the error that starts at `mark` and ends the output.
+static inline Slice reply_error_since(const Buffer *output, size_t mark) {
+    return (Slice){output->data + mark + strlen("-"), output->size - mark - strlen("-\r\n")};
+}
+
 // For helpers that return false after an error: `return refuse(call, ERR_SYNTAX);`.
 static inline bool refuse(Call *call, const char *text) { return reply_error(call, text), false; }
 #define refusef(call, ...) (reply_errorf(call, __VA_ARGS__), false)
@@ -70,6 +75,12 @@ static inline Replied reply_set(Call *call, size_t count) {
 
 static inline Replied reply_map(Call *call, size_t pair_count) {
     return resp_map(call->out, pair_count), REPLIED;
+}
+
+// One pair of a map.
+static inline Replied reply_named_int(Call *call, const char *name, int64_t value) {
+    reply_text(call, name);
+    return reply_int(call, value);
 }
 
 // A string that is packed, an integer or on the heap.

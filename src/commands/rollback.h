@@ -5,6 +5,8 @@
 // that is replaced or deleted is kept instead of freed. One that is changed in place is lent (see
 // types/undo.h) if its type records its changes, and otherwise copied first.
 //
+// It serves MULTI ATOMIC and parallel scripts (script/parallel.h), and never nests.
+//
 // Ownership:  The executor has one from rollback_begin to rollback_commit or rollback_undo, and
 //             holds the locks of all its keys throughout.
 // Invariants: 1. A noted key's first value is either in the Undo or lent to exactly one key, which

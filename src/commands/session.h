@@ -18,13 +18,13 @@ enum {
     // It replays a journal. No deadline has passed for it, since the journal says what expired
     // when, and it never blocks.
     SESSION_REPLAY = 1 << 7,
-    SESSION_MONITOR = 1 << 14,
-    SESSION_SCREENED = 1 << 15,    // Its user may lack permissions; see acl.h.
-    SESSION_UPSTREAM = 1 << 20,    // What it replays comes from our primary; see relay.h.
-    SESSION_REPLICA = 1 << 21,     // It is sent our stream.
-    SESSION_REPLY_LOST = 1 << 24,  // See reply_guard.h.
-    SESSION_LARGE_INPUT = 1 << 25, // Its present batch is large enough to be weighed.
-    SESSION_STAND_IN = 1 << 27,    // A helper thread runs another session's command in it.
+    SESSION_MONITOR = 1 << 8,
+    SESSION_SCREENED = 1 << 9,     // Its user may lack permissions; see acl.h.
+    SESSION_UPSTREAM = 1 << 10,    // What it replays comes from our primary; see relay.h.
+    SESSION_REPLICA = 1 << 11,     // It is sent our stream.
+    SESSION_REPLY_LOST = 1 << 12,  // See reply_guard.h.
+    SESSION_LARGE_INPUT = 1 << 13, // Its present batch is large enough to be weighed.
+    SESSION_STAND_IN = 1 << 14,    // A helper thread runs another session's command in it.
 };
 
 // Why a session runs no commands at present.
@@ -99,8 +99,8 @@ const char *session_address(Session *session, const Executor *executor);
 
 void session_collect_mail(Session *session);
 
-// Lets a parked session run. What it wanted is given up only after it has had that chance, so that
-// no heavy command slips in before it.
+// Lets a parked session run. The caller gives up the Wants that this returns only after the session
+// has had that chance, so that no heavy command slips in before it.
 Wants session_unpark(Session *session);
 void wants_give_up(Wants *wants, Engine *engine);
 

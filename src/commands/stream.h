@@ -12,9 +12,9 @@
 
 // `*stream` is null if the key is missing.
 [[nodiscard]] bool key_stream(Call *call, Key *key, Stream **stream);
-[[nodiscard]] bool key_existing_stream(Call *call, Key *key,
-                                       Stream **stream); // Or ERR_NO_SUCH_KEY.
-Stream *key_create_stream(Call *call, Key *key);         // For a missing key.
+// The same, but a missing key gets ERR_NO_SUCH_KEY.
+[[nodiscard]] bool key_existing_stream(Call *call, Key *key, Stream **stream);
+Stream *key_create_stream(Call *call, Key *key); // For a missing key.
 
 typedef struct OpenGroup {
     Key *key;
@@ -46,8 +46,7 @@ StreamWitness stream_ack_journaller(Call *call);
 [[nodiscard]] bool arg_range_start(Call *call, size_t index, StreamId *id);
 [[nodiscard]] bool arg_range_end(Call *call, size_t index, StreamId *id);
 
-// Arguments that are all IDs. They are checked before the first is used, so an error changes
-// nothing.
+// Arguments that are all IDs. All are checked before any is used, so an error changes nothing.
 typedef struct IdArgs {
     size_t first, count;
 } IdArgs;

@@ -30,8 +30,7 @@ void handout_give(Handout *handout, StreamId id, StreamDelivery delivery);
 // Removes a pending entry that the stream no longer has.
 void handout_drop(Handout *handout, StreamPending *pending);
 
-// The delivery that follows `pending`'s last. The count stops at its maximum, which XNACK FATAL
-// sets.
+// The delivery after `pending`'s last. The count stops at its maximum, which XNACK FATAL sets.
 static inline StreamDelivery handout_redelivery(const Handout *handout,
                                                 const StreamPending *pending) {
     int64_t count = pending->delivery.count;

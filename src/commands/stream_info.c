@@ -8,13 +8,8 @@ HELP_SUBCOMMAND(xinfo, ACL_STREAM);
 
 constexpr int KEY_INDEX = 2;
 
-static void field_int(Call *call, const char *name, int64_t value) {
-    reply_text(call, name);
-    reply_int(call, value);
-}
-
 static void field_count(Call *call, const char *name, uint64_t count) {
-    field_int(call, name, (int64_t)count);
+    reply_named_int(call, name, (int64_t)count);
 }
 
 static void field_if_known(Call *call, const char *name, int64_t value) {
@@ -60,9 +55,9 @@ static Replied cmd_xinfo_consumers(Call *call) {
         reply_map(call, 4);
         field_name(call, consumer->name);
         field_count(call, "pending", consumer->pending.count);
-        field_int(call, "idle", MAX(call->now_ms - consumer->seen_ms, 0));
-        field_int(call, "inactive",
-                  was_active ? MAX(call->now_ms - consumer->active_ms, 0) : STREAM_UNKNOWN);
+        reply_named_int(call, "idle", MAX(call->now_ms - consumer->seen_ms, 0));
+        reply_named_int(call, "inactive",
+                        was_active ? MAX(call->now_ms - consumer->active_ms, 0) : STREAM_UNKNOWN);
     }
     vector_free(&consumers);
     return REPLIED;
@@ -143,8 +138,8 @@ static void field_pending(Call *call, const WideTree *tree, size_t limit, bool n
 static void reply_full_consumer(Call *call, const StreamConsumer *consumer, size_t limit) {
     reply_map(call, 5);
     field_name(call, consumer->name);
-    field_int(call, "seen-time", consumer->seen_ms);
-    field_int(call, "active-time", consumer->active_ms);
+    reply_named_int(call, "seen-time", consumer->seen_ms);
+    reply_named_int(call, "active-time", consumer->active_ms);
     field_count(call, "pel-count", consumer->pending.count);
     field_pending(call, &consumer->pending, limit, false);
 }

@@ -80,8 +80,6 @@ static Replied pop_many(Call *call) {
     return pop_from_first(call, asked.on, (Pop){asked.from_back, asked.count, LISTING_PAIRS});
 }
 
-constexpr int KEY_POPPED = KEY_RW | KEY_ACCESS | KEY_DELETE;
-
 COMMAND(zpopmin, .arity = -2, .flags = CMD_WRITE | CMD_FAST, .acl = ACL_SORTEDSET,
         .keys = {KEY_AT(1, KEY_POPPED)}, .since = "5.0.0", .syntax = "key [count]",
         .summary = "Removes and gives the members with the lowest scores.");

@@ -218,7 +218,7 @@ static lua_Integer version_number(const char *version) {
 
 void api_push_basics(lua_State *lua) {
     lua_createtable(lua, 0, 128); // Roomy, as the globals are.
-    luaL_register(lua, nullptr, (const luaL_Reg[]){{"log", api_log}, {0}});
+    luaL_register(lua, nullptr, (const luaL_Reg[]){{"log", api_log}, {}});
     set_number(lua, "LOG_DEBUG", LOG_DEBUG);
     set_number(lua, "LOG_VERBOSE", LOG_VERBOSE);
     set_number(lua, "LOG_NOTICE", LOG_NOTICE);
@@ -247,7 +247,7 @@ void api_open(lua_State *lua) {
                                          {"replicate_commands", answer_true},
                                          {"breakpoint", answer_false},
                                          {"debug", do_nothing},
-                                         {0}};
+                                         {}};
     api_push_basics(lua);
     luaL_register(lua, nullptr, functions);
     set_number(lua, "REPL_NONE", REPL_NONE);

@@ -1,7 +1,7 @@
 // The compiled scripts of EVAL and SCRIPT LOAD.
 //
-// Threads:    It changes under the exclusive gate. Where it is said, any of the gate will do.
-// Invariants: 1. Each script is in both maps, so that EVAL computes no digest of a known text.
+// Threads:    It changes under the exclusive gate. The last four functions need only the shared
+// one. Invariants: 1. Each script is in both maps, so that EVAL computes no digest of a known text.
 //             2. What SCRIPT LOAD brought stays until SCRIPT FLUSH. Of the rest only the most
 //                recently used are kept.
 #pragma once
@@ -10,7 +10,7 @@
 #include "script/digest.h"
 #include "script/runner.h"
 
-// So often must a script run without straying before it runs in parallel.
+// How many times a script must run without straying before it runs in parallel.
 constexpr int SCRIPT_TRIAL_RUNS = 100;
 
 typedef struct Script {
@@ -18,7 +18,7 @@ typedef struct Script {
     int reference; // Of its function, in Lua's registry.
     unsigned flags;
     Buffer text;
-    Link in_recent;                      // Alone if it stays.
+    Link in_recent;                      // Not linked if SCRIPT LOAD brought it.
     _Atomic bool was_used;               // Since it took its place there.
     _Atomic int64_t exclusive_runs_left; // See parallel.h.
     int parallel_references[];           // For each worker, or LUA_NOREF.
@@ -41,7 +41,7 @@ void cache_destroy(ScriptCache *cache);
 // Finds or compiles the script. On failure gives null and appends the reason.
 Script *cache_add(ScriptCache *cache, Slice text, bool stays, Buffer *error);
 
-// For the rest, any of the gate will do.
+// The rest may be called inside the shared gate.
 
 Script *cache_find(const ScriptCache *cache, Slice digest); // In either case; null if absent.
 Script *cache_find_text(const ScriptCache *cache, Slice text);

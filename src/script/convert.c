@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "base/check.h"
 #include "commands/reply.h"
 
 constexpr int REPLY_NESTING_MAX = 1000;

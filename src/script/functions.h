@@ -43,7 +43,7 @@ Library *functions_find_library(const Functions *functions, Slice name); // The 
 bool functions_delete(Functions *functions, Slice library_name);         // False if absent.
 
 // Runs a library's text, and adds it to `incoming`. On failure gives null and appends the reason.
-// A library that `reserved`, which may be null, has is refused without being run.
+// One whose name is taken in `reserved`, which may be null, is refused without being run.
 Library *functions_load(Functions *incoming, Slice text, const Functions *reserved, bool is_timed,
                         Buffer *error);
 
@@ -58,5 +58,5 @@ typedef struct Loading {
     Library *library;
 } Loading;
 
-const char *functions_check_name(const Loading *loading, Slice name); // null, or what is wrong.
+const char *functions_check_name(const Loading *loading, Slice name); // What is wrong, or null.
 void functions_register(Loading *loading, Function function);         // Takes over its texts.

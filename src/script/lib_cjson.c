@@ -5,12 +5,10 @@
 // This one needs lua.h first.
 #include <lua-cjson.h>
 
-enum {
-    NESTING_MAX = 2000, // Twice what cjson allows unless it is told otherwise.
-    SCALAR_BYTES = 32,
-    ESCAPE_BYTES = 6, // What one byte of a string may become.
-    TEXT_MAX = 1 << 30,
-};
+constexpr int NESTING_MAX = 2000; // Twice what cjson allows unless it is told otherwise.
+constexpr int SCALAR_BYTES = 32;
+constexpr int ESCAPE_BYTES = 6; // What one byte of a string may become.
+constexpr int TEXT_MAX = 1 << 30;
 
 typedef struct Measure {
     double room;

@@ -207,7 +207,7 @@ int open_cmsgpack(lua_State *lua) {
                                          {"unpack", unpack},
                                          {"unpack_one", unpack_one},
                                          {"unpack_limit", unpack_limit},
-                                         {0}};
+                                         {}};
     luaL_register(lua, "cmsgpack", functions);
     return 0;
 }

@@ -160,7 +160,7 @@ static int read_cpu_clock(lua_State *lua) {
 
 static void amend_base(lua_State *lua) {
     static const luaL_Reg replaced[] = {
-        {"load", load_pieces}, {"loadstring", load_string}, {"pcall", protected_call}, {0}};
+        {"load", load_pieces}, {"loadstring", load_string}, {"pcall", protected_call}, {}};
     lua_pushvalue(lua, LUA_GLOBALSINDEX);
     luaL_register(lua, nullptr, replaced);
     guard_function(lua, "collectgarbage", guard_collectgarbage);
@@ -195,7 +195,7 @@ int amend_standard_library(lua_State *lua) {
     lua_getglobal(lua, "table");
     guard_function(lua, "insert", guard_write);
     amend_string_library(lua);
-    luaL_register(lua, "os", (const luaL_Reg[]){{"clock", read_cpu_clock}, {0}});
+    luaL_register(lua, "os", (const luaL_Reg[]){{"clock", read_cpu_clock}, {}});
     return 0;
 }
 

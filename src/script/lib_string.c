@@ -172,6 +172,6 @@ static int string_gsub(lua_State *lua) {
 void amend_string_library(lua_State *lua) {
     static const luaL_Reg replaced[] = {{"find", string_find},     {"match", string_match},
                                         {"gmatch", string_gmatch}, {"gfind", string_gmatch},
-                                        {"gsub", string_gsub},     {0}};
+                                        {"gsub", string_gsub},     {}};
     luaL_register(lua, "string", replaced);
 }

@@ -215,8 +215,7 @@ static int measure(lua_State *lua) {
 }
 
 int open_struct(lua_State *lua) {
-    static const luaL_Reg functions[] = {
-        {"pack", pack}, {"unpack", unpack}, {"size", measure}, {0}};
+    static const luaL_Reg functions[] = {{"pack", pack}, {"unpack", unpack}, {"size", measure}, {}};
     luaL_register(lua, "struct", functions);
     return 0;
 }

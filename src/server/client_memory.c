@@ -7,11 +7,10 @@
 #include "server/server.h"
 #include "server/worker.h"
 
-enum {
-    CLOSABLE_MIN_BYTES = 64 << 10,
-    LARGE_INPUT_BYTES = 1 << 20,
-    RECOUNT_PER_MARGIN = 64, // A worker counts again when its clients have grown by such a part.
-};
+constexpr int CLOSABLE_MIN_BYTES = 64 << 10;
+constexpr int LARGE_INPUT_BYTES = 1 << 20;
+constexpr int RECOUNT_PER_MARGIN =
+    64; // A worker counts again when its clients have grown by such a part.
 
 // The setting's number is bytes, or if negative a percentage.
 static bool parse_share(Slice text, SettingValue *value, Buffer *error) {

@@ -36,15 +36,14 @@ typedef struct Connection {
     _Atomic bool killed;
     _Atomic bool is_parked; // The session's HALT_PARKED, for other threads to read.
     Counter active_ms, input_bytes, output_bytes, bytes_received, bytes_sent, reads;
-    _Atomic bool is_spared; // With the next, client_memory.c's.
+    _Atomic bool is_spared; // This and `held_bytes` are client_memory.c's.
     Counter held_bytes;
 } Connection;
 
 Connection *connection_new(struct Worker *worker, int fd, bool is_unix);
 void connection_free(Connection *connection); // Closes it. Outside the gate.
 
-// Each does a fair share of work for one turn of the loop. What is left shows in the functions
-// below.
+// Each does a fair share of work for one turn of the loop. connection_wants_to_* say what is left.
 void connection_read(Connection *connection);
 void connection_run(Connection *connection);
 void connection_write(Connection *connection);
@@ -54,7 +53,7 @@ static inline void connection_note_write(Connection *connection, size_t offset) 
     connection->unlogged_from = MIN(connection->unlogged_from, offset);
 }
 
-// For when it has not: turns those replies into errors.
+// For when the log could not be written: turns those replies into errors.
 void connection_take_back_replies(Connection *connection, int log_error);
 
 // Adds the requests that it would run next to `batch`, if they are few.

@@ -144,9 +144,7 @@ static Migration *migration_new(Call *call, int64_t timeout_ms) {
 }
 
 static void migration_free(Migration *migration) {
-    Engine *engine = migration->server->engine;
-    view_close(&migration->view);
-    if (pins_have_turned_away(&engine->store->pins)) engine_unpark(engine);
+    engine_close_view(migration->server->engine, &migration->view);
     exchange_close(&migration->target.exchange);
     buffer_free(&migration->target.error);
     vector_free(&migration->parcels);
@@ -189,12 +187,11 @@ static void deliver(Migration *migration) {
 }
 
 // A key goes from here only once the target has said that it has it, and only if that is still what
-// the key holds. What cannot be parked, as a script that did not declare it, may have changed it.
+// the key holds. A write that cannot be parked, as a script's may be, can have changed it.
 static void remove_delivered(Migration *migration, Executor *executor) {
     if (migration->options.copies) return;
     Session session = {.db = migration->view.db};
-    Call call = call_make(executor, &session, nullptr, nullptr, 0);
-    call.flags = CMD_NO_TOUCH;
+    Call call = call_in_background(executor, &session);
     bool is_demoted =
         executor->engine->obstacles & OBSTACLE_REPLICA && !migration->began_on_replica;
     Buffer *error = &migration->target.error;

@@ -57,8 +57,8 @@ static void on_job_done(JobTools *tools) {
 }
 
 Persistence *persistence_new(Engine *engine) {
-    signal(SIGXFSZ,
-           SIG_IGN); // A limit on the size of files is to fail the write, as a full disk does.
+    // A limit on the size of files is to fail the write, as a full disk does.
+    signal(SIGXFSZ, SIG_IGN);
     Persistence *persistence = mem_zalloc(sizeof *persistence);
     persistence->executor = executor_new(engine);
     link_init(&persistence->awaiting_sync);
@@ -208,8 +208,8 @@ static bool make_safe(Persistence *persistence, StopOptions options) {
         await_job(persistence);
     }
     bool logs = saver->log_mode != LOG_OFF;
-    if (logs)
-        (void)!journal_sync(persistence->journal); // What it cannot write was not acknowledged.
+    // What the log cannot take now was never acknowledged.
+    if (logs) (void)!journal_sync(persistence->journal);
     if (logs && !saver_log_is_sound(saver)) {
         saver_start_rewrite(saver);
         await_job(persistence);

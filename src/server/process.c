@@ -1,6 +1,5 @@
 // The process as a whole: TIME, SHUTDOWN, and what INFO says about it.
 #include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>

@@ -1,8 +1,7 @@
 // A replica's link to its primary. A thread of its own connects, synchronises, applies the stream,
 // and starts again whenever that fails.
 //
-// Threads:   The first group of fields changes under the exclusive gate. The second is the
-//            thread's own.
+// Threads:   The fields up to `thread` change under the exclusive gate. The rest are the thread's.
 // Invariant: Once `is_called_off` is set, that attempt changes nothing more. The thread looks at it
 //            inside the gate, so a promotion needs no waiting for the thread.
 #pragma once

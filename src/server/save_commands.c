@@ -130,8 +130,8 @@ static void write_log_fields(const Persistence *persistence, Buffer *out) {
     info_int(out, "aof_base_size", (int64_t)saver->log_size_at_start);
     info_int(out, "aof_pending_rewrite", rewrites->is_scheduled);
     info_int(out, "aof_buffer_length", (int64_t)journal_unwritten(persistence->journal));
-    info_int(out, "aof_pending_bio_fsync",
-             0); // Syncs are never queued, and no write waits for one.
+    // Syncs are never queued, and no write waits for one.
+    info_int(out, "aof_pending_bio_fsync", 0);
     info_int(out, "aof_delayed_fsync", 0);
 }
 

@@ -1,4 +1,4 @@
-// One snapshot being written in the background, as the dump or as the log's new base.
+// One snapshot being written in the background: the dump, the log's new base, or one for replicas.
 //
 // Threads: The job has a thread of its own. Others use it under the exclusive gate.
 #pragma once

@@ -4,7 +4,6 @@
 
 #include "base/check.h"
 #include "base/log.h"
-#include "commands/executor.h"
 #include "server/data_folder.h"
 #include "server/repl_feed.h"
 #include "server/save_rules.h"

@@ -56,8 +56,8 @@ bool saver_finish_job(Saver *saver);
 // Finishes the job if it is done, and starts the next if one is scheduled or due.
 void saver_tick(Saver *saver, Access *access);
 
-[[nodiscard]] bool saver_dump_now(Saver *saver, Access *access,
-                                  Buffer *error); // No dump is running.
+// Saves without leaving the gate. No dump is running.
+[[nodiscard]] bool saver_dump_now(Saver *saver, Access *access, Buffer *error);
 
 void saver_resume_log(Saver *saver, LogFile file, uint64_t size); // One that has been replayed.
 [[nodiscard]] bool saver_switch_log(Saver *saver, bool is_on, Buffer *error);

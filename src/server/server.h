@@ -18,8 +18,9 @@ typedef struct Server {
     Listeners listeners;
     Clients clients;
     VECTOR(struct Worker *) workers;
-    StopOptions stop_options; // With the next, under the exclusive gate: those of SHUTDOWN,
-    Link awaiting_stop;       // and the Sleepers that have sent it.
+    // Under the exclusive gate: SHUTDOWN's options, and the Sleepers that have sent it.
+    StopOptions stop_options;
+    Link awaiting_stop;
     _Atomic bool stopping;
     int stop_bell;      // An eventfd.
     int signals;        // A signalfd.

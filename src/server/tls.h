@@ -12,7 +12,7 @@ bool tls_configure(Buffer *error);
 void tls_release();
 
 int tls_port();             // 0 if there is none.
-bool tls_for_replication(); // Whether a replica reaches its master through TLS.
+bool tls_for_replication(); // Whether a replica reaches its primary through TLS.
 bool tls_for_migration();   // Whether MIGRATE reaches its target so.
 bool tls_names_are_users(); // Whether a client's certificate logs it in.
 

@@ -208,7 +208,7 @@ static Replied cmd_client_trackinginfo(Call *call) {
     size_t prefix_count = tracker ? tracker->prefixes.count : 0;
     reply_map(call, 3);
     reply_text(call, "flags"), reply_flags(call, tracker);
-    reply_text(call, "redirect"), reply_int(call, tracking_redirect_of(call->session));
+    reply_named_int(call, "redirect", tracking_redirect_of(call->session));
     reply_text(call, "prefixes"), reply_array(call, prefix_count);
     for (size_t i = 0; i < prefix_count; i++) reply_bulk(call, tracker->prefixes.items[i]);
     return REPLIED;

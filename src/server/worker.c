@@ -317,8 +317,7 @@ static int sleep_ms(Worker *worker) {
     return (int)ms;
 }
 
-// A turn inside this one may close connections, so it ends the loop. What is left is reported
-// again.
+// A turn inside this one may close connections, so it ends the loop; epoll reports the rest again.
 static void handle_events(Worker *worker, const struct epoll_event *events, int count) {
     uint64_t inner_turns = worker->inner_turns;
     for (int i = 0; i < count && worker->inner_turns == inner_turns; i++)

@@ -67,6 +67,28 @@ def test_a_script_that_strays_takes_effect_once(server, stray, reply):
     assert (int(client.get("count")), client.llen("list")) == (TRIAL_RUNS + 4,) * 2
 
 
+READS_THEN_STRAYS = "redis.call('GET', KEYS[1]) return redis.call('GET', ARGV[1])"
+
+
+def test_a_script_that_strays_is_run_again_under_a_renamed_command(new_server):
+    client = new_server(threads=2, config="rename-command EVAL run\n").connect()
+    client.set("other", "found")
+    commands = [("RUN", READS_THEN_STRAYS, 1, "own", "own")] * (TRIAL_RUNS + 1)
+    client.pipeline(commands)
+    assert client.pipeline([("RUN", READS_THEN_STRAYS, 1, "own", "other")]) == [b"found"]
+    assert counts(client)[1] == 1
+
+
+def test_client_caching_still_holds_when_a_script_is_run_again(server):
+    client = server.connect()
+    sha = promote(client, READS_THEN_STRAYS, 1, "own", "own")
+    client.client("TRACKING", "ON", "OPTIN")
+    client.client("CACHING", "YES")
+    client.evalsha(sha, 1, "own", "other")
+    assert counts(client) == (1, 1)
+    assert client.info_fields("stats")["tracking_total_keys"] == 2
+
+
 def test_a_failing_script_keeps_its_writes_as_in_redis(server):
     client = server.connect()
     sha = promote(client, WRITES_THEN % "error('no')", 2, "count", "list", "")

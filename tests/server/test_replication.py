@@ -131,6 +131,20 @@ def test_a_writable_replica_deletes_the_keys_that_its_clients_gave_a_deadline(pr
     wait_until(lambda: client.dbsize() == 1)
 
 
+def test_a_replica_deletes_its_own_keys_while_a_heavy_command_runs(new_server, primary):
+    settings = dict(replica_read_only="no", enable_debug_command="yes", heavy_command_threshold=0)
+    replica = follow(new_server(**settings), primary)
+    client, reader = replica.connect(), replica.connect()
+    client.rpush("list", "a", "b")
+    client.debug("HOLD-HELPERS", "YES")
+    reader.send("LRANGE", "list", 0, -1)
+    wait_until(lambda: client.info_fields("stats")["heavy_commands_in_progress"] == 1)
+    client.set("brief", 1, "PX", 1)
+    wait_until(lambda: client.dbsize() == 1)
+    client.debug("HOLD-HELPERS", "NO")
+    assert reader.read() == [b"a", b"b"]
+
+
 def test_only_a_script_that_allows_it_runs_on_a_stale_replica(new_server, free_port):
     client = new_server(replica_serve_stale_data="no").connect()
     client.function("LOAD", "#!lua name=one\nredis.register_function{function_name='one', "

@@ -18,7 +18,7 @@ const char *malloc_conf = "max_background_threads:1,narenas:1,dirty_decay_ms:100
 
 // Huge pages spare a large keyspace a TLB miss per lookup, but would round a small server up by
 // megabytes. An arena maps ever larger regions, so a region's size tells which kind this is.
-constexpr int HUGE_REGION_BYTES = 4 << 20;
+constexpr size_t HUGE_REGION_BYTES = 4 << 20;
 
 static extent_hooks_t *default_hooks, huge_page_hooks;
 
@@ -44,11 +44,10 @@ static void prepare() {
 }
 
 void heap_attach_thread() {
-    // An arena keeps the addresses that it has once had, so a limit on those needs all to share
-    // one.
-    if (machine_address_bytes() < INT64_MAX) return;
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, prepare);
+    // An arena never gives addresses back, so where those are limited all threads share one.
+    if (machine_address_bytes() < INT64_MAX) return;
     extent_hooks_t *hooks = &huge_page_hooks;
     unsigned arena;
     size_t size = sizeof arena;

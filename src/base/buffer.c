@@ -13,7 +13,7 @@ void buffer_free(Buffer *buffer) {
 bool (*buffer_before_large_growth)(Buffer *buffer, size_t extra);
 
 static bool is_growth_wanted(Buffer *buffer, size_t extra) {
-    constexpr int LARGE_BYTES = 1 << 20;
+    constexpr size_t LARGE_BYTES = 1 << 20;
     return buffer->size + extra < LARGE_BYTES || !buffer_before_large_growth ||
            buffer_before_large_growth(buffer, extra);
 }

@@ -12,11 +12,11 @@ typedef struct Buffer {
 void buffer_free(Buffer *buffer); // Leaves it empty.
 void buffer_grow(Buffer *buffer, size_t extra);
 
-// Optional: sees a buffer before it grows to megabytes. It may lower its size instead, and then
-// returns false, to say that nobody will read what is being added.
+// An optional hook, called before a buffer grows to a megabyte or more. It returns false if nobody
+// will read what is being added, and may then have lowered the buffer's size to make room.
 extern bool (*buffer_before_large_growth)(Buffer *buffer, size_t extra);
 
-// As buffer_grow, unless nobody will read what is being added.
+// As buffer_grow, but returns false instead if the hook says that nobody will read the addition.
 [[nodiscard]] bool buffer_grow_if_wanted(Buffer *buffer, size_t extra);
 
 static inline bool buffer_has_room(const Buffer *buffer, size_t extra) {

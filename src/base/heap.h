@@ -42,7 +42,7 @@ size_t heap_resident_bytes();
 void heap_flush_thread(); // Returns what the calling thread's cache holds.
 void heap_purge();        // Gives all free pages back to the system now.
 
-// While they are allowed, the kernel also fills in the free pages between used ones, bit by bit.
+// While huge pages are allowed, the kernel slowly makes the free pages between used ones resident.
 void heap_allow_huge_pages(bool allowed);
 
 // For the thread that compacts, which first calls heap_become_mover. True if the allocation is on a

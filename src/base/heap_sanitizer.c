@@ -42,7 +42,7 @@ void heap_report(Buffer *out) { buffer_printf(out, "Allocated: %zu\n", heap_allo
 
 void heap_flush_thread() {}
 void heap_purge() {}
-void heap_allow_huge_pages(bool allowed) { (void)allowed; }
+void heap_allow_huge_pages(bool) {}
 void heap_become_mover() {}
 
 // Moving everything shows up any pointer that was kept.

@@ -11,8 +11,8 @@
 #include "base/setting.h"
 #include "base/system_log.h"
 
-constexpr int MESSAGE_MAX = 2048;
-constexpr int ESCAPE_SIZE = 4;
+constexpr size_t MESSAGE_MAX = 2048;
+constexpr size_t ESCAPE_SIZE = 4;
 
 SETTING(loglevel, .name = "loglevel", .kind = SETTING_CHOICE, .initial = "notice",
         .choices = CHOICES("debug", "verbose", "notice", "warning", "nothing"),

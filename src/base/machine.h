@@ -3,7 +3,7 @@
 #include <stdint.h>
 
 int64_t machine_address_bytes(); // What `ulimit -v` and `ulimit -d` let it map, or INT64_MAX.
-int64_t machine_memory_bytes();
+int64_t machine_memory_bytes();  // The physical memory.
 
-// The latter, or what the process's container, service or resource limits leave it if that is less.
+// The physical memory, or less if the process's container, service or resource limits say so.
 int64_t machine_usable_memory_bytes();

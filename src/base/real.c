@@ -71,20 +71,20 @@ bool slice_to_double_loosely(Slice text, double *value) {
 static char *put(char *out, Slice text) { return bytes_copy(out, text.data, text.size); }
 static char *put_zeros(char *out, int count) { return (char *)memset(out, '0', count) + count; }
 
-static char *put_with_point(char *out, Slice digits, size_t whole) {
-    out = put(out, slice_prefix(digits, whole));
-    return whole < digits.size ? put(put(out, SLICE(".")), slice_from(digits, whole)) : out;
+char *format_scaled(char *out, Slice digits, int exponent) {
+    int whole = (int)digits.size + exponent;
+    if (exponent >= 0) return put_zeros(put(out, digits), exponent);
+    if (whole <= 0) return put(put_zeros(put(out, SLICE("0.")), -whole), digits);
+    out = put(out, slice_prefix(digits, (size_t)whole));
+    return put(put(out, SLICE(".")), slice_from(digits, (size_t)whole));
 }
 
-// Writes `digits` times ten to the `exponent`. The choice of notation is Redis's.
+// The choice of notation is Redis's.
 static char *put_decimal(char *out, Slice digits, int exponent) {
-    int whole = (int)digits.size + exponent, magnitude = whole - 1;
-    if (exponent >= 0 && exponent < 8) return put_zeros(put(out, digits), exponent);
-    if (exponent < 0 && (exponent > -7 || abs(magnitude) < 4)) {
-        if (whole > 0) return put_with_point(out, digits, (size_t)whole);
-        return put(put_zeros(put(out, SLICE("0.")), -whole), digits);
-    }
-    out = put(put_with_point(out, digits, 1), magnitude < 0 ? SLICE("e-") : SLICE("e+"));
+    int decimals = (int)digits.size - 1, magnitude = decimals + exponent;
+    bool is_plain = exponent >= 0 ? exponent < 8 : exponent > -7 || abs(magnitude) < 4;
+    if (is_plain) return format_scaled(out, digits, exponent);
+    out = put(format_scaled(out, digits, -decimals), magnitude < 0 ? SLICE("e-") : SLICE("e+"));
     return put(out, slice_from_int64(&(Digits){}, abs(magnitude)));
 }
 

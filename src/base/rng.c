@@ -3,9 +3,10 @@
 #include <unistd.h>
 
 #include "base/check.h"
+#include "base/hex.h"
 
 void entropy_fill(void *bytes, size_t size) {
-    constexpr int GETENTROPY_MAX = 256;
+    constexpr size_t GETENTROPY_MAX = 256;
     for (size_t done = 0; done < size; done += GETENTROPY_MAX) {
         int error = getentropy((char *)bytes + done, MIN(size - done, GETENTROPY_MAX));
         ASSERT(!error);
@@ -14,5 +15,5 @@ void entropy_fill(void *bytes, size_t size) {
 
 void entropy_fill_hex(char *digits, size_t count) {
     entropy_fill(digits, count);
-    for (size_t i = 0; i < count; i++) digits[i] = "0123456789abcdef"[digits[i] & 15];
+    for (size_t i = 0; i < count; i++) digits[i] = hex_digit((uint8_t)digits[i]);
 }

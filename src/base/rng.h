@@ -9,7 +9,7 @@ typedef struct Rng {
 
 // Bytes from the kernel, fit for secrets and seeds.
 void entropy_fill(void *bytes, size_t size);
-void entropy_fill_hex(char *digits, size_t count);
+void entropy_fill_hex(char *digits, size_t count); // Writes no zero byte after them.
 
 // The SplitMix64 generator.
 static inline uint64_t rng_next(Rng *rng) {

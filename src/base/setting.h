@@ -2,8 +2,8 @@
 // source for the configuration file, the command line, CONFIG and the reference docs.
 //
 // Threads: Settings change at start-up or under the exclusive gate. A number may be read at any
-//          time; a text only under the gate, or anywhere if the setting is SETTING_FIXED or while
-//          its `obstacle` stands.
+//          time. A text is read inside the gate, unless it cannot change: because the setting is
+//          SETTING_FIXED, or while its `obstacle` refuses CONFIG SET.
 #pragma once
 #include <stdint.h>
 
@@ -21,13 +21,13 @@ typedef enum {
 } SettingKind;
 
 enum {
-    SETTING_FIXED = 1 << 0,   // Cannot change while the server runs.
-    SETTING_ADDS_UP = 1 << 1, // In a configuration, each line adds words; an empty one clears them.
-    SETTING_PROTECTED = 1 << 2, // CONFIG SET needs the leave of enable-protected-configs.
-    SETTING_INERT = 1 << 3,     // Does nothing, as its summary explains; yields to a row that does.
-    SETTING_PINNED = 1 << 4,    // Takes only its default, since Ondol lacks what its summary names.
-    SETTING_SECRET = 1 << 7,    // Its value shows in no log, error, MONITOR or SLOWLOG.
-    SETTING_LAST = 1 << 8, // Its `apply` cannot fail or be undone, so it comes after the others.
+    SETTING_FIXED = 1 << 0,     // Cannot change while the server runs.
+    SETTING_ADDS_UP = 1 << 1,   // Each line of a file adds words; an empty one clears them.
+    SETTING_PROTECTED = 1 << 2, // CONFIG SET changes it only with enable-protected-configs.
+    SETTING_INERT = 1 << 3,     // Does nothing. Another row of the same name takes precedence.
+    SETTING_PINNED = 1 << 4,    // Takes only its default; the summary says what Ondol lacks.
+    SETTING_SECRET = 1 << 5,    // Its value shows in no log, error, MONITOR or SLOWLOG.
+    SETTING_LAST = 1 << 6,      // Its `apply` cannot fail or be undone, so it runs last.
 };
 
 typedef struct SettingValue {

@@ -39,6 +39,13 @@ static inline bool slice_starts_with(Slice slice, Slice start) {
     return slice_equal(slice_prefix(slice, start.size), start);
 }
 
+// Some editors put this at the start of a file in UTF-8.
+#define BYTE_ORDER_MARK SLICE("\xef\xbb\xbf")
+
+static inline Slice slice_without_bom(Slice text) {
+    return slice_starts_with(text, BYTE_ORDER_MARK) ? slice_from(text, BYTE_ORDER_MARK.size) : text;
+}
+
 // Byte order, with a prefix first: negative, zero or positive, as memcmp.
 static inline int slice_compare(Slice a, Slice b) {
     size_t common = MIN(a.size, b.size);

@@ -1,6 +1,6 @@
 #include "base/spelling.h"
 
-constexpr int NAME_SIZE_MAX = 64;
+constexpr size_t NAME_SIZE_MAX = 64;
 
 // Levenshtein's, one row of the matrix at a time.
 size_t spelling_distance(Slice typed, const char *name) {

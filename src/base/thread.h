@@ -1,3 +1,4 @@
+// Starting threads. Each enters and leaves the heap, as heap.h requires.
 #pragma once
 #include <pthread.h>
 

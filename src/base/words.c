@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "base/hex.h"
+
 static bool is_space(char c) { return isspace((unsigned char)c); }
 static bool is_quote(char c) { return c == '"' || c == '\''; }
 static bool is_hex(char c) { return isxdigit((unsigned char)c); }
@@ -64,7 +66,6 @@ void words_quote(Slice word, Buffer *out) {
 void words_escape(Slice text, Buffer *out) {
     static const char letters[256] = {['\n'] = 'n', ['\r'] = 'r', ['\t'] = 't', ['\a'] = 'a',
                                       ['\b'] = 'b', ['"'] = '"',  ['\\'] = '\\'};
-    static const char hex[] = "0123456789abcdef";
     for (size_t at = 0;; at++) {
         size_t start = at;
         while (at < text.size && is_printable(text.data[at]) &&
@@ -74,7 +75,7 @@ void words_escape(Slice text, Buffer *out) {
         if (at == text.size) return;
         unsigned char c = (unsigned char)text.data[at];
         if (letters[c]) buffer_append(out, (Slice){(char[]){'\\', letters[c]}, 2});
-        else buffer_append(out, (Slice){(char[]){'\\', 'x', hex[c >> 4], hex[c & 15]}, 4});
+        else buffer_append(out, (Slice){(char[]){'\\', 'x', hex_digit(c >> 4), hex_digit(c)}, 4});
     }
 }
 

@@ -48,4 +48,3 @@ void source_read(Source *source); // Reads once, and so may block.
 void source_free(Source *source);
 
 #define FAULT_QUOTES "a quote is left open, or is not followed by a space"
-#define BYTE_ORDER_MARK SLICE("\xef\xbb\xbf")

@@ -3,6 +3,8 @@
 #include <openssl/crypto.h>
 #include <openssl/sha.h>
 
+#include "base/hex.h"
+
 static void rules_free(UserRules *rules) {
     VECTOR_EACH (&rules->selectors, selector) selector_free(selector);
     vector_free(&rules->selectors);
@@ -54,23 +56,19 @@ void user_mark_deleted(User *user) {
     user->is_deleted = true;
 }
 
-static const char hex_digits[] = "0123456789abcdef";
-
 static PasswordHash hash_of(Slice password) {
     unsigned char digest[SHA256_DIGEST_LENGTH];
     SHA256((const unsigned char *)password.data, password.size, digest);
     PasswordHash hash;
-    for (size_t i = 0; i < sizeof digest; i++) {
-        hash.hex[2 * i] = hex_digits[digest[i] >> 4];
-        hash.hex[2 * i + 1] = hex_digits[digest[i] & 15];
-    }
+    format_hex_bytes(hash.hex, digest, sizeof digest);
     return hash;
 }
 
 static bool parse_hash(Slice text, PasswordHash *hash) {
     if (text.size != sizeof hash->hex) return false;
     for (size_t i = 0; i < text.size; i++)
-        if (!memchr(hex_digits, hash->hex[i] = text.data[i], sizeof hex_digits - 1)) return false;
+        if (!hex_is_digit(text.data[i])) return false;
+    memcpy(hash->hex, text.data, text.size);
     return true;
 }
 

@@ -3,6 +3,7 @@
 
 #include <xxhash.h>
 
+#include "base/hex.h"
 #include "commands/deadline.h"
 #include "commands/handler.h"
 #include "commands/limits.h"
@@ -101,10 +102,7 @@ static Replied cmd_strlen(Call *call) {
 }
 
 Slice string_digest(Digits *digits, Slice bytes) {
-    uint64_t hash = XXH3_64bits(bytes.data, bytes.size);
-    for (size_t i = DIGEST_SIZE; i-- > 0; hash >>= 4)
-        digits->text[i] = "0123456789abcdef"[hash & 15];
-    digits->text[DIGEST_SIZE] = 0;
+    *format_hex(digits->text, XXH3_64bits(bytes.data, bytes.size), DIGEST_SIZE) = '\0';
     return (Slice){digits->text, DIGEST_SIZE};
 }
 

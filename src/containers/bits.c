@@ -108,7 +108,7 @@ uint64_t bits_find(const char *bytes, bool bit, uint64_t first, uint64_t end) {
 
 VECTORISED static void combine_rows(BitsOperator operation, U64x4 *out, const U64x4 *left,
                                     const U64x4 *right) {
-    constexpr int ROWS = BITS_CHUNK_SIZE / sizeof(U64x4);
+    constexpr size_t ROWS = BITS_CHUNK_SIZE / sizeof(U64x4);
     switch (operation) {
     case BITS_AND:
         for (size_t i = 0; i < ROWS; i++) out[i] = left[i] & right[i];

@@ -14,7 +14,7 @@
 
 #include "containers/lanes.h"
 
-constexpr int BLOCK_ITEM_MAX = UINT8_MAX;
+constexpr size_t BLOCK_ITEM_MAX = UINT8_MAX;
 constexpr int BLOCK_COUNT_MAX = UINT16_MAX;
 
 typedef struct Block {

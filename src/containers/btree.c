@@ -9,15 +9,15 @@
 // A change moves half a leaf's bytes, so both limits keep that cheap. A leaf that is built or
 // joined gets no more than three quarters of either, and only a sparse one looks for a partner.
 constexpr int LEAF_MAX = 32;
-constexpr int LEAF_BYTES_MAX = 2048;
+constexpr size_t LEAF_BYTES_MAX = 2048;
 constexpr int LEAF_ROOMY = LEAF_MAX * 3 / 4;
-constexpr int LEAF_BYTES_ROOMY = LEAF_BYTES_MAX * 3 / 4;
+constexpr size_t LEAF_BYTES_ROOMY = LEAF_BYTES_MAX * 3 / 4;
 constexpr int LEAF_SPARSE = LEAF_MAX / 3;
 
 // Below this, the tags of twenty leaves are searched about as fast as an index, which would add
 // two thirds to the memory. The gap keeps a tree of steady size from building one again and again.
-constexpr int INDEX_ABOVE = 512;
-constexpr int UNINDEX_BELOW = 256;
+constexpr size_t INDEX_ABOVE = 512;
+constexpr size_t UNINDEX_BELOW = 256;
 
 struct BTree {
     Node *root;
@@ -222,7 +222,7 @@ void btree_scan(const BTree *tree, uint32_t *cursor, ScoredVisitor *visit, void 
     *cursor = 0;
 }
 
-static void count_visit(void *count, const Scored *item) { (void)item, ++*(size_t *)count; }
+static void count_visit(void *count, const Scored *) { ++*(size_t *)count; }
 
 void btree_check(const BTree *tree) {
     ASSERT(!tree->root->parent);

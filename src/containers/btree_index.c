@@ -3,7 +3,7 @@
 #include "base/check.h"
 #include "containers/directory.h"
 
-constexpr int ADDRESS_SIZE = ENTRY_WORD;
+constexpr size_t ADDRESS_SIZE = ENTRY_WORD;
 
 typedef struct Fingerprint {
     uint32_t bits;
@@ -138,7 +138,7 @@ void btree_index_scan(const Table *index, uint32_t *cursor, ScoredVisitor *visit
 size_t btree_index_memory(const Table *index) {
     // An entry has a tag, a size, a header, a key and an address. A bucket has a pointer, a count
     // and what its size class adds.
-    constexpr int ENTRY_BYTES = 3 + sizeof(uint32_t) + ADDRESS_SIZE;
-    constexpr int BUCKET_BYTES = 24;
+    constexpr size_t ENTRY_BYTES = 3 + sizeof(uint32_t) + ADDRESS_SIZE;
+    constexpr size_t BUCKET_BYTES = 24;
     return table_count(index) * ENTRY_BYTES + table_bucket_count(index) * BUCKET_BYTES;
 }

@@ -4,8 +4,8 @@
 #include "base/mem.h"
 
 // A sparse branch joins a sibling if the two leave room to grow.
-constexpr int BRANCH_SPARSE = BRANCH_MAX / 3;
-constexpr int BRANCH_JOINED_MAX = BRANCH_MAX * 3 / 4;
+constexpr size_t BRANCH_SPARSE = BRANCH_MAX / 3;
+constexpr size_t BRANCH_JOINED_MAX = BRANCH_MAX * 3 / 4;
 
 static Branch *as_branch(const Node *node) { return (Branch *)node; }
 static Leaf *as_leaf(const Node *node) { return (Leaf *)node; }
@@ -33,7 +33,7 @@ void node_free(Node *node) {
 }
 
 size_t node_memory(const Node *node) {
-    constexpr int SAMPLES = 4;
+    constexpr size_t SAMPLES = 4;
     if (node->height == 0) return mem_size(node) + scored_block_memory(as_leaf(node)->block);
     const Branch *branch = as_branch(node);
     size_t members = 0, sampled_members = 0, sampled_bytes = 0;

@@ -8,7 +8,7 @@
 #pragma once
 #include "containers/scored_block.h"
 
-constexpr int BRANCH_MAX = 31; // Fills 1 KB.
+constexpr size_t BRANCH_MAX = 31; // Fills 1 KB.
 
 typedef struct Node {
     struct Branch *parent;
@@ -63,7 +63,7 @@ void node_attach(Node **root, Node *node, Side side, Node *sibling); // On that 
 void node_detach(Node **root, Node *node); // Frees the node alone, not its block or children.
 
 // A binary search is a chain of cache misses, unless all that it might read is asked for at once.
-constexpr int LEAF_USUAL_BYTES = 9 * CACHE_LINE;
+constexpr size_t LEAF_USUAL_BYTES = 9 * CACHE_LINE;
 
 ALWAYS_INLINE void prefetch_bytes(const void *start, size_t size) {
 #pragma GCC unroll 16

@@ -5,7 +5,7 @@
 #include "containers/deque_spine.h"
 
 // A deque of this many chunks is likely to fill its next one, which therefore starts at full size.
-constexpr int LONG_DEQUE_CHUNKS = 8;
+constexpr size_t LONG_DEQUE_CHUNKS = 8;
 
 // Null unless there are two chunks or more.
 static Spine *spine_of(const Deque *deque) {
@@ -39,7 +39,7 @@ Deque deque_copy(const Deque *deque) {
 }
 
 size_t deque_memory(const Deque *deque) {
-    constexpr int SAMPLES = 256;
+    constexpr size_t SAMPLES = 256;
     size_t length = deque_chunk_count(deque), samples = MIN(length, SAMPLES), bytes = 0;
     for (size_t i = 0; i < samples; i++) bytes += mem_size(chunk_at(deque, i * length / samples));
     return mem_size(spine_of(deque)) + (samples ? bytes * length / samples : 0);

@@ -9,10 +9,10 @@
 #pragma once
 #include "containers/deque_chunk.h"
 
-#define DEQUE_ITEM_MAX ((size_t)1 << 31)
+constexpr size_t DEQUE_ITEM_MAX = (size_t)1 << 31;
 
 typedef struct Deque {
-    void *root; // null, the only Chunk, or one byte into a Spine.
+    void *root; // Null, the only Chunk, or one byte into a Spine.
 } Deque;
 
 void deque_free(Deque *deque);

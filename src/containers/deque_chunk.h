@@ -14,7 +14,7 @@
 #pragma once
 #include "base/number.h"
 
-constexpr int CHUNK_BYTES = 4096;
+constexpr size_t CHUNK_BYTES = 4096;
 
 typedef enum { END_FRONT, END_BACK } End;
 

@@ -3,7 +3,7 @@
 #include "base/mem.h"
 
 // The most slots that an edit adds before it calls spine_mend.
-constexpr int ADDED_MAX = 2;
+constexpr size_t ADDED_MAX = 2;
 
 // A copy of the slots in the middle of room for twice as many. The chunks are shared.
 static Spine *centred(const Spine *old) {

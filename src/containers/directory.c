@@ -4,7 +4,7 @@
 #include "base/mem.h"
 
 // Blocks of up to this many entries are split and merged without an allocation for the list.
-constexpr int LISTED_ON_STACK = 64;
+constexpr size_t LISTED_ON_STACK = 64;
 
 static Directory *reserve(Table *table, Directory *directory, size_t bucket_count) {
     size_t size = mem_class(directory_size(bucket_count));
@@ -90,8 +90,8 @@ static void measure_longest(Directory *directory) {
 }
 
 void table_split_bucket(Table *table) {
-    constexpr int MEASURED_UP_TO =
-        256; // By then the one long block that a table starts as is gone.
+    // By then the one long block that a table starts as is gone.
+    constexpr uint32_t MEASURED_UP_TO = 256;
     Directory *directory = table_need_directory(table);
     uint32_t added = directory->bucket_count;
     ASSERT(added < UINT32_MAX / 2);

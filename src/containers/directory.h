@@ -1,4 +1,4 @@
-// The inside of a Table, shared by the files that implement table.h and by nothing else.
+// The inside of a Table, for the files that implement table.h, guess.h and btree_index.h.
 //
 // A table's root is null, a Block, or a Directory with the lowest bit set. It gets a directory when
 // it outgrows one block or first needs a due time.

@@ -3,8 +3,8 @@
 #include "base/check.h"
 #include "base/mem.h"
 
-constexpr int HEAP_REFERENCE = 2 * ENTRY_WORD;
-constexpr int DEADLINE_MAX = ENTRY_WORD + sizeof(int64_t);
+constexpr size_t HEAP_REFERENCE = 2 * ENTRY_WORD;
+constexpr size_t DEADLINE_MAX = ENTRY_WORD + sizeof(int64_t);
 
 static_assert(1 + HEAP_REFERENCE + DEADLINE_MAX + VALUE_PACKED_MAX <= ENTRY_MAX,
               "an entry fits once its key is on the heap");

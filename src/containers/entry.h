@@ -10,7 +10,7 @@
 #include "base/clock.h"
 #include "containers/value.h"
 
-constexpr int ENTRY_MAX = 253; // A block adds up to two bytes and keeps the sum in one.
+constexpr size_t ENTRY_MAX = 253; // A block adds up to two bytes and keeps the sum in one.
 
 typedef struct Entry {
     Slice key;
@@ -26,12 +26,13 @@ enum {
     ENTRY_KEY_MASK = 31,
     ENTRY_KEY_SIZED = 30, // In place of a key's size: the size is in the next byte.
     ENTRY_KEY_HEAP = 31,  // In place of a key's size: the key is on the heap.
-    ENTRY_WORD = 6,       // Enough for a user-space address, or a bit and a date before 6429.
+    ENTRY_WORD = 6,       // Enough for a user-space address, or a flag and a time until 6429.
 };
 
-// A deadline's word starts with this flag. The next stands for a time that does not fit the rest
-// of the word: all its 8 bytes follow.
+// The top bit of a deadline's word holds `is_relative`.
 constexpr uint64_t ENTRY_RELATIVE = (uint64_t)1 << (8 * ENTRY_WORD - 1);
+
+// In the other bits, this stands for a time that does not fit them: all its 8 bytes follow.
 constexpr uint64_t ENTRY_FAR_DEADLINE = ENTRY_RELATIVE - 1;
 
 // Packs `entry` into `out` and returns the size. A key that does not fit is copied to the heap,

@@ -3,7 +3,7 @@
 #include "containers/directory.h"
 
 // A processor drops prefetches beyond the two dozen or so misses that it can have under way.
-constexpr int GROUP_MAX = 16;
+constexpr size_t GROUP_MAX = 16;
 
 static const Block *block_of(const Guess *guess) {
     return table_blocks(guess->table)[guess->spot.bucket];

@@ -3,9 +3,9 @@
 #include "base/bytes.h"
 #include "base/mem.h"
 
-constexpr int CAPACITY_MAX = INT_LEAF_MEMORY_MAX - sizeof(IntLeaf);
+constexpr size_t CAPACITY_MAX = INT_LEAF_MEMORY_MAX - sizeof(IntLeaf);
 constexpr int WORD_BITS = 64;
-constexpr int WORD_BYTES = 8;
+constexpr size_t WORD_BYTES = 8;
 static_assert(INT_LEAF_ALWAYS_FITS * sizeof(int64_t) <= CAPACITY_MAX, "offsets of full width");
 
 // Unsigned, because two members may be up to 2^64 - 1 apart.

@@ -8,9 +8,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// That many members of any size.
-constexpr int INT_LEAF_MEMORY_MAX = 1024;
-constexpr int INT_LEAF_ALWAYS_FITS = 126;
+constexpr size_t INT_LEAF_MEMORY_MAX = 1024;
+constexpr int INT_LEAF_ALWAYS_FITS = 126; // So many members fit, however far apart.
 
 typedef struct IntLeaf {
     uint8_t is_branch; // Always zero; see int_set.c.
@@ -21,8 +20,8 @@ typedef struct IntLeaf {
     uint8_t bytes[];
 } IntLeaf;
 
-// Packs as many of the ascending `members` as fit, and at least one; the leaf's count says how
-// many.
+// Packs as many of the ascending `members` as fit, and at least one.
+// The leaf's count says how many.
 IntLeaf *int_leaf_new(const int64_t *members, size_t count);
 static inline size_t int_leaf_memory(const IntLeaf *leaf) { return sizeof *leaf + leaf->capacity; }
 

@@ -8,7 +8,7 @@
 #include "base/mem.h"
 #include "containers/int_leaf.h"
 
-constexpr int FANOUT = 64;
+constexpr size_t FANOUT = 64;
 
 typedef struct Child {
     int64_t low;  // Values from here to the next child's `low` belong to it. Unused in the first.
@@ -219,12 +219,12 @@ void int_set_walk(IntSetWalk *walk, const IntSet *set, int64_t from) {
 }
 
 bool int_set_refill(IntSetWalk *walk) {
-    constexpr int BATCH = COUNT_OF(walk->batch);
     if (walk->is_last_batch) return false;
     walk->next = 0;
-    walk->count = int_set_read(&walk->set, walk->from, walk->batch, BATCH);
-    walk->is_last_batch = walk->count < BATCH || walk->batch[BATCH - 1] == INT64_MAX;
-    if (!walk->is_last_batch) walk->from = walk->batch[BATCH - 1] + 1;
+    walk->count = int_set_read(&walk->set, walk->from, walk->batch, INT_SET_BATCH);
+    walk->is_last_batch =
+        walk->count < INT_SET_BATCH || walk->batch[INT_SET_BATCH - 1] == INT64_MAX;
+    if (!walk->is_last_batch) walk->from = walk->batch[INT_SET_BATCH - 1] + 1;
     return walk->count > 0;
 }
 

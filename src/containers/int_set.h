@@ -42,13 +42,15 @@ size_t int_set_read(const IntSet *set, int64_t from, int64_t *members, size_t ca
 // how many. Much faster than asking about each: intersections and differences are made of this.
 size_t int_set_filter(const IntSet *set, bool wanted, int64_t *values, size_t count);
 
+constexpr size_t INT_SET_BATCH = 64;
+
 // Walks, in ascending order, a set that does not change meanwhile.
 typedef struct IntSetWalk {
     IntSet set;
     int64_t from;
     bool is_last_batch;
     uint32_t next, count;
-    int64_t batch[64];
+    int64_t batch[INT_SET_BATCH];
 } IntSetWalk;
 
 void int_set_walk(IntSetWalk *walk, const IntSet *set, int64_t from);

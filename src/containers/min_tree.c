@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/mem.h"
 
-constexpr int FANOUT = 8;
+constexpr size_t FANOUT = 8;
 
 static size_t parent(size_t node) { return (node - 1) / FANOUT; }
 

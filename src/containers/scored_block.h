@@ -12,7 +12,7 @@
 #include "containers/entry.h"
 #include "containers/scored.h"
 
-constexpr int SCORED_BLOCK_MAX = 128;
+constexpr size_t SCORED_BLOCK_MAX = 128;
 
 // The gap before item `index` of a block, or after the last.
 typedef struct ScoredCursor {

@@ -141,6 +141,19 @@ NOINLINE void table_remove(Table *table, const Spot *spot) {
     }
 }
 
+void table_move_newest(Table *table, size_t position) {
+    ASSERT(table_bucket_count(table) == 1 && position < table_count(table));
+    Block **block = table_blocks(table);
+    ASSERT(*block);
+    size_t last = block_count(*block) - 1;
+    if (position == last) return;
+    uint8_t bytes[BLOCK_ITEM_MAX];
+    BlockItem item = {bytes, block_sizes(*block)[last], (*block)->tags[last]};
+    memcpy(bytes, block_item(*block, last), item.size);
+    block_remove(block, last);
+    block_insert(block, position, item);
+}
+
 // Draws a bucket and a position until that position is taken, which favours no entry.
 void table_random(const Table *table, Rng *rng, Spot *spot, Entry *entry) {
     ASSERT(!table_is_empty(table));

@@ -26,7 +26,7 @@ typedef struct TableShape {
     bool stamped; // Each entry has a stamp: 16 bits, at first zero, that can be set in place.
 } TableShape;
 
-constexpr int TABLE_STAMP_SIZE = sizeof(uint16_t);
+constexpr size_t TABLE_STAMP_SIZE = sizeof(uint16_t);
 
 // Where an entry is.
 typedef struct Spot {
@@ -69,6 +69,9 @@ typedef struct LooseEntry {
 // and its stamp, and `spot` follows it.
 void table_update(Table *table, Spot *spot, const Entry *entry);
 void table_remove(Table *table, const Spot *spot);
+
+// Moves the last entry of a table that keeps insertion order to `position`.
+void table_move_newest(Table *table, size_t position);
 
 static inline uint16_t spot_stamp(const Spot *spot) { return load_u16(spot->packed + spot->size); }
 

@@ -87,7 +87,7 @@ void table_set_due(Table *table, const TableWalk *walk, int64_t when_ms) {
 void table_free(Table *table, void (*free_value)(Value)) {
     Entry entry;
     for (TableWalk walk = table_walk(table); table_next(&walk, &entry);) {
-        if (free_value && entry.value.form >= VALUE_HEAP) free_value(entry.value);
+        if (free_value && value_is_allocated(entry.value)) free_value(entry.value);
         char *heap_key = entry_heap_key(walk.spot.packed);
         if (heap_key) mem_free(heap_key);
     }
@@ -113,7 +113,7 @@ Table table_copy(const Table *table, Value (*copy_value)(Value)) {
     Entry entry;
     for (TableWalk walk = table_walk(&copy); table_next(&walk, &entry);) {
         entry_unshare_key(walk.spot.packed);
-        if (!copy_value || entry.value.form < VALUE_HEAP) continue;
+        if (!copy_value || !value_is_allocated(entry.value)) continue;
         entry.value = copy_value(entry.value);
         table_update(&copy, &walk.spot, &entry);
     }
@@ -122,7 +122,7 @@ Table table_copy(const Table *table, Value (*copy_value)(Value)) {
 
 // Of many buckets, evenly spaced ones stand for the rest.
 size_t table_memory(const Table *table, size_t (*value_memory)(Value)) {
-    constexpr int BUCKETS_SAMPLED = 1024;
+    constexpr size_t BUCKETS_SAMPLED = 1024;
     size_t bucket_count = table_bucket_count(table), stride = bucket_count / BUCKETS_SAMPLED + 1;
     size_t bytes = 0, met = 0;
     for (size_t bucket = 0; bucket < bucket_count; bucket += stride) {
@@ -131,7 +131,7 @@ size_t table_memory(const Table *table, size_t (*value_memory)(Value)) {
         TableWalk walk = walk_buckets(table, bucket, bucket + 1);
         for (; table_next(&walk, &entry); met++) {
             if (entry_heap_key(walk.spot.packed)) bytes += mem_class(entry.key.size);
-            if (value_memory && entry.value.form >= VALUE_HEAP) bytes += value_memory(entry.value);
+            if (value_memory && value_is_allocated(entry.value)) bytes += value_memory(entry.value);
         }
     }
     if (stride > 1 && met > 0) bytes = (size_t)((double)bytes / met * table_count(table));

@@ -7,11 +7,9 @@
 #include "base/vector.h"
 #include "containers/table.h"
 
-enum {
-    TOP_MEASURES = 2,
-    TOP_NAMES_KEPT = 128, // So many of the heaviest by each measure are never forgotten.
-    TOP_NAMES_MAX = 4 * TOP_NAMES_KEPT,
-};
+constexpr size_t TOP_MEASURES = 2;
+constexpr size_t TOP_NAMES_KEPT = 128; // The heaviest by each measure, never forgotten.
+constexpr size_t TOP_NAMES_MAX = 4 * TOP_NAMES_KEPT;
 
 typedef struct TopName {
     int64_t weights[TOP_MEASURES];

@@ -8,7 +8,7 @@
 #include "base/number.h"
 #include "base/slice.h"
 
-constexpr int VALUE_PACKED_MAX = 160;
+constexpr size_t VALUE_PACKED_MAX = 160;
 
 typedef enum {
     VALUE_PACKED,  // Up to VALUE_PACKED_MAX borrowed bytes, which a table copies into its block.
@@ -44,6 +44,11 @@ static inline Value value_object(uint8_t type, void *root) {
 // Borrows at most VALUE_PACKED_MAX bytes and keeps them as they are.
 static inline Value value_packed(Slice bytes) {
     return (Value){.form = VALUE_PACKED, .data = (char *)bytes.data, .size = bytes.size};
+}
+
+// Whether it has memory of its own, outside its entry.
+static inline bool value_is_allocated(Value value) {
+    return value.form == VALUE_HEAP || value.form == VALUE_OBJECT;
 }
 
 // A heap string of `size` bytes, not yet filled in.

@@ -23,8 +23,8 @@ void exchange_send(Exchange *exchange) {
     Slice unsent = slice_from(buffer_slice(&exchange->output), exchange->sent);
     ssize_t size = transport_send(&exchange->transport, unsent);
     if (size > 0) exchange->sent += (size_t)size;
-    if (exchange->sent <= exchange->output.size / 2)
-        return; // So that moving the rest is amortised.
+    // Waiting until half has gone amortises moving the rest.
+    if (exchange->sent <= exchange->output.size / 2) return;
     buffer_drop(&exchange->output, exchange->sent);
     exchange->sent = 0;
 }

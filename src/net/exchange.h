@@ -7,7 +7,7 @@
 typedef struct Exchange {
     Transport transport;
     Buffer output, input;
-    size_t sent, taken; // Of each.
+    size_t sent, taken; // The bytes at the start of each that are done with.
 } Exchange;
 
 void exchange_close(Exchange *exchange); // Frees its buffers too.

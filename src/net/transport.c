@@ -13,12 +13,11 @@
 #include "base/log.h"
 #include "base/mem.h"
 
-enum {
-    RECEIVE_MAX = 64 << 10,
-    SEAL_MAX = 128 << 10,
-    SEAL_OVERHEAD = 256,  // What the usual ciphers add to that much.
-    UNSENT_MAX = 1 << 20, // Reached only by a peer that provokes alerts and reads none.
-};
+constexpr size_t RECEIVE_MAX = 64 << 10;
+constexpr size_t SEAL_MAX = 128 << 10;
+constexpr size_t SEAL_OVERHEAD = 256; // What the usual ciphers add to that much.
+constexpr size_t UNSENT_MAX =
+    1 << 20; // Reached only by a peer that provokes alerts and reads none.
 
 typedef struct TlsStream {
     SSL *ssl;
@@ -47,10 +46,7 @@ static int write_unsent(BIO *bio, const char *data, size_t size, size_t *written
     return 1;
 }
 
-static long control(BIO *bio, int request, long number, void *pointer) {
-    (void)bio, (void)number, (void)pointer;
-    return request == BIO_CTRL_FLUSH;
-}
+static long control(BIO *, int request, long, void *) { return request == BIO_CTRL_FLUSH; }
 
 static BIO_METHOD *stream_method;
 
@@ -184,8 +180,8 @@ static NOINLINE ssize_t send_tls(Transport *transport, Slice bytes) {
         return -1;
     }
     size_t size = MIN(bytes.size, SEAL_MAX);
-    if (size > 0)
-        buffer_reserve(&tls->unsent, size + SEAL_OVERHEAD); // Or it would grow by copying.
+    // Otherwise the buffer would grow by copying, a record at a time.
+    if (size > 0) buffer_reserve(&tls->unsent, size + SEAL_OVERHEAD);
     if (size > 0 && !SSL_write_ex(tls->ssl, bytes.data, size, &size)) {
         note_outcome(tls, 0);
         errno = tls->end = EPROTO;

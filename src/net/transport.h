@@ -9,7 +9,7 @@
 #include "base/buffer.h"
 
 // The least room that a receiver offers: two TLS records.
-constexpr int TRANSPORT_ROOM_MIN = 32 << 10;
+constexpr size_t TRANSPORT_ROOM_MIN = 32 << 10;
 
 typedef struct Transport {
     int fd;

@@ -13,11 +13,10 @@
 #include "persist/file.h"
 #include "resp/writer.h"
 
-enum {
-    CHUNK_BYTES = 256 << 10,
-    LAG_IN_MEMORY_BYTES = 32 << 20, // A replica that is only a moment behind costs no disk.
-    TRIM_INTERVAL_MS = 1000,
-};
+constexpr int CHUNK_BYTES = 256 << 10;
+constexpr int64_t LAG_IN_MEMORY_BYTES =
+    32 << 20; // A replica that is only a moment behind costs no disk.
+constexpr int64_t TRIM_INTERVAL_MS = 1000;
 
 // The lock order is that of the first two groups below.
 struct Backlog {
@@ -184,8 +183,8 @@ BacklogState backlog_state(Backlog *backlog) {
 
 // ---- Trimming. Only the backlog's thread opens, writes and closes the file.
 
-// Loses the readers that are before `offset`, and returns where the last of the others is.
-// The caller holds both locks, as for the next.
+// Loses the readers that are before `offset`, and returns the lowest offset of the others.
+// The caller holds both locks, as for take_oldest_chunk.
 static int64_t lose_readers_before(Backlog *backlog, int64_t offset) {
     int64_t needed = backlog->end;
     for (Link *link = backlog->readers.next; link != &backlog->readers; link = link->next) {
@@ -229,17 +228,16 @@ static bool spill(Backlog *backlog, Slice chunk, int64_t offset) {
 
 // Gives the disk back what no reader needs.
 static void shrink_spill(Backlog *backlog, int64_t needed, bool is_useless) {
-    constexpr int STEP_BYTES = 16 << 20;
+    constexpr int64_t STEP_BYTES = 16 << 20;
     int fd = backlog->spill_fd;
     if (fd < 0 || (!is_useless && needed - backlog->spill_start < STEP_BYTES)) return;
     pthread_mutex_lock(&backlog->retaining);
     if (is_useless) backlog->spill_fd = -1;
     backlog->spill_start = needed;
     pthread_mutex_unlock(&backlog->retaining);
+    int64_t hole = needed - backlog->spill_base;
     if (is_useless) close(fd);
-    else
-        (void)!fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
-                         needed - backlog->spill_base);
+    else (void)!fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, hole);
 }
 
 // Takes the oldest chunk out of memory, if it is due. Returns false if it was not.

@@ -47,11 +47,14 @@ void backlog_restart(Backlog *backlog, int64_t offset, uint32_t db);
 // An EffectSink's function. The caller holds the locks of the keys concerned.
 void backlog_append_effects(void *context, uint32_t first_db, uint32_t last_db, Slice effects);
 void backlog_append_control(Backlog *backlog, Slice request); // One that changes no data.
+
+// For a replica, which passes its primary's stream on unchanged.
 void backlog_append_relayed(Backlog *backlog, Slice requests, uint32_t last_db);
 
 // Has the next effect come after a SELECT, for replicas that do not know the stream's database.
 void backlog_select_again(Backlog *backlog);
 
+// False if `offset` is not in memory.
 [[nodiscard]] bool backlog_attach(Backlog *backlog, BacklogReader *reader, int64_t offset);
 void backlog_detach(Backlog *backlog, BacklogReader *reader);
 

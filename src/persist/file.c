@@ -2,53 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#include "base/clock.h"
-
-// A path that does not fit is left too long to open, since the limit counts its zero byte.
-Path path_format(const char *format, ...) {
-    Path path;
-    va_list arguments;
-    va_start(arguments, format);
-    int size = vsnprintf(path.text, sizeof path.text, format, arguments);
-    va_end(arguments);
-    if (size >= (int)sizeof path.text) memset(path.text, '?', sizeof path.text - 1);
-    return path;
-}
-
-const char *path_name(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
-Path path_folder(const char *path) {
-    int size = (int)(path_name(path) - path);
-    return size ? path_format("%.*s", MAX(size - 1, 1), path) : path_format(".");
-}
-
-Path path_absolute(const char *path) {
-    Path folder;
-    if (path[0] == '/' || !getcwd(folder.text, sizeof folder.text)) return path_format("%s", path);
-    return path_format("%s%s%s", folder.text, path[0] ? "/" : "", path);
-}
-
-bool path_ends_with(const char *path, const char *end) {
-    return strlen(path) >= strlen(end) && strcmp(path + strlen(path) - strlen(end), end) == 0;
-}
-
-Path path_aside(const char *path, const char *label) {
-    for (int64_t time_s = clock_unix_ms() / 1000;; time_s++) {
-        Path aside = path_format("%s.%s-%" PRId64, path, label, time_s);
-        if (access(aside.text, F_OK) != 0) return aside;
-    }
-}
 
 bool file_fail(Buffer *error, const char *action, const char *path) {
     const char *reason = strerror(errno);
@@ -71,7 +30,7 @@ FileInfo file_info(const char *path) {
 }
 
 bool file_read(const char *path, Buffer *out, Buffer *error) {
-    constexpr int STEP = 16 << 10;
+    constexpr size_t STEP = 16 << 10;
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0) return file_fail(error, "open", path);
     ssize_t size;
@@ -180,7 +139,7 @@ void file_unmap(MappedFile *file) {
 }
 
 void file_release(MappedFile *file, size_t offset) {
-    constexpr int STEP = 4 << 20; // A multiple of every page size.
+    constexpr size_t STEP = 4 << 20; // A multiple of every page size.
     offset -= offset % STEP;
     if (offset > file->released)
         madvise((char *)file->bytes.data + file->released, offset - file->released, MADV_DONTNEED);
@@ -209,7 +168,7 @@ bool draft_open(Draft *draft, const char *path, Buffer *error) {
 
 // The disk is set to work as the file grows, which leaves little for the sync at the end.
 bool draft_append(Draft *draft, Slice bytes, Buffer *error) {
-    constexpr int FLUSH_STEP = 4 << 20;
+    constexpr size_t FLUSH_STEP = 4 << 20;
     if (!file_write_at(draft->fd, bytes, draft->size))
         return file_fail(error, "write", draft->path.text);
     draft->size += bytes.size;

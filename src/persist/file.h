@@ -1,24 +1,10 @@
 // Files that survive crashes. A function that returns false has put the reason, with the path, in
 // `error`.
 #pragma once
-#include <limits.h>
 #include <stdint.h>
 
 #include "base/buffer.h"
-
-typedef struct Path {
-    char text[PATH_MAX];
-} Path;
-
-Path path_format(const char *format, ...) PRINTF_LIKE(1, 2);
-Path path_folder(const char *path);
-Path path_absolute(const char *path); // For messages.
-const char *path_name(const char *path);
-
-bool path_ends_with(const char *path, const char *end);
-
-// A free name beside `path` for something that is being set aside: "PATH.LABEL-TIME".
-Path path_aside(const char *path, const char *label);
+#include "persist/path.h"
 
 // Says that `action`, such as "read", failed with errno. Returns false.
 bool file_fail(Buffer *error, const char *action, const char *path);

@@ -68,7 +68,7 @@ void journal_append(void *context, uint32_t first_db, uint32_t last_db, Slice ef
     lock_release(&journal->appending);
 }
 
-// The caller holds `writing`, as for the next three.
+// The callers of these four functions hold `writing`.
 static void publish_error(Journal *journal) {
     int error = journal->sync_error    ? journal->sync_error
                 : journal->write_error ? journal->write_error
@@ -107,7 +107,7 @@ static uint64_t take_pending(Journal *journal) {
 }
 
 static bool write_pending(Journal *journal) {
-    constexpr int BLOCK_KEPT_MAX = 2 << 20;
+    constexpr size_t BLOCK_KEPT_MAX = 2 << 20;
     if (journal->file.fd < 0) return true;
     uint64_t end = take_pending(journal);
     Buffer *block = &journal->block;

@@ -6,7 +6,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-constexpr int ROOM_STEP_MAX = 16 << 20;
+constexpr uint64_t ROOM_STEP_MAX = 16 << 20;
 
 bool log_file_open(LogFile *file, const char *path, uint64_t sequence, bool create, Buffer *error) {
     if (create) unlink(path);
@@ -61,9 +61,9 @@ int log_file_reserve(LogFile *file, uint64_t expected) {
     // Reserving passes a limit on the size of files, where writing does not.
     struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
     getrlimit(RLIMIT_FSIZE, &limit);
-    uint64_t least = expected + MIN((uint64_t)LOG_ROOM_MIN, limit.rlim_cur / 16);
+    uint64_t least = expected + MIN(LOG_ROOM_MIN, limit.rlim_cur / 16);
     if (file->size + least > limit.rlim_cur) return EFBIG;
-    uint64_t ample = least + LOG_ROOM_MIN + MIN(file->size / 16, (uint64_t)ROOM_STEP_MAX);
-    return reserve(file, MIN(ample, limit.rlim_cur - file->size)) || reserve(file, least) ? 0
-                                                                                          : errno;
+    uint64_t ample = least + LOG_ROOM_MIN + MIN(file->size / 16, ROOM_STEP_MAX);
+    if (reserve(file, MIN(ample, limit.rlim_cur - file->size))) return 0;
+    return reserve(file, least) ? 0 : errno;
 }

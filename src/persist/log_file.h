@@ -12,7 +12,7 @@ typedef struct LogFile {
     LogSeam seam;      // If it has a size, it goes ahead of the first block.
 } LogFile;
 
-constexpr int LOG_ROOM_MIN = 256 << 10;
+constexpr uint64_t LOG_ROOM_MIN = 256 << 10;
 
 #define LOG_FILE_NONE ((LogFile){.fd = -1})
 

@@ -2,40 +2,36 @@
 
 #include <isa-l/crc.h>
 
+#include "base/hex.h"
 #include "base/number.h"
 
 #define HEADER_PREFIX SLICE("#sum:")
 #define SEAM_PREFIX SLICE("#after:")
 
-constexpr int SUM_DIGITS = 8;
-constexpr int CHECK_DIGITS = 4;
+constexpr size_t SUM_DIGITS = 8;
+constexpr size_t CHECK_DIGITS = 4;
 
 static uint32_t crc32_of(Slice bytes) {
     return crc32_gzip_refl(0, (const unsigned char *)bytes.data, bytes.size);
 }
 
-static char *put_hex(char *out, uint32_t value, int digits) {
-    while (digits-- > 0) *out++ = "0123456789abcdef"[value >> 4 * digits & 15];
-    return out;
-}
-
 // Ends the line that has been written from `start` to `end`.
 static char *put_check(const char *start, char *end) {
-    end = put_hex(end, crc32_of((Slice){start, (size_t)(end - start)}), CHECK_DIGITS);
+    end = format_hex(end, crc32_of((Slice){start, (size_t)(end - start)}), CHECK_DIGITS);
     return bytes_copy(end, "\r\n", 2);
 }
 
 size_t log_header_format(char out[LOG_HEADER_MAX], Slice block) {
     char *end = format_uint64(bytes_copy(out, HEADER_PREFIX.data, HEADER_PREFIX.size), block.size);
     *end++ = ':';
-    end = put_hex(end, crc32_of(block), SUM_DIGITS);
+    end = format_hex(end, crc32_of(block), SUM_DIGITS);
     *end++ = ':';
     return (size_t)(put_check(out, end) - out);
 }
 
 static bool header_parse(Slice line, uint64_t *block_size) {
-    constexpr int CHECK_SIZE = CHECK_DIGITS + 2;
-    constexpr int SUM_SIZE = 1 + SUM_DIGITS + 1;
+    constexpr size_t CHECK_SIZE = CHECK_DIGITS + 2;
+    constexpr size_t SUM_SIZE = 1 + SUM_DIGITS + 1;
     if (line.size > LOG_HEADER_MAX || line.size <= HEADER_PREFIX.size + SUM_SIZE + CHECK_SIZE)
         return false;
     char expected[LOG_HEADER_MAX];
@@ -69,6 +65,11 @@ LogSeam log_seam_parse(Slice file) {
     bool is_sound = take_number(&rest, &seam.sequence) && take_number(&rest, &seam.size) &&
                     slice_starts_with(file, (Slice){expected, log_seam_format(expected, seam)});
     return is_sound ? seam : (LogSeam){};
+}
+
+bool log_is_recognised(Slice file) {
+    return slice_starts_with(file, SLICE("*")) || slice_starts_with(file, HEADER_PREFIX) ||
+           slice_starts_with(file, SEAM_PREFIX);
 }
 
 // Everything whole ends in a line feed, so zeros at the end belong to nothing.

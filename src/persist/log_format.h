@@ -14,11 +14,11 @@
 #pragma once
 #include "resp/request.h"
 
-constexpr int LOG_HEADER_MAX = 48;
+constexpr size_t LOG_HEADER_MAX = 48;
 
 size_t log_header_format(char out[LOG_HEADER_MAX], Slice block); // Returns the size.
 
-constexpr int LOG_SEAM_MAX = 64;
+constexpr size_t LOG_SEAM_MAX = 64;
 
 typedef struct LogSeam {
     uint64_t sequence, size;
@@ -26,6 +26,9 @@ typedef struct LogSeam {
 
 size_t log_seam_format(char out[LOG_SEAM_MAX], LogSeam seam); // Returns the size.
 LogSeam log_seam_parse(Slice file);                           // Zero if it starts with none.
+
+// Whether a file begins with a command or with one of the two annotations above.
+bool log_is_recognised(Slice file);
 
 typedef enum {
     LOG_WHOLE,

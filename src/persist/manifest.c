@@ -59,7 +59,7 @@ static bool parse_line(Manifest *manifest, Slice line) {
 }
 
 static bool parse(Manifest *manifest, Slice text, Buffer *error) {
-    if (slice_starts_with(text, SLICE("\xef\xbb\xbf"))) text = slice_from(text, 3);
+    text = slice_without_bom(text);
     for (size_t number = 1; text.size > 0; number++) {
         const char *newline = memchr(text.data, '\n', text.size);
         size_t size = newline ? (size_t)(newline + 1 - text.data) : text.size;
@@ -83,24 +83,11 @@ bool manifest_read(Manifest *manifest, const char *path, Buffer *error) {
     return is_valid;
 }
 
-static bool needs_escape(uint8_t byte) {
-    return byte <= ' ' || byte > '~' || byte == '"' || byte == '\'' || byte == '\\';
-}
-
-static void write_name(Buffer *out, const char *name) {
-    bool is_quoted = false;
-    for (const char *at = name; *at; at++) is_quoted |= needs_escape((uint8_t)*at);
-    if (is_quoted) buffer_append_byte(out, '"');
-    for (const char *at = name; *at; at++)
-        buffer_printf(out, needs_escape((uint8_t)*at) ? "\\x%02x" : "%c", (uint8_t)*at);
-    if (is_quoted) buffer_append_byte(out, '"');
-}
-
 bool manifest_write(const Manifest *manifest, Buffer *error) {
     Buffer text = {};
     VECTOR_EACH (&manifest->parts, part) {
         buffer_append(&text, SLICE("file "));
-        write_name(&text, part->name);
+        words_quote(slice_of(part->name), &text);
         buffer_printf(&text, " seq %" PRIu64 " type %c\n", part->sequence, part->kind);
     }
     if (manifest->id) buffer_printf(&text, ID_PREFIX "%" PRIu64 "\n", manifest->id);

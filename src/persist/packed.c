@@ -33,7 +33,7 @@ enum {
 };
 
 constexpr int LONG_SIZE_MARK = 254; // In a ziplist or zipmap: the size is in the next four bytes.
-constexpr int INTSET_HEADER_SIZE = 8;
+constexpr size_t INTSET_HEADER_SIZE = 8;
 
 static bool damaged(PackedWalk *walk) {
     static const char *const names[] = {"a listpack", "a ziplist", "a zipmap", "an intset"};
@@ -211,7 +211,7 @@ static void leave_room_for_header(Listpack *listpack) {
 
 // Adds `first`, the low `size` bytes of `bits`, and `text`.
 static void add_item(Listpack *listpack, uint64_t first, uint64_t bits, size_t size, Slice text) {
-    constexpr int OVERHEAD_MAX = 16;
+    constexpr size_t OVERHEAD_MAX = 16;
     leave_room_for_header(listpack);
     char *out = buffer_reserve(&listpack->bytes, text.size + OVERHEAD_MAX);
     *out = (char)first;

@@ -84,6 +84,8 @@ typedef enum {
     RDB_FIELD_STRING,
 } RdbField;
 
+constexpr size_t RDB_CHECKSUM_SIZE = 8;
+
 // Extends `checksum`, which starts at 0, over `bytes`.
 uint64_t rdb_checksum(uint64_t checksum, Slice bytes);
 

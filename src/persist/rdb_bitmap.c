@@ -6,9 +6,9 @@
 #include "types/bitmap.h"
 
 // LZF is a sequence of literals and of copies from earlier output, each led by a control byte.
-constexpr int LZF_COPY_MIN = 3;
-constexpr int LZF_SHORT_COPY_MAX = 8;
-constexpr int LZF_COPY_MAX = 264;
+constexpr size_t LZF_COPY_MIN = 3;
+constexpr size_t LZF_SHORT_COPY_MAX = 8;
+constexpr size_t LZF_COPY_MAX = 264;
 
 static void append_literal(Buffer *lzf, char byte) {
     buffer_append_byte(lzf, 0);

@@ -3,9 +3,7 @@
 #include "types/bloom.h"
 
 // The versions of the encoding that added fields.
-constexpr int WITH_BIT_COUNT = 1;
-constexpr int WITH_OPTIONS = 2;
-constexpr int WITH_EXPANSION = 4;
+enum { WITH_BIT_COUNT = 1, WITH_OPTIONS = 2, WITH_EXPANSION = 4 };
 constexpr int VERSION = WITH_EXPANSION;
 
 static bool read_layer(RdbReader *reader, unsigned version, Bloom *bloom) {

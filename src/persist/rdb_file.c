@@ -1,10 +1,10 @@
 #include "persist/rdb_file.h"
 
 #include "persist/file.h"
+#include "persist/log_format.h"
 #include "persist/rdb_value.h"
 
-constexpr int HEADER_SIZE = 9;
-constexpr int CHECKSUM_SIZE = 8;
+constexpr size_t HEADER_SIZE = 9;
 constexpr int FIRST_VERSION_WITH_CHECKSUM = 5;
 
 static bool has_signature(Slice bytes) {
@@ -12,9 +12,7 @@ static bool has_signature(Slice bytes) {
 }
 
 bool file_starts_with_snapshot(const char *path, Slice bytes) {
-    return has_signature(bytes) ||
-           !(path_ends_with(path, ".aof") || slice_starts_with(bytes, SLICE("*")) ||
-             slice_starts_with(bytes, SLICE("#sum:")));
+    return has_signature(bytes) || !(path_ends_with(path, ".aof") || log_is_recognised(bytes));
 }
 
 static bool read_header(RdbReader *reader) {
@@ -53,7 +51,7 @@ static void sum_up_to(RdbFile *file, size_t offset) {
 
 // Starts a window with what is left of the last. One that has lent no string is used again.
 static void refill(RdbReader *reader, size_t size) {
-    constexpr int KEPT_CAPACITY_MAX = 4 << 20;
+    constexpr size_t KEPT_CAPACITY_MAX = 4 << 20;
     RdbFile *file = CONTAINER_OF(reader, RdbFile, reader);
     sum_up_to(file, rdb_file_offset(file));
     file->passed = file->summed;
@@ -90,7 +88,7 @@ static bool read_end(RdbFile *file) {
     file->ended = true;
     if (file->reader.version < FIRST_VERSION_WITH_CHECKSUM) return true;
     sum_up_to(file, rdb_file_offset(file));
-    return rdb_read_raw(&file->reader, CHECKSUM_SIZE, &stored) &&
+    return rdb_read_raw(&file->reader, RDB_CHECKSUM_SIZE, &stored) &&
            (is_checksum_right(file, stored.data) ||
             rdb_fail(&file->reader, "the checksum does not match"));
 }
@@ -155,7 +153,7 @@ static bool read_modifier(RdbFile *file, uint8_t opcode, int64_t *deadline_ms) {
 }
 
 bool rdb_file_next(RdbFile *file, RdbRecord *record) {
-    constexpr int SUM_STEP = 64 << 10; // While the bytes are still in the cache.
+    constexpr size_t SUM_STEP = 64 << 10; // While the bytes are still in the cache.
     RdbReader *reader = &file->reader;
     record->entry = (Entry){.deadline_ms = NEVER};
     while (!file->ended && !rdb_failed(reader)) {
@@ -189,7 +187,7 @@ bool rdb_file_next_field(RdbFile *file, RdbRecord *record) {
 }
 
 bool rdb_file_may_hold_data(const char *path) {
-    constexpr int EMPTY_SIZE_MAX = 1024;
+    constexpr size_t EMPTY_SIZE_MAX = 1024;
     MappedFile mapped;
     Buffer error = {};
     bool may_hold = file_info(path).size > EMPTY_SIZE_MAX || !file_map(path, &mapped, &error);
@@ -210,8 +208,8 @@ bool rdb_file_may_hold_data(const char *path) {
 // that we lack.
 static bool ends_in_wrong_checksum(RdbFile *file) {
     if (file->ended || file->record_offset == 0 || file->source) return false;
-    if (file->bytes.size <= file->summed + CHECKSUM_SIZE) return false;
-    size_t offset = file->bytes.size - CHECKSUM_SIZE;
+    if (file->bytes.size <= file->summed + RDB_CHECKSUM_SIZE) return false;
+    size_t offset = file->bytes.size - RDB_CHECKSUM_SIZE;
     sum_up_to(file, offset);
     return (uint8_t)file->bytes.data[offset - 1] == RDB_OPCODE_END &&
            !is_checksum_right(file, file->bytes.data + offset);

@@ -34,8 +34,8 @@ typedef struct RdbFile {
     bool in_key, ended;
 } RdbFile;
 
-// Otherwise it is a log of commands alone. In doubt it is a snapshot, since a file that is taken
-// for a damaged log may be cut down to nothing.
+// Whether a file starts with a snapshot, as opposed to being a log of commands alone. In doubt it
+// does, since a file that is taken for a damaged log may be cut down to nothing.
 bool file_starts_with_snapshot(const char *path, Slice bytes);
 
 bool rdb_file_may_hold_data(const char *path); // False only if it is sound and has none.

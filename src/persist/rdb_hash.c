@@ -13,7 +13,7 @@
 #include "types/hash.h"
 
 // The latest that Redis loads, in the year 10889. Valkey's may be later, and are brought forward.
-#define LATEST_DEADLINE_MS (((int64_t)1 << 48) - 1)
+constexpr int64_t LATEST_DEADLINE_MS = ((int64_t)1 << 48) - 1;
 
 static Hash *start_hash(Value *value) {
     *value = hash_value((Hash){});

@@ -2,16 +2,14 @@
 // the text, which every RedisJSON since 2.0 loads.
 #include "persist/rdb_json.h"
 
+#include "base/utf8.h"
 #include "persist/rdb_value.h"
 #include "types/json_parse.h"
 #include "types/json_print.h"
 
 #define MODULE_TYPE "ReJSON-RL"
 
-constexpr int VERSION_TREE = 0;
-constexpr int VERSION_TEXT_AND_INDEX = 2;
-constexpr int VERSION_TEXT = 3;
-constexpr int VERSION_CBOR = 4;
+enum { VERSION_TREE = 0, VERSION_TEXT_AND_INDEX = 2, VERSION_TEXT = 3, VERSION_CBOR = 4 };
 
 enum {
     TREE_NULL = 1,
@@ -24,10 +22,13 @@ enum {
     TREE_MEMBER = 128,
 };
 
-static bool added(JsonBuilder *builder) { return json_builder_add(builder), true; }
+static bool added(JsonBuilder *builder) {
+    json_builder_add(builder);
+    return true;
+}
 
 static bool check_utf8(RdbReader *reader, Slice text) {
-    return json_is_utf8(text) || rdb_fail(reader, "a JSON string is not UTF-8");
+    return utf8_is_valid(text) || rdb_fail(reader, "a JSON string is not UTF-8");
 }
 
 bool rdb_json_open(RdbReader *reader, JsonBuilder *builder, JsonKind kind) {
@@ -36,11 +37,15 @@ bool rdb_json_open(RdbReader *reader, JsonBuilder *builder, JsonKind kind) {
 }
 
 bool rdb_json_name(RdbReader *reader, JsonBuilder *builder, Slice name) {
-    return check_utf8(reader, name) && (json_builder_name(builder, name), true);
+    if (!check_utf8(reader, name)) return false;
+    json_builder_name(builder, name);
+    return true;
 }
 
 bool rdb_json_string(RdbReader *reader, JsonBuilder *builder, Slice text) {
-    return check_utf8(reader, text) && (json_put_string(builder->out, text), added(builder));
+    if (!check_utf8(reader, text)) return false;
+    json_put_string(builder->out, text);
+    return added(builder);
 }
 
 bool rdb_json_real(RdbReader *reader, JsonBuilder *builder, double value) {
@@ -51,12 +56,19 @@ bool rdb_json_real(RdbReader *reader, JsonBuilder *builder, double value) {
 }
 
 bool rdb_json_number(JsonBuilder *builder, JsonNumber number) {
-    return json_put_number(builder->out, number), added(builder);
+    json_put_number(builder->out, number);
+    return added(builder);
 }
+
 bool rdb_json_bool(JsonBuilder *builder, bool value) {
-    return json_put_bool(builder->out, value), added(builder);
+    json_put_bool(builder->out, value);
+    return added(builder);
 }
-bool rdb_json_null(JsonBuilder *builder) { return json_put_null(builder->out), added(builder); }
+
+bool rdb_json_null(JsonBuilder *builder) {
+    json_put_null(builder->out);
+    return added(builder);
+}
 
 static bool read_tree(RdbReader *reader, JsonBuilder *builder);
 
@@ -76,7 +88,8 @@ static bool read_tree_container(RdbReader *reader, JsonBuilder *builder, JsonKin
         if (kind == JSON_OBJECT && !read_tree_name(reader, builder)) return false;
         if (!read_tree(reader, builder)) return false;
     }
-    return json_builder_close(builder), true;
+    json_builder_close(builder);
+    return true;
 }
 
 static bool read_tree(RdbReader *reader, JsonBuilder *builder) {

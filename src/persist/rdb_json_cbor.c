@@ -5,9 +5,7 @@
 #include "persist/rdb_json.h"
 
 enum { UNSIGNED, NEGATIVE, BYTES, TEXT, ARRAY, MAP, TAG, SIMPLE };
-constexpr int SIMPLE_FALSE = 20;
-constexpr int SIMPLE_TRUE = 21;
-constexpr int SIMPLE_NULL = 22;
+enum { SIMPLE_FALSE = 20, SIMPLE_TRUE = 21, SIMPLE_NULL = 22 };
 constexpr int ARGUMENT_FOLLOWS = 24;
 constexpr int ARGUMENT_SIZES = 4;
 
@@ -31,7 +29,8 @@ static const TypedArray typed_arrays[] = {
 };
 
 static bool unknown(RdbReader *cbor) {
-    return rdb_fail(cbor, "a JSON document has CBOR that is not JSON");
+    rdb_fail(cbor, "a JSON document has CBOR that is not JSON");
+    return false;
 }
 
 static bool read_head(RdbReader *cbor, Head *head) {
@@ -50,24 +49,19 @@ static bool read_head(RdbReader *cbor, Head *head) {
 static bool read_string(RdbReader *cbor, unsigned major, Slice *bytes) {
     Head head;
     if (!read_head(cbor, &head)) return false;
-    if (head.major != major) return unknown(cbor), false;
+    if (head.major != major) return unknown(cbor);
     return rdb_read_raw(cbor, head.argument, bytes);
 }
 
 // An IEEE 754 number of 2, 4 or 8 bytes.
 static double float_of(uint64_t bits, size_t size) {
-    if (size == 8)
-        return (union {
-                   uint64_t bits;
-                   double value;
-               }){bits}
-            .value;
-    if (size == 4)
-        return (union {
-                   uint32_t bits;
-                   float value;
-               }){(uint32_t)bits}
-            .value;
+    union {
+        uint64_t bits;
+        double wide;
+        float narrow;
+    } number = {bits};
+    if (size == 8) return number.wide;
+    if (size == 4) return number.narrow;
     int exponent = (int)(bits >> 10 & 31), fraction = (int)(bits & 1023);
     if (exponent == 31) return NAN;
     double magnitude = exponent ? ldexp(1024 + fraction, exponent - 25) : ldexp(fraction, -24);
@@ -95,7 +89,8 @@ static bool read_typed_array(RdbReader *cbor, JsonBuilder *builder, uint64_t tag
     if (!rdb_json_open(cbor, builder, JSON_ARRAY)) return false;
     for (; bytes.size; bytes = slice_from(bytes, type->size))
         if (!add_element(cbor, builder, type, load_uint(bytes.data, type->size))) return false;
-    return json_builder_close(builder), true;
+    json_builder_close(builder);
+    return true;
 }
 
 static bool read_container(RdbReader *cbor, JsonBuilder *builder, JsonKind kind, uint64_t count) {
@@ -107,7 +102,8 @@ static bool read_container(RdbReader *cbor, JsonBuilder *builder, JsonKind kind,
             return false;
         if (!rdb_read_json_cbor(cbor, builder)) return false;
     }
-    return json_builder_close(builder), true;
+    json_builder_close(builder);
+    return true;
 }
 
 static bool add_simple(RdbReader *cbor, JsonBuilder *builder, Head head) {

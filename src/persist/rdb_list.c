@@ -4,13 +4,12 @@
 #include "persist/rdb_value.h"
 #include "types/list.h"
 
-constexpr int NODE_PLAIN = 1;
-constexpr int NODE_PACKED = 2;
+enum { NODE_PLAIN = 1, NODE_PACKED = 2 };
 
 // Redis keeps the nodes that it loads, so they get the size that it would choose.
-constexpr int NODE_BYTES = 8192;
-constexpr int NODE_HEADER_BYTES = 7;
-constexpr int ITEM_HEADER_BYTES_MAX = 7;
+constexpr size_t NODE_BYTES = 8192;
+constexpr size_t NODE_HEADER_BYTES = 7;
+constexpr size_t ITEM_HEADER_BYTES_MAX = 7;
 
 static bool add_item(RdbReader *reader, List *list, Slice item) {
     if (item.size > DEQUE_ITEM_MAX) return rdb_fail(reader, "a list has an item over 2 GB");

@@ -62,14 +62,3 @@ void rdb_output_close(RdbOutput *output) {
     if (!output->spool) draft_close(&output->draft);
     rdb_writer_free(&output->writer);
 }
-
-void rdb_write_field(RdbWriter *writer, const char *name, Slice text) {
-    rdb_write_byte(writer, RDB_OPCODE_AUX);
-    rdb_write_string(writer, slice_of(name));
-    rdb_write_string(writer, text);
-}
-
-void rdb_write_select(RdbWriter *writer, uint32_t db) {
-    rdb_write_byte(writer, RDB_OPCODE_SELECT);
-    rdb_write_length(writer, db);
-}

@@ -24,6 +24,3 @@ void rdb_output_open_spool(RdbOutput *output, Spool *spool, const RdbWriter *sty
 
 [[nodiscard]] bool rdb_output_commit(RdbOutput *output);
 void rdb_output_close(RdbOutput *output); // Follows every opening that succeeded.
-
-void rdb_write_field(RdbWriter *writer, const char *name, Slice text);
-void rdb_write_select(RdbWriter *writer, uint32_t db);

@@ -2,24 +2,23 @@
 
 #include "persist/rdb_value.h"
 
-constexpr int VERSION_SIZE = 2;
-constexpr int CHECKSUM_SIZE = 8;
+constexpr size_t VERSION_SIZE = 2;
 
 void rdb_payload_seal(Buffer *out, size_t start, unsigned version) {
     store_u16(buffer_reserve(out, VERSION_SIZE), (uint16_t)version);
     out->size += VERSION_SIZE;
     uint64_t checksum = rdb_checksum(0, slice_from(buffer_slice(out), start));
-    store_u64(buffer_reserve(out, CHECKSUM_SIZE), checksum);
-    out->size += CHECKSUM_SIZE;
+    store_u64(buffer_reserve(out, RDB_CHECKSUM_SIZE), checksum);
+    out->size += RDB_CHECKSUM_SIZE;
 }
 
 unsigned rdb_payload_version(Slice payload) {
-    return load_u16(payload.data + payload.size - CHECKSUM_SIZE - VERSION_SIZE);
+    return load_u16(payload.data + payload.size - RDB_CHECKSUM_SIZE - VERSION_SIZE);
 }
 
 bool rdb_payload_open(Slice payload, Slice *body, unsigned *version) {
-    if (payload.size < VERSION_SIZE + CHECKSUM_SIZE) return false;
-    Slice summed = slice_prefix(payload, payload.size - CHECKSUM_SIZE);
+    if (payload.size < VERSION_SIZE + RDB_CHECKSUM_SIZE) return false;
+    Slice summed = slice_prefix(payload, payload.size - RDB_CHECKSUM_SIZE);
     *body = slice_prefix(summed, summed.size - VERSION_SIZE);
     *version = rdb_payload_version(payload);
     if (*version > RDB_VERSION_REDIS_MAX && *version != RDB_VERSION_VALKEY) return false;

@@ -51,8 +51,9 @@ static inline bool rdb_has(RdbReader *reader, size_t size) {
 [[nodiscard]] bool rdb_read_string(RdbReader *reader, Slice *string);  // In any of its forms.
 [[nodiscard]] bool rdb_read_time(RdbReader *reader, int64_t *time_ms); // 8 bytes, little-endian.
 [[nodiscard]] bool rdb_read_double(RdbReader *reader, double *value);  // 8 bytes; may be NaN.
-[[nodiscard]] bool rdb_read_text_double(RdbReader *reader,
-                                        double *value); // RDB_ZSET_TEXT_SCORES's.
+
+// A score of RDB_ZSET_TEXT_SCORES.
+[[nodiscard]] bool rdb_read_text_double(RdbReader *reader, double *value);
 
 // The fields of a module's value. An integer may be either signed or unsigned in the input.
 [[nodiscard]] bool rdb_read_module_integer(RdbReader *reader, uint64_t *value);

@@ -38,7 +38,7 @@ static bool read_packed(RdbReader *reader, RdbType type, Value *value) {
 
 // Whoever loads a plain set sorts the integers at its start. Only a listpack keeps their order.
 static bool needs_listpack(const Set *set) {
-    constexpr int MEMBER_SIZE_MAX = 4096;
+    constexpr size_t MEMBER_SIZE_MAX = 4096;
     SetWalk walk;
     Slice member;
     set_walk(&walk, set);

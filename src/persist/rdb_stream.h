@@ -8,7 +8,7 @@
 #include "types/stream.h"
 
 // An ID comes in two forms: two lengths, or 16 big-endian bytes.
-constexpr int RDB_RAW_ID_SIZE = 16;
+constexpr size_t RDB_RAW_ID_SIZE = 16;
 
 [[nodiscard]] bool rdb_read_stream_id(RdbReader *reader, StreamId *id);
 void rdb_write_stream_id(RdbWriter *writer, StreamId id);

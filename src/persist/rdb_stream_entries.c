@@ -1,5 +1,4 @@
-// A stream's entries in RDB: a count of nodes, then for each its base ID as a string and a
-// listpack.
+// A stream's entries in RDB: a count of nodes, each a base ID as a string and a listpack.
 //
 //   listpack:  live count, deleted count, name count, shared names..., 0, entries...
 //   entry:     flags, ms - base ms, seq - base seq, fields, how many items came before this one
@@ -10,14 +9,13 @@
 #include "persist/packed.h"
 #include "persist/rdb_stream.h"
 
-constexpr int FLAG_DELETED = 1;
-constexpr int FLAG_SHARED_NAMES = 2;
+enum { FLAG_DELETED = 1, FLAG_SHARED_NAMES = 2 };
 constexpr int ENTRY_HEAD_ITEMS = 3;
 
 // Long names may be stored once for each entry. No node that Redis writes under settings in use
 // repeats them to more than this, and a small payload must not be able to fill the memory.
 constexpr int REPEATED_NAMES_FACTOR = 128;
-constexpr int REPEATED_NAMES_FREE_BYTES = 1 << 20;
+constexpr size_t REPEATED_NAMES_FREE_BYTES = 1 << 20;
 
 typedef VECTOR(PackedItem) Items;
 

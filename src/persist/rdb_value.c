@@ -22,9 +22,7 @@ void rdb_write_extra(RdbWriter *writer, const char *name, Slice bytes) {
     snprintf(field, sizeof field, RDB_EXTRA_PREFIX "%s", name);
     RdbWriter trailer = {.compresses = writer->compresses};
     RdbWriter *to = writer->entry ? writer : &trailer;
-    rdb_write_byte(to, RDB_OPCODE_AUX);
-    rdb_write_string(to, slice_of(field));
-    rdb_write_string(to, bytes);
+    rdb_write_field(to, field, bytes);
     if (to == &trailer) buffer_append(&writer->extra, buffer_slice(&trailer.out));
     rdb_writer_free(&trailer);
 }

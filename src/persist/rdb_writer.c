@@ -5,10 +5,10 @@
 
 #include "base/mem.h"
 
-constexpr int LENGTH_SIZE_MAX = 9;
+constexpr size_t LENGTH_SIZE_MAX = 9;
 
 // Shorter strings seldom shrink, and trying takes longer than writing them.
-constexpr int COMPRESS_MIN = 128;
+constexpr size_t COMPRESS_MIN = 128;
 
 void rdb_writer_free(RdbWriter *writer) {
     buffer_free(&writer->out);
@@ -71,7 +71,7 @@ void rdb_write_lzf_string(RdbWriter *writer, Slice compressed, size_t size) {
 // Only if that saves an eighth. The result has to be whole before any of it can be written, so a
 // huge string must shrink much more, or it would be in memory nearly twice.
 static bool try_write_compressed(RdbWriter *writer, Slice string) {
-    constexpr int ROOM_FOR_ANY = 4 << 20;
+    constexpr size_t ROOM_FOR_ANY = 4 << 20;
     size_t room = MIN(string.size - string.size / 8, MAX(ROOM_FOR_ANY, string.size / 16));
     char *compressed = mem_alloc(room);
     size_t size = lzf_compress(string.data, (unsigned)string.size, compressed, (unsigned)room);
@@ -86,7 +86,7 @@ void rdb_write_string(RdbWriter *writer, Slice string) {
     write_plain_string(writer, string);
 }
 
-void rdb_write_integer_string(RdbWriter *writer, int64_t value) {
+static void write_integer_string(RdbWriter *writer, int64_t value) {
     if (value == (int8_t)value) write_prefixed(writer, RDB_STRING_INT8, (uint64_t)value, 1);
     else if (value == (int16_t)value) write_prefixed(writer, RDB_STRING_INT16, (uint64_t)value, 2);
     else if (value == (int32_t)value) write_prefixed(writer, RDB_STRING_INT32, (uint64_t)value, 4);
@@ -95,7 +95,7 @@ void rdb_write_integer_string(RdbWriter *writer, int64_t value) {
 }
 
 void rdb_write_string_value(RdbWriter *writer, Value string) {
-    if (string.form == VALUE_INTEGER) rdb_write_integer_string(writer, string.integer);
+    if (string.form == VALUE_INTEGER) write_integer_string(writer, string.integer);
     else rdb_write_string(writer, (Slice){string.data, string.size});
 }
 
@@ -112,4 +112,15 @@ void rdb_write_module_double(RdbWriter *writer, double value) {
 void rdb_write_module_string(RdbWriter *writer, Slice string) {
     rdb_write_length(writer, RDB_FIELD_STRING);
     rdb_write_string(writer, string);
+}
+
+void rdb_write_field(RdbWriter *writer, const char *name, Slice text) {
+    rdb_write_byte(writer, RDB_OPCODE_AUX);
+    rdb_write_string(writer, slice_of(name));
+    rdb_write_string(writer, text);
+}
+
+void rdb_write_select(RdbWriter *writer, uint32_t db) {
+    rdb_write_byte(writer, RDB_OPCODE_SELECT);
+    rdb_write_length(writer, db);
 }

@@ -4,7 +4,7 @@
 #include "containers/value.h"
 #include "persist/rdb.h"
 
-constexpr int RDB_DRAIN_SIZE = 1 << 20;
+constexpr size_t RDB_DRAIN_SIZE = 1 << 20;
 
 typedef struct RdbWriter {
     Buffer out;
@@ -35,8 +35,8 @@ void rdb_write_double(RdbWriter *writer, double value);
 
 // All of these are read by rdb_read_string. So is a length followed by that many raw bytes.
 void rdb_write_string(RdbWriter *writer, Slice string);
-void rdb_write_integer_string(RdbWriter *writer, int64_t value);
 void rdb_write_string_value(RdbWriter *writer, Value string);
+
 // For what is compressed already. LZF streams that are joined end to end are one stream.
 void rdb_write_lzf_string(RdbWriter *writer, Slice compressed, size_t size);
 
@@ -44,3 +44,7 @@ void rdb_write_lzf_string(RdbWriter *writer, Slice compressed, size_t size);
 void rdb_write_module_integer(RdbWriter *writer, uint64_t value);
 void rdb_write_module_double(RdbWriter *writer, double value);
 void rdb_write_module_string(RdbWriter *writer, Slice string);
+
+// The records of a file that are no keys: an auxiliary field, and the database of the next keys.
+void rdb_write_field(RdbWriter *writer, const char *name, Slice text);
+void rdb_write_select(RdbWriter *writer, uint32_t db);

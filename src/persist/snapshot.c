@@ -6,16 +6,15 @@
 #include "persist/snapshot_queue.h"
 #include "store/keyspace.h"
 
-enum {
-    LARGE_COUNT = 512,
-    LARGE_BYTES = 32 << 10,
-    PIECE_BYTES = 128 << 10,
-    // The walker leaves room in the queue for commands. Those that name their keys are parked at
-    // the second mark. A script may go past that, and at the third every write is parked.
-    QUEUE_FOR_WALKER = 1 << 20,
-    QUEUE_FOR_PARKING = 4 << 20,
-    QUEUE_MAX = 8 << 20,
-};
+constexpr size_t LARGE_COUNT = 512;
+constexpr size_t LARGE_BYTES = 32 << 10;
+constexpr size_t PIECE_BYTES = 128 << 10;
+
+// The walker leaves room in the queue for commands. Those that name their keys are parked at
+// the second mark. A script may go past that, and at the third every write is parked.
+constexpr size_t QUEUE_FOR_WALKER = 1 << 20;
+constexpr size_t QUEUE_FOR_PARKING = 4 << 20;
+constexpr size_t QUEUE_MAX = 8 << 20;
 
 // Guarded by the table's partition.
 typedef struct TableProgress {
@@ -73,7 +72,7 @@ static void queue_large(Snapshot *snapshot, uint32_t db, const Entry *entry, siz
 
 // A guess at its size if it is large, and otherwise 0.
 static size_t large_size(Value value) {
-    if (value.form < VALUE_HEAP) return 0;
+    if (!value_is_allocated(value)) return 0;
     size_t count = value_type(value)->count(value);
     if (count > LARGE_COUNT) return count * (LARGE_BYTES / LARGE_COUNT);
     size_t bytes = value_type(value)->memory(value);

@@ -16,9 +16,8 @@
 typedef struct Snapshot Snapshot;
 
 // Fixes the instant, under the exclusive gate. There is one snapshot at a time, and snapshot_write
-// must follow without needing the gate first. `unpark` is called when writers that
-// store_prepare_change has turned away should try again. Keys are written with the options
-// of `style`.
+// must follow without needing the gate first. Keys are written with the options of `style`.
+// `unpark` is called when the writers that store_prepare_change has turned away should try again.
 Snapshot *snapshot_begin(Access *access, const RdbWriter *style, void (*unpark)(void *),
                          void *context);
 

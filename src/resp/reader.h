@@ -37,9 +37,9 @@ typedef enum { RESP_WHOLE, RESP_PARTIAL, RESP_INVALID } RespOutcome;
 
 // How far a reply is known to be good. Zeroed for each reply.
 typedef struct RespProgress {
-    size_t size;
-    size_t searched; // If past `size`: no line ends before it.
-    uint64_t items_after_next;
+    size_t size;               // Of the whole items so far.
+    size_t searched;           // If it is past `size`, no line ends between the two.
+    uint64_t items_after_next; // How many the aggregates so far still need, less one.
 } RespProgress;
 
 // Reads on in the reply that `input` starts with. If it is whole, `progress->size` is its size.

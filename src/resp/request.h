@@ -8,12 +8,13 @@
 
 #include "base/words.h"
 
-constexpr int BATCH_REQUESTS_MAX = 32;
+constexpr size_t BATCH_REQUESTS_MAX = 32;
 constexpr int REQUEST_LINE_MAX = 64 << 10;
 
 typedef struct RequestLimits {
-    int64_t args_max, bulk_max; // The second is 99 or more.
-    bool are_before_login;      // Which the error then says.
+    int64_t args_max;
+    int64_t bulk_max;      // At least 99, because shorter lengths are not checked.
+    bool are_before_login; // Passing a limit is then reported as "unauthenticated".
 } RequestLimits;
 
 typedef struct Request {
@@ -41,6 +42,7 @@ typedef struct RequestProgress {
 // Returns false, with the reason in `error`, if the very first is malformed or past a limit.
 bool request_read_batch(RequestBatch *batch, Slice input, RequestLimits limits,
                         RequestProgress *progress);
+
 // For looking ahead at several clients at once: empties the batch, and adds to it whatever whole
 // requests an input starts with, as far as there is room.
 void request_batch_clear(RequestBatch *batch);

@@ -11,7 +11,7 @@ typedef struct RespWriter {
     bool resp3;
 } RespWriter;
 
-constexpr int RESP_HEADER_MAX = 24; // A type byte, a 64-bit integer and CRLF.
+constexpr size_t RESP_HEADER_MAX = 24; // A type byte, a 64-bit integer and CRLF.
 
 ALWAYS_INLINE char *resp_put_line_end(char *out) {
     store_u16(out, '\r' | '\n' << 8);

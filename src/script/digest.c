@@ -2,14 +2,12 @@
 
 #include <openssl/sha.h>
 
+#include "base/hex.h"
+
 Digest digest_of(Slice text) {
-    static const char hex[] = "0123456789abcdef";
     unsigned char bytes[SHA_DIGEST_LENGTH];
     SHA1((const unsigned char *)text.data, text.size, bytes);
     Digest digest = {};
-    for (size_t i = 0; i < sizeof bytes; i++) {
-        digest.hex[2 * i] = hex[bytes[i] >> 4];
-        digest.hex[2 * i + 1] = hex[bytes[i] & 15];
-    }
+    format_hex_bytes(digest.hex, bytes, sizeof bytes);
     return digest;
 }

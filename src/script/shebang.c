@@ -24,12 +24,6 @@ static void shebang_free(Shebang *shebang) {
     buffer_free(&shebang->unquoted);
 }
 
-// Editors put a byte order mark at the start of a file, which Lua would take for code.
-static Slice without_byte_order_mark(Slice text) {
-    Slice mark = SLICE("\xef\xbb\xbf");
-    return slice_starts_with(text, mark) ? slice_from(text, mark.size) : text;
-}
-
 // Moves `text` to the end of its first line. False if that line does not end.
 static bool take_line(Slice *text, Slice *line) {
     const char *end = memchr(text->data, '\n', text->size);
@@ -72,7 +66,7 @@ static bool read_script_options(const Slices *words, unsigned *flags, Buffer *er
 
 bool shebang_read_script(Slice text, Slice *code, unsigned *flags, Buffer *error) {
     Slice line;
-    *code = without_byte_order_mark(text);
+    *code = slice_without_bom(text);
     bool has_shebang = slice_starts_with(*code, SLICE("#!"));
     *flags = has_shebang ? 0 : SCRIPT_UNDECLARED;
     if (!has_shebang) return true;
@@ -103,7 +97,7 @@ static bool read_library_options(const Slices *words, Buffer *name, Buffer *erro
 
 bool shebang_read_library(Slice text, Slice *code, Buffer *name, Buffer *error) {
     Slice line;
-    *code = without_byte_order_mark(text);
+    *code = slice_without_bom(text);
     if (!slice_starts_with(*code, SLICE("#!"))) return FAIL(error, "Missing library metadata");
     Shebang shebang = {};
     bool is_valid = take_line(code, &line) && words_split(line, &shebang.words, &shebang.unquoted)

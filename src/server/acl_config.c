@@ -134,8 +134,7 @@ static bool read_line(Table *users, const CommandTable *commands, Slice line, Bu
 }
 
 static bool read_lines(Table *users, const CommandTable *commands, Slice text, Buffer *error) {
-    const Slice byte_order_mark = SLICE("\xef\xbb\xbf");
-    if (slice_starts_with(text, byte_order_mark)) text = slice_from(text, byte_order_mark.size);
+    text = slice_without_bom(text);
     size_t error_start = error->size;
     for (size_t number = 1; text.size > 0; number++) {
         const char *end = memchr(text.data, '\n', text.size);

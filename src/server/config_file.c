@@ -100,8 +100,7 @@ static bool obey(const Slices *words, int depth, Buffer *error) {
 }
 
 bool config_split_line(Slice line, Slices *words, Buffer *unquoted) {
-    const Slice byte_order_mark = SLICE("\xef\xbb\xbf");
-    if (slice_starts_with(line, byte_order_mark)) line = slice_from(line, byte_order_mark.size);
+    line = slice_without_bom(line);
     while (line.size > 0 && isspace((unsigned char)line.data[0])) line = slice_from(line, 1);
     return slice_starts_with(line, SLICE("#")) || words_split(line, words, unquoted);
 }

@@ -37,5 +37,8 @@ typedef struct DueKeys {
 // past their deadline or have parts that are. Each of those must then be committed, which makes it
 // due again if it needs to be. Returns false when the partition has no such bucket left.
 bool due_take_bucket(Access *access, uint32_t partition, int64_t now_ms, DueKeys *keys);
-void due_take_from_table(Table *table, int64_t now_ms, DueKeys *keys); // The same; it is due.
+
+// The same for one table, which must be due.
+void due_take_from_table(Table *table, int64_t now_ms, DueKeys *keys);
+
 void due_keys_free(DueKeys *keys);

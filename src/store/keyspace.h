@@ -52,13 +52,13 @@ static inline bool store_is_overrun(const Store *store) {
 }
 
 // Must come before any change to a key, to its deadline or inside its value. It lets a snapshot
-// save the key, and gives the key a copy in place of a pinned value. The second is for a change
-// that leaves the value itself as it is.
+// save the key, and gives the key a copy in place of a pinned value. store_will_delete makes no
+// copy, so it suits any change that writes nothing inside the value.
 void store_will_change(Access *access, Key *key);
 void store_will_delete(Access *access, const Key *key);
 
-// These do ahead of time whatever those would have to, unless that means copying, or adding to
-// what a snapshot has too much of.
+// These do the same work before a command starts. They return false, and the command is parked, if
+// that would mean copying a pinned value or adding to a snapshot's full queue.
 bool store_prepare_delete(Access *access, uint32_t db, uint64_t hash);
 bool store_prepare_change(Access *access, uint32_t db, Slice name, uint64_t hash);
 
@@ -76,7 +76,7 @@ void store_discard(Access *access, const Key *key, Value value);
 // Makes the table agree with the Key.
 void store_commit(Access *access, Key *key);
 
-// In place of that, for an unchanged Key that is due and cannot be attended to until `when_ms`.
+// In place of a commit, for an unchanged Key that is due and cannot be attended to until `when_ms`.
 void store_postpone(Access *access, const Key *key, int64_t when_ms);
 
 // The bytes that a Key without uncommitted changes takes in the store, with its value.

@@ -84,7 +84,7 @@ static bool is_in_the_way(Pins *pins, Counted counted) {
 }
 
 static bool may_be_pinned(const Pins *pins, Value value) {
-    return pins_exist(pins) && (value.form == VALUE_HEAP || value.form == VALUE_OBJECT);
+    return pins_exist(pins) && value_is_allocated(value);
 }
 
 void pins_add(Pins *pins, Value value) { add(pins, pins_of(pins, value)); }

@@ -1,7 +1,8 @@
 // A pin keeps a value unchanged and alive, so that a thread can read it without any lock. Commands
 // go on reading it; one that would change it is parked, or else changes a copy; freeing is put off.
 //
-// Marks on the names of keys decide who is parked for whom. Nothing's safety depends on them.
+// A mark on a key's name says what is going on with that key, and so which commands are parked
+// until it is over. Marks only save work and keep turns fair: the pins alone keep values safe.
 //
 // Threads: Whoever pins holds the partition of the value's key. Anyone may do the rest, and nobody
 //          waits here.
@@ -38,7 +39,7 @@ void pins_destroy(Pins *pins);
 // A value is a heap string or an object, and may be pinned several times over.
 void pins_add(Pins *pins, Value value);
 [[nodiscard]] bool pins_release(Pins *pins, Value value); // True if the caller is now to free it.
-void pins_remove(Pins *pins, Value value);                // The same, and frees it.
+void pins_remove(Pins *pins, Value value);                // The same, but frees it itself.
 
 static inline bool pins_exist(const Pins *pins) {
     return atomic_load_explicit(&pins->count, memory_order_acquire) > 0;
@@ -46,9 +47,9 @@ static inline bool pins_exist(const Pins *pins) {
 
 // These accept a value of any form.
 bool pins_hold(Pins *pins, Value value);
-bool pins_adopt(Pins *pins, Value value); // If it is pinned, it goes with its last pin.
+bool pins_adopt(Pins *pins, Value value); // True if pinned: the last pin then frees it.
 
-// Stands for a key in its marks.
+// The number under which a key is marked.
 static inline uint64_t pins_name(uint32_t db, uint64_t hash) {
     return hash + (uint64_t)db * MARK_KINDS;
 }
@@ -57,6 +58,6 @@ void pins_mark(Pins *pins, Mark mark, uint64_t name);
 bool pins_unmark(Pins *pins, Mark mark, uint64_t name); // True if it was the last.
 bool pins_is_marked(Pins *pins, Mark mark, uint64_t name);
 
-// Whether any pin or mark has been found in the way since this was last asked. Whoever has removed
-// some then has parked commands tried again.
+// Whether a pin or a mark has been in anyone's way since the last call. Whoever has removed some
+// asks this, and if so wakes the parked commands.
 bool pins_have_turned_away(Pins *pins);

@@ -10,8 +10,8 @@
 
 // Freeing less than either takes under a tenth of a millisecond. The allocator gives a very large
 // allocation's pages back to the system as it frees it.
-constexpr int FREED_AT_ONCE_COUNT = 4096;
-constexpr int FREED_AT_ONCE_BYTES = 4 << 20;
+constexpr size_t FREED_AT_ONCE_COUNT = 4096;
+constexpr size_t FREED_AT_ONCE_BYTES = 4 << 20;
 
 typedef struct Job {
     void (*dispose)(void *garbage);

@@ -3,11 +3,11 @@
 #include "base/heap.h"
 #include "store/usage.h"
 
-constexpr int STEP_WORK = 256; // In keys and elements.
+constexpr size_t STEP_WORK = 256; // In keys and elements.
 
 // Copying more at once would hold the partition for too long.
-constexpr int COPY_COUNT_MAX = 8192;
-constexpr int COPY_BYTES_MAX = 512 << 10;
+constexpr size_t COPY_COUNT_MAX = 8192;
+constexpr size_t COPY_BYTES_MAX = 512 << 10;
 
 // The allocation that a value starts at. The low bits of a root may be flags.
 static const void *first_allocation(Value value) {
@@ -38,7 +38,7 @@ static Table large_table(Value value) {
 }
 
 static size_t compact_value(Sweep *sweep, Store *store, Table *table, Spot *spot, Entry *entry) {
-    if (entry->value.form < VALUE_HEAP) return 0;
+    if (!value_is_allocated(entry->value)) return 0;
     if (!large_table(entry->value).root) return compact_by_copy(store, table, spot, entry);
     vector_push(&sweep->large,
                 (LargeKey){{mem_copy_text(entry->key), entry->key.size}, sweep->db, 0});

@@ -1,5 +1,5 @@
 // A slow walk over every key, for upkeep that no command can see. It either ages the keys' stamps
-// (usage.h) or moves blocks and values off sparsely used pages. Each of those has one
+// (usage.h) or moves blocks and values off sparsely used pages. Each block and value has one
 // owner, so a move is a copy under its partition's lock.
 //
 // Threads: Outside the gate. To compact, the thread has called heap_become_mover.

@@ -16,11 +16,9 @@ constexpr int COARSER_BITS = 6;
 constexpr int MINUTE_BITS = 6;
 constexpr int MINUTE_MASK = (1 << MINUTE_BITS) - 1;
 
-enum {
-    // A clock keeps what is younger than this many ticks, and so has the rest to spare for aging.
-    TICKS_KEPT = 3 * (TICK_MASK + 1) / 4,
-    NEW_KEY_FREQUENCY = 5, // Above zero, or a new key would be the first to go.
-};
+// A clock keeps what is younger than this many ticks, and so has the rest to spare for aging.
+constexpr int TICKS_KEPT = 3 * (TICK_MASK + 1) / 4;
+constexpr int NEW_KEY_FREQUENCY = 5; // Above zero, or a new key would be the first to go.
 
 static_assert(TICKS_KEPT + USAGE_AGING_MS / 1000 < TICK_MASK, "seconds are aged in time");
 static_assert(USAGE_AGING_MS / 60000 < MINUTE_MASK, "minutes are aged in time");

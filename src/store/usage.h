@@ -28,8 +28,7 @@ Usage usage_at(int64_t now_ms);
 // For a Usage that is not plain.
 void usage_record(const Key *key, bool writes, int64_t now_ms, Rng *rng);
 
-// Writes only what differs, so that readers of a hot key do not take its cache line from each
-// other.
+// Writes only a stamp that differs, so that the readers of a hot key can share its cache line.
 static inline void usage_store(const Spot *spot, uint16_t stamp) {
     if (spot_stamp(spot) != stamp) spot_set_stamp(spot, stamp);
 }

@@ -9,10 +9,6 @@ View view_open(Store *store, uint32_t db, bool reserves) {
                   .reserves = reserves};
 }
 
-static bool needs_pin(Value value) {
-    return value.form == VALUE_HEAP || value.form == VALUE_OBJECT;
-}
-
 static bool find(const View *view, const Key *key, Entry *entry) {
     return table_find(&view->keys, key->name, key->hash, &(Spot){}, entry);
 }
@@ -24,7 +20,7 @@ void view_add(View *view, const Key *key) {
     pins_mark(pins, MARK_READ, name);
     if (view->reserves) pins_mark(pins, MARK_RESERVED, name);
     if (!key_exists(key) || find(view, key, &(Entry){})) return;
-    if (needs_pin(key->value)) pins_add(pins, key->value);
+    if (value_is_allocated(key->value)) pins_add(pins, key->value);
     table_insert(&view->keys, (TableShape){}, key->hash,
                  &(Entry){key->name, key->value, key->deadline_ms, key->is_relative}, 0);
 }
@@ -34,7 +30,7 @@ bool view_agrees(const View *view, const Key *key) {
     Entry seen;
     if (!find(view, key, &seen)) return !key_exists(key);
     if (seen.value.form != key->value.form || seen.deadline_ms != key->deadline_ms) return false;
-    if (needs_pin(seen.value)) return seen.value.root == key->value.root;
+    if (value_is_allocated(seen.value)) return seen.value.root == key->value.root;
     return slice_equal(value_bytes(seen.value, &(Digits){}), value_bytes(key->value, &(Digits){}));
 }
 
@@ -50,7 +46,7 @@ void view_close(View *view) {
     if (!store) return;
     Entry entry;
     for (TableWalk walk = table_walk(&view->keys); table_next(&walk, &entry);)
-        if (needs_pin(entry.value) && pins_release(&store->pins, entry.value))
+        if (value_is_allocated(entry.value) && pins_release(&store->pins, entry.value))
             reaper_free_value(store->reaper, entry.value);
     VECTOR_EACH (&view->names, name) {
         pins_unmark(&store->pins, MARK_READ, *name);

@@ -7,8 +7,8 @@
 
 // The bytes of string for each one. Compression starts where it saves about 95% and ends at 90%;
 // the gap keeps a string near the line from going back and forth.
-constexpr int COMPRESS_BYTES_PER_ONE = 64;
-constexpr int EXPAND_BYTES_PER_ONE = 32;
+constexpr size_t COMPRESS_BYTES_PER_ONE = 64;
+constexpr size_t EXPAND_BYTES_PER_ONE = 32;
 
 typedef struct Compressed {
     IntSet ones;
@@ -150,32 +150,34 @@ bool bitmap_is_crowded(Value compressed) {
     return int_set_count(&bitmap->ones) > bitmap->size / EXPAND_BYTES_PER_ONE;
 }
 
-static void compressed_free(Value value) {
+// ---- The descriptor
+
+static void free_value(Value value) {
     Compressed *bitmap = value.root;
     if (bitmap) int_set_free(&bitmap->ones);
     mem_free(bitmap);
 }
 
-static Value compressed_copy(Value value) {
+static Value copy_value(Value value) {
     const Compressed *bitmap = value.root;
     return bitmap_from_ones(int_set_copy(&bitmap->ones), bitmap->size);
 }
 
-static size_t compressed_count(Value value) { return value.root != nullptr; }
+static size_t count_value(Value value) { return value.root != nullptr; }
 
-static size_t compressed_memory(Value value) {
+static size_t measure_value(Value value) {
     const Compressed *bitmap = value.root;
     return mem_size(bitmap) + int_set_memory(&bitmap->ones);
 }
 
-static const char *compressed_encoding(Value) { return "raw"; }
+static const char *name_encoding(Value) { return "raw"; }
 
 const ValueType bitmap_type = {
     .name = string_type_name,
     .records_undo = true,
-    .free = compressed_free,
-    .copy = compressed_copy,
-    .count = compressed_count,
-    .memory = compressed_memory,
-    .encoding = compressed_encoding,
+    .free = free_value,
+    .copy = copy_value,
+    .count = count_value,
+    .memory = measure_value,
+    .encoding = name_encoding,
 };

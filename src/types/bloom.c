@@ -7,8 +7,8 @@
 #include "base/murmur.h"
 
 // To the digits that RedisBloom uses, since sizes have to round as they do there.
-#define LN2 0.693147180559945
-#define LN2_SQUARED 0.480453013918201
+constexpr double LN2 = 0.693147180559945;
+constexpr double LN2_SQUARED = 0.480453013918201;
 
 constexpr int BITS_PER_ITEM_MAX = 1600; // What the smallest positive error rate needs.
 
@@ -154,6 +154,8 @@ uint8_t *bloom_append_layer(Bloom *bloom, BloomLayer layer) {
     bloom->filter->layers[bloom->filter->layer_count++] = layer;
     return layer.bytes;
 }
+
+// ---- The descriptor
 
 static void free_value(Value value) { bloom_free(&(Bloom){value.root}); }
 

@@ -2,7 +2,7 @@
 
 #include "base/macros.h"
 
-static const double GRID_SIZE = 1 << GEO_GRID_BITS;
+constexpr double GRID_SIZE = 1 << GEO_GRID_BITS;
 
 // Moves bit i to bit 2i.
 static uint64_t spread_bits(uint64_t bits) {

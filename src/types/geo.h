@@ -8,9 +8,9 @@
 
 #include "base/number.h"
 
-#define GEO_LONGITUDE_MAX 180.0
-#define GEO_LATITUDE_MAX 85.05112878 // Where web maps end.
-#define EARTH_RADIUS_M 6372797.560856
+constexpr double GEO_LONGITUDE_MAX = 180.0;
+constexpr double GEO_LATITUDE_MAX = 85.05112878; // Where web maps end.
+constexpr double EARTH_RADIUS_M = 6372797.560856;
 
 constexpr int GEO_GRID_BITS = 26;
 constexpr int GEO_TEXT_SIZE = 11;

@@ -3,10 +3,10 @@
 
 #include "base/macros.h"
 
-static const int64_t GRID_SIZE = 1 << GEO_GRID_BITS;
+constexpr int64_t GRID_SIZE = 1 << GEO_GRID_BITS;
 
 // In radians, a few millimetres: more than rounding can amount to.
-static const double MARGIN = 1e-9;
+constexpr double MARGIN = 1e-9;
 
 static double longitude_reach(const GeoArea *area, double latitude_reach) {
     double angle = area->half_width_m / EARTH_RADIUS_M, latitude = fabs(area->center.latitude);

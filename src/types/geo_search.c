@@ -19,7 +19,7 @@ static bool is_inside(const GeoArea *area, const GeoOrigin *center, GeoPoint poi
 }
 
 size_t geo_search(const ZSet *zset, const GeoArea *area, GeoLimits limits, GeoHits *hits) {
-    constexpr int USUAL_HITS = 256;
+    constexpr size_t USUAL_HITS = 256;
     GeoCover cover;
     geo_cover(area, &cover);
     Bound starts[GEO_RANGES_MAX];

@@ -132,12 +132,12 @@ static Value copy_value(Value value) {
     return hash_value((Hash){table_copy(&hash.table, value_string_copy)});
 }
 
-static size_t count_fields(Value value) {
+static size_t count_value(Value value) {
     Hash hash = hash_of(value);
     return hash_count(&hash);
 }
 
-static size_t measure_memory(Value value) {
+static size_t measure_value(Value value) {
     Hash hash = hash_of(value);
     return table_memory(&hash.table, value_string_memory);
 }
@@ -172,8 +172,8 @@ const ValueType hash_type = {
     .records_undo = true,
     .free = free_value,
     .copy = copy_value,
-    .count = count_fields,
-    .memory = measure_memory,
+    .count = count_value,
+    .memory = measure_value,
     .encoding = name_encoding,
     .due_ms = find_due_ms,
     .prefetch = prefetch_field,

@@ -12,8 +12,8 @@
 
 constexpr int HASH_ORDERED_MAX = 512;
 
-// The latest deadline of a field, as in Redis, whose files could not hold a later one.
-#define HASH_DEADLINE_MAX_MS (((int64_t)1 << 46) - 1)
+// The latest deadline that a command may give a field, as in Redis. Files may bring later ones.
+constexpr int64_t HASH_DEADLINE_MAX_MS = ((int64_t)1 << 46) - 1;
 
 typedef struct Hash {
     Table table; // May be read with table_walk, table_scan and table_random.

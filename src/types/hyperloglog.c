@@ -6,11 +6,13 @@
 #include "base/simd.h"
 #include "types/hyperloglog_sparse.h"
 
-constexpr int ENCODING_AT = 4;
-constexpr int ESTIMATE_AT = 8;
-constexpr int STALE_AT = 15;
+constexpr size_t ENCODING_AT = 4;
+constexpr size_t ESTIMATE_AT = 8;
+constexpr size_t STALE_AT = 15;
 constexpr int STALE = 0x80;
+
 enum { DENSE, SPARSE };
+
 constexpr int RANK_BITS = 6;
 constexpr int RANK_MASK = 63;
 constexpr int HASH_REST_BITS = 64 - HLL_INDEX_BITS;
@@ -76,8 +78,7 @@ VECTORISED static void unite_dense(uint8_t *restrict ranks, const char *restrict
     }
 }
 
-// Also stores its twelve bytes with the four before them, so it goes backwards and mends the
-// header.
+// Each store also hits the four bytes before its twelve, so it goes backwards and mends the header.
 VECTORISED static void pack_dense(char *restrict packed, const uint8_t *restrict ranks) {
     uint32_t header_end = load_u32(packed - 4);
 #pragma GCC unroll 4

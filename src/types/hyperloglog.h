@@ -42,8 +42,8 @@ void hll_dense_set(char *sketch, HllMark mark); // The sketch must not have the 
 // Adds to a sketch of either encoding. A sparse one turns dense rather than outgrow `sparse_max`.
 HllChange hll_add(Buffer *sketch, HllMark mark, size_t sparse_max);
 
-[[nodiscard]] bool hll_unite(HllRegisters *registers,
-                             Slice sketch); // Adds the sketch to `registers`.
+// Adds the sketch to `registers`.
+[[nodiscard]] bool hll_unite(HllRegisters *registers, Slice sketch);
 
 // These give a sketch `registers`, which already include it. The first takes a dense sketch, the
 // second makes any dense, and the third keeps a sparse one sparse if it can.

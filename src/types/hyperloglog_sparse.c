@@ -50,8 +50,8 @@ static Place stride(const uint8_t *sketch, Place at) {
     uint64_t runs = load_u64(sketch + at.offset), ranked = runs >> 7 & each_byte;
     uint64_t long_runs = runs >> 6 & each_byte & ~ranked;
     uint64_t before_long = (long_runs & -long_runs) - 1;
-    size_t has_long = long_runs != 0,
-           short_count = has_long ? (size_t)__builtin_ctzll(long_runs) / 8 : 8;
+    size_t has_long = long_runs != 0;
+    size_t short_count = has_long ? (size_t)__builtin_ctzll(long_runs) / 8 : 8;
 
     // Each byte's mask is 63, or 3 if it is ranked.
     uint64_t lengths = runs & (63 * each_byte - 60 * ranked) & before_long;

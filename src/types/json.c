@@ -4,7 +4,7 @@
 #include "types/json_node.h"
 #include "types/json_wide.h"
 
-constexpr int LARGE_INTEGER_SIZE = 9;
+constexpr size_t LARGE_INTEGER_SIZE = 9;
 
 JsonKind json_kind(const Json *value) {
     switch (node_form(value)) {
@@ -84,7 +84,10 @@ const Json *json_at(const Json *container, size_t position) {
 const Json *json_find(const Json *object, Slice name, size_t *position) {
     if (node_form(object) == NODE_WIDE) return json_wide_find(node_pointer(object), name, position);
     for (JsonWalk at = json_walk(object); step(&at);)
-        if (slice_equal(at.name, name)) return *position = at.position, at.value;
+        if (slice_equal(at.name, name)) {
+            *position = at.position;
+            return at.value;
+        }
     return nullptr;
 }
 
@@ -205,6 +208,8 @@ void json_document_free(JsonDocument *document) {
     document->root = nullptr;
 }
 
+// ---- The descriptor
+
 static void free_value(Value value) { json_document_free(&(JsonDocument){value.root}); }
 
 static Value copy_value(Value value) {
@@ -216,14 +221,14 @@ static size_t count_value(Value value) {
     return value.root ? 1 + node_owned(value.root) / NODE_INLINE_MAX : 0;
 }
 
-static size_t value_memory(Value value) { return mem_size(value.root) + node_owned(value.root); }
-static const char *value_encoding(Value value) { return (void)value, "raw"; }
+static size_t measure_value(Value value) { return mem_size(value.root) + node_owned(value.root); }
+static const char *name_encoding(Value) { return "raw"; }
 
 const ValueType json_type = {
     .name = "ReJSON-RL",
     .free = free_value,
     .copy = copy_value,
     .count = count_value,
-    .memory = value_memory,
-    .encoding = value_encoding,
+    .memory = measure_value,
+    .encoding = name_encoding,
 };

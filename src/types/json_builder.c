@@ -2,7 +2,7 @@
 
 #include "types/json_node.h"
 
-constexpr int SMALL_HEADER = 2; // An open container's room for its tag and count.
+constexpr size_t SMALL_HEADER = 2; // An open container's room for its tag and count.
 
 void json_builder_start(JsonBuilder *builder, Buffer *out) {
     builder->out = out;

@@ -79,7 +79,7 @@ static void edit_value(Editor *editor, const Json *value, size_t depth, size_t f
     } else if (end - first == 1) {
         editor->change(value, editor->context, &editor->out);
     } else {
-        Editor inner = {editor->matches, editor->change, editor->context, {0}};
+        Editor inner = {editor->matches, editor->change, editor->context, {}};
         edit_children(&inner, value, depth, first + 1, end);
         editor->change(json_in(&inner.out, 0), editor->context, &editor->out);
         buffer_free(&inner.out);
@@ -118,16 +118,13 @@ static void edit_small(JsonDocument *document, Editor *editor, Json *value) {
 void json_edit(JsonDocument *document, const JsonMatches *matches, JsonChange *change,
                const void *context) {
     if (matches->count == 0) return;
-    Editor editor = {matches, change, context, {0}};
+    Editor editor = {matches, change, context, {}};
     Json *first = (Json *)matches->items[0].value;
     if (matches->count == 1 && !node_is_reference(first)) edit_small(document, &editor, first);
     else edit_root(document, &editor);
 }
 
-void json_change_remove(const Json *value, const void *context, Buffer *out) {
-    (void)context, (void)out;
-    json_free(value);
-}
+void json_change_remove(const Json *value, const void *, Buffer *) { json_free(value); }
 
 void json_change_replace(const Json *value, const void *context, Buffer *out) {
     json_free(value);
@@ -176,18 +173,25 @@ static bool is_array_of_reals(const Json *container) {
 static bool put_rounded_number(Buffer *out, const Json *value, JsonPrecision precision) {
     JsonNumber rounded;
     if (!json_real(json_number_double(json_number(value)), precision, &rounded)) return false;
-    return json_put_number(out, rounded), true;
+    json_put_number(out, rounded);
+    return true;
 }
 
 bool json_put_rounded(Buffer *out, const Json *value, JsonPrecision precision) {
-    if (!json_is_container(value)) return json_put_copy(out, value), true;
+    if (!json_is_container(value)) {
+        json_put_copy(out, value);
+        return true;
+    }
     JsonWide *copy = json_wide_new(json_kind(value));
     bool rounds = is_array_of_reals(value);
     size_t mark = out->size;
     for (JsonWalk at = json_walk(value); json_next(&at); out->size = mark) {
-        if (!(rounds ? put_rounded_number : json_put_rounded)(out, at.value, precision))
-            return json_wide_free(copy), false;
+        if (!(rounds ? put_rounded_number : json_put_rounded)(out, at.value, precision)) {
+            json_wide_free(copy);
+            return false;
+        }
         json_wide_append(copy, at.name, json_in(out, mark));
     }
-    return json_wide_close(copy, out), true;
+    json_wide_close(copy, out);
+    return true;
 }

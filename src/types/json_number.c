@@ -6,14 +6,12 @@
 #include "base/grisu.h"
 #include "base/real.h"
 
-enum {
-    SAFE_DIGITS = 15,    // No two decimals of so many digits are the same normal double.
-    SAFE_EXPONENT = 290, // With those digits, well inside the normal doubles.
-    EXACT_POWER = 22,    // The last power of ten that a double holds exactly.
-    DIGITS_MAX = 19,     // So many always fit 64 bits.
-    PLAIN_ZEROS_MAX = 4, // Past these two, text has an exponent.
-    PLAIN_WHOLE_MAX = 16,
-};
+constexpr int SAFE_DIGITS = 15;    // No two decimals of so many digits are the same normal double.
+constexpr int SAFE_EXPONENT = 290; // With those digits, well inside the normal doubles.
+constexpr int EXACT_POWER = 22;    // The last power of ten that a double holds exactly.
+constexpr int DIGITS_MAX = 19;     // So many always fit 64 bits.
+constexpr int PLAIN_ZEROS_MAX = 4; // Past these two, text has an exponent.
+constexpr int PLAIN_WHOLE_MAX = 16;
 
 static const double powers_of_ten[EXACT_POWER + 1] = {
     1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
@@ -112,7 +110,10 @@ static bool read_decimal(Slice text, JsonNumber *number) {
 
 bool json_number_parse(Slice text, JsonNumber *number) {
     int64_t integer;
-    if (slice_to_int64(text, &integer)) return *number = json_integer(integer), true;
+    if (slice_to_int64(text, &integer)) {
+        *number = json_integer(integer);
+        return true;
+    }
     *number = (JsonNumber){};
     if (slice_to_uint64(text, &number->digits)) return true;
 
@@ -126,23 +127,16 @@ bool json_number_parse(Slice text, JsonNumber *number) {
     return json_real(value, JSON_FP64, number);
 }
 
-static char *put(char *out, Slice text) { return bytes_copy(out, text.data, text.size); }
-static char *put_zeros(char *out, int count) { return (char *)memset(out, '0', count) + count; }
-
-static char *put_with_point(char *out, Slice digits, size_t whole) {
-    return put(put(put(out, slice_prefix(digits, whole)), SLICE(".")), slice_from(digits, whole));
-}
-
 // The notation is RedisJSON's, in which a real never looks like an integer.
 static char *put_real(char *out, Slice digits, int exponent) {
     int whole = (int)digits.size + exponent;
     if (whole > PLAIN_WHOLE_MAX || whole < -PLAIN_ZEROS_MAX) {
-        out = digits.size > 1 ? put_with_point(out, digits, 1) : put(out, digits);
-        return put(put(out, SLICE("e")), slice_from_int64(&(Digits){}, whole - 1));
+        out = format_scaled(out, digits, 1 - (int)digits.size);
+        *out++ = 'e';
+        return format_int64(out, whole - 1);
     }
-    if (exponent >= 0) return put(put_zeros(put(out, digits), exponent), SLICE(".0"));
-    if (whole > 0) return put_with_point(out, digits, (size_t)whole);
-    return put(put_zeros(put(out, SLICE("0.")), -whole), digits);
+    out = format_scaled(out, digits, exponent);
+    return exponent >= 0 ? bytes_copy(out, ".0", 2) : out;
 }
 
 Slice json_number_text(Digits *digits, JsonNumber number) {

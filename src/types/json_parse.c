@@ -5,6 +5,7 @@
 #include <yajl/yajl_parse.h>
 
 #include "base/mem.h"
+#include "base/utf8.h"
 #include "types/json_builder.h"
 #include "types/json_marks.h"
 
@@ -12,30 +13,6 @@ typedef struct Parser {
     JsonBuilder builder;
     const char *error;
 } Parser;
-
-// The size of the character of two to four bytes at the start of `text`, or 0 if it is none.
-static size_t utf8_size(Slice text) {
-    static const uint32_t least[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
-    uint8_t lead = (uint8_t)text.data[0];
-    size_t size = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
-    if (lead < 0xc0 || lead >= 0xf8 || size > text.size) return 0;
-    uint32_t code = lead & (0x7f >> size);
-    for (size_t i = 1; i < size; i++) {
-        if ((text.data[i] & 0xc0) != 0x80) return 0;
-        code = code << 6 | (text.data[i] & 0x3f);
-    }
-    bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
-    return code >= least[size] && code <= 0x10ffff && !is_surrogate ? size : 0;
-}
-
-bool json_is_utf8(Slice text) {
-    while (text.size) {
-        size_t size = text.data[0] & 0x80 ? utf8_size(text) : 1;
-        if (size == 0) return false;
-        text = slice_from(text, size);
-    }
-    return true;
-}
 
 // Whether `text` starts with an escape from \uD800 to \uDFFF whose second digit is one of these.
 static bool is_surrogate_escape(Slice text, const char *second_digits) {
@@ -47,8 +24,14 @@ static bool is_surrogate_escape(Slice text, const char *second_digits) {
 // How many bytes at the start of `text` are certainly sound, or 0 with the fault in `error`.
 static size_t sound_prefix(Slice text, const char **error) {
     char byte = text.data[0];
-    if (byte & 0x80) return *error = "invalid UTF-8", utf8_size(text);
-    if (byte == '\v' || byte == '\f') return *error = "control character", 0;
+    if (byte & 0x80) {
+        *error = "invalid UTF-8";
+        return utf8_size(text);
+    }
+    if (byte == '\v' || byte == '\f') {
+        *error = "control character";
+        return 0;
+    }
     if (byte != '\\') return 1;
     *error = "lone surrogate in hex escape";
     if (is_surrogate_escape(text, "89ab"))
@@ -79,39 +62,58 @@ static size_t find_hidden_fault(Slice text, const char **error) {
     return at;
 }
 
-static int added(Parser *parser) { return json_builder_add(&parser->builder), true; }
+static int added(Parser *parser) {
+    json_builder_add(&parser->builder);
+    return true;
+}
+
 static Buffer *output(Parser *parser) { return parser->builder.out; }
 
-static int on_null(void *parser) { return json_put_null(output(parser)), added(parser); }
+static int on_null(void *parser) {
+    json_put_null(output(parser));
+    return added(parser);
+}
+
 static int on_bool(void *parser, int value) {
-    return json_put_bool(output(parser), value), added(parser);
+    json_put_bool(output(parser), value);
+    return added(parser);
 }
 
 static int on_number(void *context, const char *text, size_t size) {
     Parser *parser = context;
     JsonNumber number;
-    if (!json_number_parse((Slice){text, size}, &number))
-        return parser->error = "number out of range", false;
-    return json_put_number(output(parser), number), added(parser);
+    if (!json_number_parse((Slice){text, size}, &number)) {
+        parser->error = "number out of range";
+        return false;
+    }
+    json_put_number(output(parser), number);
+    return added(parser);
 }
 
 static int on_string(void *parser, const unsigned char *text, size_t size) {
-    return json_put_string(output(parser), (Slice){(const char *)text, size}), added(parser);
+    json_put_string(output(parser), (Slice){(const char *)text, size});
+    return added(parser);
 }
 
 static int on_name(void *context, const unsigned char *text, size_t size) {
     Parser *parser = context;
-    return json_builder_name(&parser->builder, (Slice){(const char *)text, size}), true;
+    json_builder_name(&parser->builder, (Slice){(const char *)text, size});
+    return true;
 }
 
 static int on_open(Parser *parser, JsonKind kind) {
     if (json_builder_open(&parser->builder, kind)) return true;
-    return parser->error = "nested too deeply", false;
+    parser->error = "nested too deeply";
+    return false;
 }
 
 static int on_object(void *parser) { return on_open(parser, JSON_OBJECT); }
 static int on_array(void *parser) { return on_open(parser, JSON_ARRAY); }
-static int on_close(void *parser) { return json_builder_close(&((Parser *)parser)->builder), true; }
+
+static int on_close(void *parser) {
+    json_builder_close(&((Parser *)parser)->builder);
+    return true;
+}
 
 static const yajl_callbacks callbacks = {
     .yajl_null = on_null,
@@ -125,11 +127,9 @@ static const yajl_callbacks callbacks = {
     .yajl_end_array = on_close,
 };
 
-static void *allocate(void *context, size_t size) { return (void)context, mem_alloc(size); }
-static void *reallocate(void *context, void *old, size_t size) {
-    return (void)context, mem_realloc(old, size);
-}
-static void release(void *context, void *memory) { (void)context, mem_free(memory); }
+static void *allocate(void *, size_t size) { return mem_alloc(size); }
+static void *reallocate(void *, void *old, size_t size) { return mem_realloc(old, size); }
+static void release(void *, void *memory) { mem_free(memory); }
 
 static size_t skip_spaces(Slice text, size_t at) {
     while (at < text.size && text.data[at] && strchr(" \t\r\n", text.data[at])) at++;
@@ -173,9 +173,12 @@ bool json_parse(Slice text, Buffer *out, JsonParsed *result) {
     *result = (JsonParsed){};
     // Setting yajl up takes longer than a whole command on a counter.
     int64_t integer;
-    if (slice_to_int64(text, &integer)) return json_put_number(out, json_integer(integer)), true;
+    if (slice_to_int64(text, &integer)) {
+        json_put_number(out, json_integer(integer));
+        return true;
+    }
 
-    if (slice_starts_with(text, SLICE("\xef\xbb\xbf"))) text = slice_from(text, 3);
+    text = slice_without_bom(text);
     const char *fault = nullptr;
     size_t end = find_hidden_fault(text, &fault);
     if (end < text.size) return fail_at(text, end, fault, result);

@@ -10,5 +10,3 @@ typedef struct JsonParsed {
 
 // Appends the value to `out`, or nothing on failure.
 [[nodiscard]] bool json_parse(Slice text, Buffer *out, JsonParsed *result);
-
-bool json_is_utf8(Slice text);

@@ -12,6 +12,7 @@
 
 #include <ctype.h>
 
+#include "base/utf8.h"
 #include "types/json_parse.h"
 #include "types/json_regex.h"
 
@@ -39,7 +40,9 @@ static Slice read_since(const Compiler *compiler, size_t start) {
 }
 
 static bool take(Compiler *compiler, char byte) {
-    return peek(compiler) == (uint8_t)byte && (compiler->at++, true);
+    if (peek(compiler) != (uint8_t)byte) return false;
+    compiler->at++;
+    return true;
 }
 
 static void skip_spaces(Compiler *compiler) {
@@ -119,7 +122,10 @@ static bool take_integer(Compiler *compiler, int64_t *value) {
     skip_spaces(compiler);
     size_t start = compiler->at;
     bool negative = take(compiler, '-');
-    if (!isdigit(peek(compiler))) return compiler->at = start, false;
+    if (!isdigit(peek(compiler))) {
+        compiler->at = start;
+        return false;
+    }
     int64_t magnitude = 0;
     for (; isdigit(peek(compiler)); compiler->at++)
         magnitude = MIN(magnitude * 10 + (peek(compiler) - '0'), INT64_MAX / 16);
@@ -127,13 +133,16 @@ static bool take_integer(Compiler *compiler, int64_t *value) {
     return true;
 }
 
-// Filters.
+// ---- Filters
 
 static bool read_literal(Compiler *compiler, bool is_pattern) {
     Buffer *literals = &compiler->path->literals;
     Slice text;
-    if (at_quote(compiler))
-        return read_quoted(compiler, is_pattern, &text) && (json_put_string(literals, text), true);
+    if (at_quote(compiler)) {
+        if (!read_quoted(compiler, is_pattern, &text)) return false;
+        json_put_string(literals, text);
+        return true;
+    }
     size_t start = compiler->at;
     while (isalnum(peek(compiler)) || (peek(compiler) && strchr("+-.", peek(compiler))))
         compiler->at++;
@@ -221,7 +230,7 @@ static bool read_list(Compiler *compiler, JsonTestKind kind, uint32_t *id) {
     return true;
 }
 
-// Steps.
+// ---- Steps
 
 static bool read_index_or_slice(Compiler *compiler, JsonSelector *selector) {
     int64_t start = 0, end = INT64_MAX, stride = 1;
@@ -238,11 +247,18 @@ static bool read_index_or_slice(Compiler *compiler, JsonSelector *selector) {
 }
 
 static bool read_selector(Compiler *compiler, JsonSelector *selector) {
-    if (take_token(compiler, "*")) return selector->kind = SELECT_ALL, true;
-    if (take_token(compiler, "?"))
-        return selector->kind = SELECT_FILTER, read_list(compiler, TEST_ANY, &selector->test);
-    if (at_quote(compiler))
-        return selector->kind = SELECT_NAME, read_quoted(compiler, false, &selector->name);
+    if (take_token(compiler, "*")) {
+        selector->kind = SELECT_ALL;
+        return true;
+    }
+    if (take_token(compiler, "?")) {
+        selector->kind = SELECT_FILTER;
+        return read_list(compiler, TEST_ANY, &selector->test);
+    }
+    if (at_quote(compiler)) {
+        selector->kind = SELECT_NAME;
+        return read_quoted(compiler, false, &selector->name);
+    }
     return read_index_or_slice(compiler, selector);
 }
 
@@ -306,7 +322,7 @@ bool json_path_compile(JsonPath *path, Slice text) {
     path->is_legacy = json_path_is_legacy(text);
     if (slice_equal(text, SLICE("$")) || slice_equal(text, SLICE("."))) return true;
     if (text.size > JSON_PATH_SIZE_MAX) return fail(&compiler, "the path is longer than 1 MiB");
-    if (!json_is_utf8(text)) return fail(&compiler, "the path is not UTF-8");
+    if (!utf8_is_valid(text)) return fail(&compiler, "the path is not UTF-8");
 
     compiler.at = path->is_legacy ? 0 : 1;
     if (path->is_legacy && peek(&compiler) != '.') {

@@ -5,14 +5,12 @@
 #include "base/vector.h"
 #include "types/json.h"
 
-enum {
-    JSON_PATH_SIZE_MAX = 1 << 20,
-    JSON_PATH_NESTING_MAX = 32, // Of filters, parentheses and negations.
-    JSON_PATH_PATTERNS_MAX = 256,
-};
+constexpr size_t JSON_PATH_SIZE_MAX = 1 << 20;
+constexpr size_t JSON_PATH_NESTING_MAX = 32; // Of filters, parentheses and negations.
+constexpr size_t JSON_PATH_PATTERNS_MAX = 256;
 
 // Selectors and tests refer to one another by their place in the path's vectors.
-#define JSON_PATH_NONE UINT32_MAX
+constexpr uint32_t JSON_PATH_NONE = UINT32_MAX;
 
 typedef enum {
     SELECT_NAME,

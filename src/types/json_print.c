@@ -1,5 +1,6 @@
 #include "types/json_print.h"
 
+#include "base/hex.h"
 #include "types/json_marks.h"
 
 // How many bytes at the start of `text` need no escape.
@@ -16,11 +17,10 @@ static size_t plain_prefix(Slice text) {
 static void print_escape(Buffer *out, uint8_t byte) {
     static const char letters[] = {['\b'] = 'b', ['\t'] = 't', ['\n'] = 'n', ['\f'] = 'f',
                                    ['\r'] = 'r', ['"'] = '"',  ['\\'] = '\\'};
-    static const char hex[] = "0123456789abcdef";
-    if (letters[byte]) buffer_append(out, (Slice){(char[]){'\\', letters[byte]}, 2});
-    else
-        buffer_append(out,
-                      (Slice){(char[]){'\\', 'u', '0', '0', hex[byte / 16], hex[byte % 16]}, 6});
+    char escape[] = "\\u00XX";
+    if (letters[byte]) escape[1] = letters[byte];
+    else format_hex(escape + 4, byte, 2);
+    buffer_append(out, (Slice){escape, letters[byte] ? 2 : 6});
 }
 
 static void print_string(Buffer *out, Slice text) {

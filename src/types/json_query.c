@@ -4,15 +4,15 @@
 
 #include "types/json_regex.h"
 
-enum {
-    BYTES_PER_STEP = 8,
-    LOOKUP_STEPS = 4,    // Finding a child skips up to a page of others.
-    SEARCH_STEPS = 16,   // Setting a regular expression to work.
-    COMPILE_STEPS = 256, // And, for each byte of a pattern that comes from the document,
-    PATTERN_STEPS = 16,  // these.
-};
+constexpr size_t BYTES_PER_STEP = 8;
+constexpr size_t LOOKUP_STEPS = 4;  // Finding a child skips up to a page of others.
+constexpr size_t SEARCH_STEPS = 16; // Setting a regular expression to work.
 
-#define UNRECORDED SIZE_MAX
+// Compiling a pattern that comes from the document: once, and for each of its bytes.
+constexpr size_t COMPILE_STEPS = 256;
+constexpr size_t PATTERN_STEPS = 16;
+
+constexpr size_t UNRECORDED = SIZE_MAX;
 
 // A value on the way down. Its place is recorded only once something inside it matches.
 typedef struct Visit {
@@ -46,13 +46,15 @@ bool json_budget_equal(JsonBudget *budget, const Json *a, const Json *b) {
            json_equal(a, b);
 }
 
-// Filters.
+// ---- Filters
 
 // Returns how many values the operand has, counting to two, and gives the first.
 static size_t evaluate(const Search *outer, JsonOperand operand, const Json *current,
                        const Json **value) {
-    if (operand.kind == OPERAND_LITERAL)
-        return *value = json_in(&outer->path->literals, operand.at), 1;
+    if (operand.kind == OPERAND_LITERAL) {
+        *value = json_in(&outer->path->literals, operand.at);
+        return 1;
+    }
     Search search = {.path = outer->path,
                      .root = outer->root,
                      .budget = outer->budget,
@@ -67,12 +69,12 @@ static size_t evaluate(const Search *outer, JsonOperand operand, const Json *cur
 static bool order_of(JsonBudget *budget, const Json *a, const Json *b, int *order) {
     if (json_kind(a) != json_kind(b)) return false;
     switch (json_kind(a)) {
-    case JSON_BOOL: return *order = json_bool(a) - json_bool(b), true;
-    case JSON_NUMBER: return *order = json_number_compare(json_number(a), json_number(b)), true;
+    case JSON_BOOL: *order = json_bool(a) - json_bool(b); return true;
+    case JSON_NUMBER: *order = json_number_compare(json_number(a), json_number(b)); return true;
     case JSON_STRING:
         *order = slice_compare(json_string(a), json_string(b));
         return spend(budget, MIN(json_string(a).size, json_string(b).size) / BYTES_PER_STEP);
-    default: return *order = 0, json_budget_equal(budget, a, b);
+    default: *order = 0; return json_budget_equal(budget, a, b);
     }
 }
 
@@ -124,7 +126,7 @@ static bool passes(const Search *search, uint32_t id, const Json *current) {
     }
 }
 
-// Steps.
+// ---- Steps
 
 static JsonPlace place_of(Search *search, const Visit *visit) {
     if (--search->budget->places < 0) search->budget->steps = -1;

@@ -56,7 +56,10 @@ JsonRegex *json_regex_new(Slice pattern) {
         PCRE2_UTF | PCRE2_UCP | PCRE2_NEVER_BACKSLASH_C | PCRE2_DOLLAR_ENDONLY | PCRE2_AUTO_CALLOUT;
     pcre2_code *code = pcre2_compile((PCRE2_SPTR)pattern.data, pattern.size, options, &(int){},
                                      &(PCRE2_SIZE){}, nullptr);
-    if (!code || has_back_references(code)) return pcre2_code_free(code), nullptr;
+    if (!code || has_back_references(code)) {
+        pcre2_code_free(code);
+        return nullptr;
+    }
     JsonRegex *regex = mem_alloc(sizeof *regex);
     *regex = (JsonRegex){.code = code, .context = pcre2_match_context_create(nullptr)};
     ASSERT(regex->context);

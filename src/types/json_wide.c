@@ -5,9 +5,9 @@
 #include "base/vector.h"
 #include "types/json_node.h"
 
-constexpr int PAGE_SIZE_MAX = 4096;
+constexpr size_t PAGE_SIZE_MAX = 4096;
 
-#define SETTLED SIZE_MAX
+constexpr size_t SETTLED = SIZE_MAX;
 
 typedef VECTOR(JsonPage) JsonPages;
 
@@ -45,7 +45,7 @@ static Child locate(const JsonWide *wide, size_t position) {
     return (Child){page, start, wide->named ? node_skip(start) : start};
 }
 
-// Pages.
+// ---- Pages
 
 static bool fits_page(size_t count, size_t size) {
     return count <= 1 || (count <= NODE_CHILDREN_MAX && size <= PAGE_SIZE_MAX);
@@ -141,7 +141,7 @@ static void settle(JsonWide *wide) {
     vector_free(&rest);
 }
 
-// The index.
+// ---- The index
 
 static Slice name_at(const JsonWide *wide, size_t position) {
     return node_payload(locate(wide, position).start);
@@ -186,7 +186,10 @@ static void index_rebuild(JsonWide *wide) {
 const Json *json_wide_find(const JsonWide *object, Slice name, size_t *position) {
     if (!object->slots) {
         for (JsonWalk at = json_wide_walk(object); json_next(&at);)
-            if (slice_equal(at.name, name)) return *position = at.position, at.value;
+            if (slice_equal(at.name, name)) {
+                *position = at.position;
+                return at.value;
+            }
         return nullptr;
     }
     uint32_t hash = name_hash(name), mask = object->mask;
@@ -199,7 +202,7 @@ const Json *json_wide_find(const JsonWide *object, Slice name, size_t *position)
     return nullptr;
 }
 
-// The container.
+// ---- The container
 
 JsonWide *json_wide_new(JsonKind kind) {
     JsonWide *wide = mem_alloc(sizeof *wide);

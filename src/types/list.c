@@ -72,6 +72,8 @@ size_t list_remove(List *list, End end, Slice item, size_t limit) {
     return deque_remove(&list->items, end, item, limit, depth());
 }
 
+// ---- The descriptor
+
 static void free_value(Value value) { deque_free(&(Deque){value.root}); }
 
 static Value copy_value(Value value) {

@@ -245,9 +245,9 @@ static Value copy_value(Value value) {
     return set_value(set_from_parts(copy));
 }
 
-static size_t count_members(Value value) { return set_count(&(Set){value.root}); }
+static size_t count_value(Value value) { return set_count(&(Set){value.root}); }
 
-static size_t measure_memory(Value value) {
+static size_t measure_value(Value value) {
     Set set = set_of(value);
     SetParts parts = set_parts(&set);
     return mem_size(set_root_if(&set, SET_ROOT_BOTH)) + int_set_memory(&parts.integers) +
@@ -256,7 +256,7 @@ static size_t measure_memory(Value value) {
 
 static const char *name_encoding(Value value) {
     SetParts parts = set_parts(&(Set){value.root});
-    size_t count = count_members(value);
+    size_t count = count_value(value);
     if (table_is_empty(&parts.texts))
         return count <= (size_t)setting_number(&intset_entries) ? "intset" : "hashtable";
     if (!set_is_list(&(Set){value.root}) || count > (size_t)setting_number(&listpack_entries))
@@ -284,8 +284,8 @@ const ValueType set_type = {
     .records_undo = true,
     .free = free_value,
     .copy = copy_value,
-    .count = count_members,
-    .memory = measure_memory,
+    .count = count_value,
+    .memory = measure_value,
     .encoding = name_encoding,
     .prefetch = prefetch_member,
     .table = text_table,

@@ -6,8 +6,7 @@
 // Ownership:  A Set copies what it is given. What it hands out is borrowed until its next change.
 // Threads:    No locking inside. The caller holds the lock of the key that owns it.
 // Invariants: 1. A set that has only had integers is walked in ascending order.
-//             2. Any other keeps its order until it outgrows SET_ORDERED_MAX, with new members
-//             last.
+//             2. Any other adds new members at the end until it outgrows SET_ORDERED_MAX.
 #pragma once
 #include "containers/int_set.h"
 #include "types/type.h"

@@ -18,7 +18,7 @@ void set_selection_free(SetSelection *selection) {
 
 // ---- Intersection and difference: members pass, a batch at a time, through the other sets
 
-enum { BATCH = COUNT_OF((IntSetWalk){}.batch) };
+constexpr size_t BATCH = INT_SET_BATCH;
 
 typedef struct Sieve {
     const Set *others;
@@ -35,7 +35,7 @@ typedef struct Probe {
 
 static void prefetch(const Table *table, const Probe *probes, size_t count) {
     // In a small table the other stages cost more than the misses that they hide.
-    constexpr int SMALL_BUCKET_COUNT = 1024;
+    constexpr size_t SMALL_BUCKET_COUNT = 1024;
     bool is_small = table_bucket_count(table) <= SMALL_BUCKET_COUNT;
     PrefetchStage first = is_small ? PREFETCH_BLOCK : PREFETCH_BUCKET;
     PrefetchStage last = is_small ? PREFETCH_BLOCK : PREFETCH_ENTRY;
@@ -137,7 +137,7 @@ static size_t total_count(const Set *sets, size_t count) {
 }
 
 SetSelection set_difference(const Set *sets, size_t count) {
-    constexpr int LOOKUPS_PER_INSERTION = 4;
+    constexpr size_t LOOKUPS_PER_INSERTION = 4;
     Sieve sieve = {.others = sets + 1, .other_count = count - 1, .enough = SIZE_MAX};
     size_t lookups = set_count(sets) * sieve.other_count;
     if (count <= 2 || lookups <= LOOKUPS_PER_INSERTION * total_count(sets + 1, count - 1))
@@ -154,7 +154,7 @@ SetSelection set_difference(const Set *sets, size_t count) {
 // ---- Union
 
 bool set_union_listing(const Set *sets, size_t count, SetSelection *listing) {
-    constexpr int SETS_MAX = 6; // A member is looked up in each set before its own.
+    constexpr size_t SETS_MAX = 6; // A member is looked up in each set before its own.
     if (count > SETS_MAX) return false;
     for (size_t i = 0; i < count; i++)
         if (set_parts(&sets[i]).integers.root) return false;

@@ -14,8 +14,7 @@ typedef struct SetParts {
 } SetParts;
 
 // A Table's root uses the lowest bit itself.
-constexpr int SET_ROOT_INTEGERS = 2;
-constexpr int SET_ROOT_BOTH = 4;
+enum { SET_ROOT_INTEGERS = 2, SET_ROOT_BOTH = 4 };
 
 // What the root points at if it has this flag, and otherwise null.
 static inline void *set_root_if(const Set *set, uintptr_t flag) {

@@ -9,17 +9,17 @@
 // JavaScript and Lua programs keep them in doubles.
 #include "types/set_parts.h"
 
-#define AFTER_INTEGERS ((uint64_t)1 << 32)
-#define AT_ZERO ((uint64_t)1 << 51)
+constexpr uint64_t AFTER_INTEGERS = (uint64_t)1 << 32;
+constexpr uint64_t AT_ZERO = (uint64_t)1 << 51;
 
 // Sets of up to this many integers come in one step, as Redis's intsets do.
-constexpr int WHOLE_INTEGERS_MAX = 512;
+constexpr size_t WHOLE_INTEGERS_MAX = 512;
 
 // An integer's cursor is like a floating-point number: in order, and exact up to 46 bits. Larger
 // neighbours share a cursor, and then come in the same step.
 constexpr int MANTISSA_BITS = 45;
 constexpr int SHIFT_MAX = 63 - (MANTISSA_BITS + 1);
-#define CODE_COUNT ((uint64_t)(SHIFT_MAX + 2) << MANTISSA_BITS)
+constexpr uint64_t CODE_COUNT = (uint64_t)(SHIFT_MAX + 2) << MANTISSA_BITS;
 
 static uint64_t code_of(uint64_t magnitude) {
     uint64_t excess = magnitude >> (MANTISSA_BITS + 1);

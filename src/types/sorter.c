@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 // In place of a weight's offset.
-#define MISSING SIZE_MAX
+constexpr size_t MISSING = SIZE_MAX;
 
 void sorter_free(Sorter *sorter) {
     buffer_free(&sorter->arena);
@@ -92,7 +92,7 @@ static SorterRow *sort_by_rank(SorterRow *rows, SorterRow *spare, size_t count, 
 }
 
 void sorter_sort(Sorter *sorter, bool descending) {
-    constexpr int FEW_ROWS = 64; // Comparing so few is quicker than counting bytes.
+    constexpr size_t FEW_ROWS = 64; // Comparing so few is quicker than counting bytes.
     SorterRow *rows = sorter->rows.items;
     size_t count = sorter->rows.count;
     if (count > FEW_ROWS) {

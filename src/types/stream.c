@@ -54,7 +54,7 @@ Stream *stream_copy(const Stream *stream) {
     return copy;
 }
 
-// Undoing. A step's texts are these, and the whole run as it was, if it was there.
+// ---- Undoing. A step's texts are these, and the whole run as it was, if it was there.
 
 typedef struct RunContext {
     StreamId base, last_id, max_deleted_id;
@@ -87,7 +87,7 @@ NOINLINE void stream_record_run(Stream *stream, StreamId base) {
         (UndoStep){.apply = undo_run, .texts = {{(const char *)&context, sizeof context}, bytes}});
 }
 
-// Adding.
+// ---- Adding
 
 size_t stream_run_entries_setting() { return (size_t)setting_number(&run_max_entries); }
 
@@ -141,7 +141,7 @@ void stream_append(Stream *stream, StreamId id, StreamFields fields) {
     count_added(stream, id);
 }
 
-// Finding and removing.
+// ---- Finding and removing
 
 // The run that holds `id`, or null.
 static StreamRun *locate(const Stream *stream, StreamId id, size_t *index) {
@@ -193,7 +193,7 @@ StreamId stream_top_id(const Stream *stream) {
     return stream->length ? stream_run_id(stream->tail, stream->tail->count - 1) : 0;
 }
 
-// Walking.
+// ---- Walking
 
 // How many of the run's entries are at most `id`.
 static size_t rank_through(const StreamRun *run, StreamId id) {
@@ -261,35 +261,33 @@ void stream_check(const Stream *stream) {
     stream_groups_check(stream);
 }
 
-// The descriptor.
+// ---- The descriptor
 
-static void value_stream_free(Value value) { stream_free(value.root); }
+static void free_value(Value value) { stream_free(value.root); }
 
-static Value value_stream_copy(Value value) {
-    return value_object(TYPE_STREAM, stream_copy(value.root));
-}
+static Value copy_value(Value value) { return value_object(TYPE_STREAM, stream_copy(value.root)); }
 
 // Pending entries count too: they can outlive the entries, and take as long to free.
-static size_t value_stream_count(Value value) {
+static size_t count_value(Value value) {
     const Stream *stream = value.root;
     return stream ? stream->length + stream->pending_count : 0;
 }
 
-static size_t value_stream_memory(Value value) {
+static size_t measure_value(Value value) {
     const Stream *stream = value.root;
     size_t runs = stream->run_bytes + stream->runs.count * offsetof(StreamRun, bytes);
     return mem_size(stream) + runs + wide_tree_memory(&stream->runs) +
            stream_groups_memory(stream) + stream_dedup_memory(stream);
 }
 
-static const char *value_stream_encoding(Value) { return "stream"; }
+static const char *name_encoding(Value) { return "stream"; }
 
 const ValueType stream_type = {
     .name = "stream",
     .may_be_empty = true,
-    .free = value_stream_free,
-    .copy = value_stream_copy,
-    .count = value_stream_count,
-    .memory = value_stream_memory,
-    .encoding = value_stream_encoding,
+    .free = free_value,
+    .copy = copy_value,
+    .count = count_value,
+    .memory = measure_value,
+    .encoding = name_encoding,
 };

@@ -1,6 +1,5 @@
-// A stream: entries in the order of their IDs, kept in packed runs (stream_run.h), with the
-// consumer groups that read them (stream_group.h) and a memory of recent additions
-// (stream_dedup.h).
+// A stream: entries in the order of their IDs, in packed runs (stream_run.h), with the consumer
+// groups that read them (stream_group.h) and a memory of recent additions (stream_dedup.h).
 //
 // Ownership:  A Stream copies what it is given. A StreamEntry or StreamWalk borrows from it until
 //             an entry is next added or removed.

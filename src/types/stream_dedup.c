@@ -122,8 +122,8 @@ void stream_dedup_record(Stream *stream, Slice producer_name, Slice token, Strea
 
 const StreamRecord *stream_dedup_next(const Stream *stream, const StreamRecord *previous) {
     if (!stream->dedup) return nullptr;
-    const Link *head = &stream->dedup->history,
-               *next = (previous ? &previous->in_stream : head)->next;
+    const Link *head = &stream->dedup->history;
+    const Link *next = (previous ? &previous->in_stream : head)->next;
     return next == head ? nullptr : CONTAINER_OF(next, StreamRecord, in_stream);
 }
 

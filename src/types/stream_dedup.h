@@ -13,7 +13,7 @@
 
 constexpr int STREAM_DEDUP_DURATION_MAX_S = 86400;
 constexpr int STREAM_DEDUP_COUNT_MAX = 10000;
-constexpr int STREAM_AUTO_TOKEN_SIZE = 16;
+constexpr size_t STREAM_AUTO_TOKEN_SIZE = 16;
 
 typedef struct StreamRecord {
     Link in_stream, in_producer; // Both oldest first.

@@ -36,7 +36,7 @@ static void *named_sort(const Table *map, size_t count) {
     return sorted;
 }
 
-// Pending entries.
+// ---- Pending entries
 
 static Wide queue_key(const StreamPending *pending) {
     if (pending->is_parked) return wide_of(UINT64_MAX, pending->turn);
@@ -131,7 +131,7 @@ StreamPending *stream_queue_claimable(StreamGroup *group) {
     return nullptr;
 }
 
-// Consumers.
+// ---- Consumers
 
 StreamConsumer *stream_consumer_add(StreamGroup *group, Slice name, int64_t now_ms) {
     StreamConsumer *consumer = named_add(&group->consumers, name, sizeof *consumer);
@@ -162,7 +162,7 @@ void stream_consumer_remove(StreamGroup *group, StreamConsumer *consumer) {
     mem_free(name_map_remove(&group->consumers, consumer->name));
 }
 
-// Groups.
+// ---- Groups
 
 StreamGroup *stream_group_add(Stream *stream, Slice name, StreamId last_id, int64_t read_count) {
     StreamGroup *group = named_add(&stream->groups, name, sizeof *group);
@@ -210,7 +210,7 @@ static void group_copy(Stream *to, const StreamGroup *group) {
 static size_t group_memory(Value value) {
     const StreamGroup *group = value.root;
     constexpr int TREES_PER_PENDING = 3;
-    constexpr int TYPICAL_NAME_SIZE = 16;
+    constexpr size_t TYPICAL_NAME_SIZE = 16;
     return mem_size(group) + table_memory(&group->consumers, value_string_memory) +
            table_count(&group->consumers) * (sizeof(StreamConsumer) + TYPICAL_NAME_SIZE) +
            group->pending.count * sizeof(StreamPending) +
@@ -236,7 +236,7 @@ static void group_check(const StreamGroup *group) {
     ASSERT(owned_count + released_count == group->pending.count);
 }
 
-// All of a stream's groups.
+// ---- All of a stream's groups
 
 void stream_groups_free(Stream *stream) { table_free(&stream->groups, group_free); }
 

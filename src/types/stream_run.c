@@ -6,7 +6,7 @@
 typedef uint16_t Slot;
 
 constexpr int SLOT_OWN_NAMES = STREAM_RUN_BYTES_MAX; // The bit above the offset.
-constexpr int HEADER_SIZE = offsetof(StreamRun, bytes);
+constexpr size_t HEADER_SIZE = offsetof(StreamRun, bytes);
 
 // Shorter integers stay text: they would save a byte at most, and cost time on every read.
 constexpr int INTEGER_DIGITS_MIN = 4;
@@ -37,7 +37,7 @@ static StreamRun *resize(StreamRun *run, size_t bytes) {
     return resized;
 }
 
-// Reading.
+// ---- Reading
 
 ALWAYS_INLINE StreamId read_id(const StreamRun *run, const uint8_t **at) {
     uint64_t ms_distance = varint_read(at), seq = varint_read(at);
@@ -94,7 +94,7 @@ static size_t entry_size(const StreamRun *run, size_t index) {
     return (size_t)(entry.values - entry_start(run, index));
 }
 
-// Writing.
+// ---- Writing
 
 // The size of every second word from `words` on, each after a varint of its size plus `bias`.
 static size_t packed_size(const Slice *words, size_t count, size_t bias) {

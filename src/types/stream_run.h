@@ -20,11 +20,11 @@
 #include "base/varint.h"
 #include "types/stream_id.h"
 
-constexpr int STREAM_RUN_BYTES_MAX = 1 << 15;
+constexpr size_t STREAM_RUN_BYTES_MAX = 1 << 15;
 constexpr int STREAM_RUN_ENTRIES_MAX = 1000;
 
 // The most that the names and values of one entry may take; a Redis file can hold no more.
-constexpr int STREAM_ENTRY_BYTES_MAX = 1 << 30;
+constexpr size_t STREAM_ENTRY_BYTES_MAX = 1 << 30;
 
 typedef struct StreamRun {
     StreamId base;           // The first ID that it ever held.

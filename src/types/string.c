@@ -21,10 +21,12 @@ void string_heap_edit(Value *string, size_t size, size_t offset, size_t count) {
     if (size > string->size) value_heap_resize(string, size);
 }
 
-static size_t string_count(Value) { return 1; }
+// ---- The descriptor
 
-static const char *string_encoding(Value value) {
-    constexpr int EMBSTR_MAX = 44;
+static size_t count_value(Value) { return 1; }
+
+static const char *name_encoding(Value value) {
+    constexpr size_t EMBSTR_MAX = 44;
     if (value.form == VALUE_INTEGER) return "int";
     return value.size <= EMBSTR_MAX ? "embstr" : "raw";
 }
@@ -36,7 +38,7 @@ const ValueType string_type = {
     .records_undo = true,
     .free = value_string_free,
     .copy = value_string_copy,
-    .count = string_count,
+    .count = count_value,
     .memory = value_string_memory,
-    .encoding = string_encoding,
+    .encoding = name_encoding,
 };

@@ -47,7 +47,7 @@ extern const ValueType *const value_types[TYPE_COUNT];
 static inline const ValueType *value_type(Value value) { return value_types[value.type]; }
 
 static inline void value_free(Value value) {
-    if (value.form == VALUE_HEAP || value.form == VALUE_OBJECT) value_type(value)->free(value);
+    if (value_is_allocated(value)) value_type(value)->free(value);
 }
 
 // When a value next needs a visit for the sake of its parts, or NEVER.

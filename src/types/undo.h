@@ -9,12 +9,15 @@
 #pragma once
 #include "types/type.h"
 
-typedef struct UndoStep {
-    void (*apply)(Value *value, const struct UndoStep *step);
+typedef struct UndoStep UndoStep;
+typedef void UndoApply(Value *value, const UndoStep *step);
+
+struct UndoStep {
+    UndoApply *apply;
     // What these mean is between whoever records the step and `apply`.
     int64_t numbers[3];
     Slice texts[2]; // Copied.
-} UndoStep;
+};
 
 // A zeroed one has no steps.
 typedef struct Undo {
@@ -23,6 +26,7 @@ typedef struct Undo {
     Buffer steps;
 } Undo;
 
+// Whoever has lent values out. `find` answers undo_of, and undo_copy adds to `copied_bytes`.
 typedef struct UndoLender {
     Undo *(*find)(struct UndoLender *lender, const void *address);
     size_t copied_bytes;
@@ -41,6 +45,7 @@ static inline Undo *undo_of(const void *address) {
 void undo_record(Undo *undo, UndoStep step); // Null is allowed.
 void undo_end_loan(Undo *undo);
 
+// Comes before a change that no step can reverse. Null is allowed.
 static inline void undo_copy(Undo *undo) {
     if (UNLIKELY(undo)) undo_end_loan(undo);
 }

@@ -1,7 +1,5 @@
 #include "types/undo_table.h"
 
-#include "containers/table_order.h"
-
 // A step's numbers are the entry's position, or one of these, its deadline and `is_relative`. Its
 // texts are the key and the value.
 enum { ABSENT = -1, UNORDERED = -2 };
@@ -13,7 +11,7 @@ static bool may_lose_order(const Table *table, TableShape shape, bool is_new, En
 }
 
 void undo_table_record(Undo *undo, const Table *table, TableShape shape, Slice key,
-                       EntryChange change, typeof(((UndoStep){}).apply) apply) {
+                       EntryChange change, UndoApply *apply) {
     if (!undo) return;
     Spot spot;
     Entry entry;

@@ -5,7 +5,8 @@
 
 typedef enum { ENTRY_STORED, ENTRY_REMOVED } EntryChange;
 
-// Before a change to the entry with this key, which may be absent. `apply` is to call the second.
+// Comes before a change to the entry with this key, which may be absent. `apply` has to find the
+// table in its value, and call undo_table_apply.
 void undo_table_record(Undo *undo, const Table *table, TableShape shape, Slice key,
-                       EntryChange change, typeof(((UndoStep){}).apply) apply);
+                       EntryChange change, UndoApply *apply);
 void undo_table_apply(Table *table, TableShape shape, const UndoStep *step);

@@ -13,8 +13,8 @@ SETTING(listpack_value, .name = "zset-max-listpack-value", .alias = "zset-max-zi
         .summary = "The same for a sorted set with a longer member.");
 
 // The gap keeps a set of steady size from changing its form again and again.
-constexpr int TREE_ABOVE = SCORED_BLOCK_MAX;
-constexpr int BLOCK_BELOW = SCORED_BLOCK_MAX / 2;
+constexpr size_t TREE_ABOVE = SCORED_BLOCK_MAX;
+constexpr size_t BLOCK_BELOW = SCORED_BLOCK_MAX / 2;
 
 static BTree *tree_of(const ZSet *zset) {
     return (uintptr_t)zset->root & 1 ? (BTree *)((char *)zset->root - 1) : nullptr;
@@ -92,11 +92,6 @@ bool zset_score(const ZSet *zset, Slice member, double *score) {
     zset_find(zset, member, &lookup);
     *score = lookup.score;
     return lookup.found;
-}
-
-void zset_prefetch(const ZSet *zset, uint64_t hash, PrefetchStage stage) {
-    if (stage == PREFETCH_ROOT) __builtin_prefetch(zset->root);
-    else if (tree_of(zset)) btree_prefetch(tree_of(zset), hash, stage);
 }
 
 void zset_prefetch_bound(const ZSet *zset, const Bound *bound) {
@@ -197,6 +192,8 @@ void zset_scan(const ZSet *zset, uint32_t *cursor, ScoredVisitor *visit, void *c
     *cursor = 0;
 }
 
+// ---- The descriptor
+
 static void free_value(Value value) { zset_free(&(ZSet){value.root}); }
 static size_t count_value(Value value) { return zset_count(&(ZSet){value.root}); }
 
@@ -204,17 +201,19 @@ static Value copy_value(Value value) {
     return value_object(TYPE_ZSET, zset_copy(&(ZSet){value.root}).root);
 }
 
-static size_t value_memory(Value value) {
+static size_t measure_value(Value value) {
     const BTree *tree = tree_of(&(ZSet){value.root});
     return tree ? btree_memory(tree) : scored_block_memory(value.root);
 }
 
-static const char *value_encoding(Value value) {
+static const char *name_encoding(Value value) {
     return zset_suits_listpack(&(ZSet){value.root}) ? "listpack" : "skiplist";
 }
 
-static void prefetch_value(Value value, uint64_t member_hash, PrefetchStage stage) {
-    zset_prefetch(&(ZSet){value.root}, member_hash, stage);
+static void prefetch_member(Value value, uint64_t member_hash, PrefetchStage stage) {
+    const BTree *tree = tree_of(&(ZSet){value.root});
+    if (stage == PREFETCH_ROOT) __builtin_prefetch(value.root);
+    else if (tree) btree_prefetch(tree, member_hash, stage);
 }
 
 const ValueType zset_type = {
@@ -223,7 +222,7 @@ const ValueType zset_type = {
     .free = free_value,
     .copy = copy_value,
     .count = count_value,
-    .memory = value_memory,
-    .encoding = value_encoding,
-    .prefetch = prefetch_value,
+    .memory = measure_value,
+    .encoding = name_encoding,
+    .prefetch = prefetch_member,
 };

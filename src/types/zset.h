@@ -55,7 +55,6 @@ typedef struct ZSetLookup {
 
 bool zset_find(const ZSet *zset, Slice member, ZSetLookup *lookup); // Returns `found`.
 bool zset_score(const ZSet *zset, Slice member, double *score);     // False if absent.
-void zset_prefetch(const ZSet *zset, uint64_t hash, PrefetchStage stage);
 
 void zset_put(ZSet *zset, const ZSetLookup *lookup, double score); // Adds or rescores the member.
 bool zset_set(ZSet *zset, Slice member, double score);             // True if the member is new.

@@ -170,7 +170,7 @@ static bool is_in_any(const ZInput *inputs, size_t count, Slice member) {
 
 // Many small inputs are cheaper to merge first than to ask one by one about every member.
 static bool is_worth_merging(const ZInput *others, size_t count, size_t members_to_ask) {
-    constexpr int LOOKUPS_PER_INSERT = 3;
+    constexpr size_t LOOKUPS_PER_INSERT = 3;
     size_t total = 0;
     for (size_t i = 0; i < count; i++) total += input_count(&others[i]);
     return LOOKUPS_PER_INSERT * total + members_to_ask < members_to_ask * count;

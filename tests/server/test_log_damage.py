@@ -5,6 +5,7 @@ import pytest
 from support import StartupError
 from support.data_files import (
     bare, block, check, flip_byte, last_increment, log_folder, log_parts, manifest, rdb_file,
+    wait_for_background,
 )
 
 pytestmark = pytest.mark.ondol_only
@@ -140,3 +141,15 @@ def test_repair_spares_a_log_in_use_and_whatever_is_no_log(killed):
         path.write_bytes(data)
         assert (check(path, "--repair")[0], path.read_bytes()) == (1, data)
     assert check(killed.scratch / "missing")[0] == 1
+
+
+def test_a_copy_of_a_later_increment_is_checked_as_a_log(killed, tmp_path):
+    client = killed.start().connect()
+    client.bgrewriteaof()
+    wait_for_background(client)
+    client.set("later", 1)
+    copy = tmp_path / "backup"
+    copy.write_bytes(last_increment(killed).read_bytes())
+    assert copy.read_bytes().startswith(b"#after:")
+    status, output = check(copy)
+    assert (status, "bytes of log" in output) == (0, True)

@@ -217,9 +217,7 @@ def test_clients_that_vanish_at_any_point_leave_nothing_behind(new_server, rng):
     assert contents(server) == before
 
 
-def test_the_allocator_keeps_its_purging_thread_under_a_limit_on_addresses(new_server):
-    if new_server(threads=1).connect().info_fields("memory")["mem_allocator"] == "sanitizer":
-        pytest.skip("a sanitizer needs terabytes of addresses")
-    server = new_server(threads=1, wrapper=["prlimit", f"--as={8192 * MB}"])
+def test_the_allocator_keeps_its_purging_thread_under_a_limit_on_addresses(start_measured):
+    server = start_measured(threads=1, wrapper=["prlimit", f"--as={8192 * MB}"])
     tasks = pathlib.Path(f"/proc/{server.pid}/task")
     wait_until(lambda: "jemalloc_bg_thd\n" in [name.read_text() for name in tasks.glob("*/comm")])

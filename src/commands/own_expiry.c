@@ -1,6 +1,7 @@
 #include "commands/own_expiry.h"
 
 #include "commands/key.h"
+#include "commands/rollback.h"
 
 struct OwnExpiry {
     Lock lock;   // For those who hold the gate shared.
@@ -34,20 +35,33 @@ static void set_deadline(Table *table, Slice name, int64_t deadline_ms) {
     if (deadline_ms != NEVER) table_insert(table, (TableShape){}, hash, &entry, 0);
 }
 
-NOINLINE void own_expiry_note(const Call *call, const Key *key) {
-    Engine *engine = call->executor->engine;
+static void note_deadline(Engine *engine, uint32_t db, Slice key, int64_t deadline_ms) {
     OwnExpiry *own = engine->own_expiry;
-    int64_t deadline_ms = call->session->flags & SESSION_REPLAY ? NEVER : key->deadline_ms;
     if (LIKELY(deadline_ms == NEVER && own->due_ms == NEVER)) return;
     lock_acquire(&own->lock);
     buffer_clear(&own->name);
-    buffer_append(&own->name, (Slice){(const char *)&key->db, sizeof key->db});
-    buffer_append(&own->name, key->name);
+    buffer_append(&own->name, (Slice){(const char *)&db, sizeof db});
+    buffer_append(&own->name, key);
     set_deadline(&own->table, buffer_slice(&own->name), deadline_ms);
     bool is_earliest = deadline_ms < own->due_ms;
     own->due_ms = table_due_ms(&own->table);
     lock_release(&own->lock);
     if (is_earliest) mailbox_ring(&engine->executors.items[0]->mailbox);
+}
+
+static void note_deferred(Executor *executor, const Deferred *deferred) {
+    uint32_t db = load_u32(deferred->texts[0].data);
+    note_deadline(executor->engine, db, deferred->texts[1], deferred->number);
+}
+
+NOINLINE void own_expiry_note(const Call *call, const Key *key) {
+    Executor *executor = call->executor;
+    int64_t deadline_ms = call->session->flags & SESSION_REPLAY ? NEVER : key->deadline_ms;
+    Slice db = {(const char *)&key->db, sizeof key->db};
+    if (executor->rollback)
+        rollback_defer(executor->rollback,
+                       (Deferred){note_deferred, .number = deadline_ms, .texts = {db, key->name}});
+    else note_deadline(executor->engine, key->db, key->name, deadline_ms);
 }
 
 int64_t own_expiry_next_ms(const OwnExpiry *own) {

@@ -189,8 +189,7 @@ static bool open_group_source(Call *call, const Read *read, size_t number, Sourc
             call,
             "ERR The %c ID is meaningless in the context of XREADGROUP: you want to read the "
             "history of this consumer by specifying a proper ID, or use the > ID to get new "
-            "messages. "
-            "The %c ID would just return an empty result set.",
+            "messages. The %c ID would just return an empty result set.",
             sign, sign);
     }
     source->is_undelivered = arg_is(call, index, ">");

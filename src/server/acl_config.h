@@ -23,7 +23,7 @@ bool acl_has_file();
 // Replaces all users, or none. The caller then reviews the sessions.
 [[nodiscard]] bool acl_load_file(Engine *engine, Buffer *error);
 
-// null, or why a user cannot have that name.
+// Why a user cannot have that name, or null.
 const char *acl_name_fault(Slice name);
 
 typedef VECTOR(const User *) Users;

@@ -131,6 +131,16 @@ def test_a_writable_replica_deletes_the_keys_that_its_clients_gave_a_deadline(pr
     wait_until(lambda: client.dbsize() == 1)
 
 
+def test_a_replicas_own_deadline_outlasts_a_transaction_that_is_rolled_back(replica):
+    client = replica.connect()
+    client.config("SET", "replica-read-only", "no")
+    replies = client.pipeline([
+        ("MULTI", "ATOMIC"), ("SET", "brief", "x", "PX", 200), ("EXEC",),
+        ("MULTI", "ATOMIC"), ("PERSIST", "brief"), ("RENAME", "missing", "other"), ("EXEC",)])
+    assert replies[2] == ["OK"] and "rolled back" in str(replies[-1])
+    wait_until(lambda: client.dbsize() == 0)
+
+
 def test_a_replica_deletes_its_own_keys_while_a_heavy_command_runs(new_server, primary):
     settings = dict(replica_read_only="no", enable_debug_command="yes", heavy_command_threshold=0)
     replica = follow(new_server(**settings), primary)

@@ -1,6 +1,7 @@
 #include "base/machine.h"
 
 #include <limits.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,14 +12,17 @@
 
 int64_t machine_memory_bytes() { return (int64_t)sysconf(_SC_PHYS_PAGES) * getpagesize(); }
 
-// A missing file, or the word "max", is no limit.
+// A missing file, or the word "max", is no limit. Two numbers are a quota and its period, which
+// give whole cores, rounded up.
 static int64_t read_limit(const char *path) {
-    char text[32] = "";
+    char text[64] = "", *end = text;
     FILE *file = fopen(path, "re");
     if (!file) return INT64_MAX;
-    int64_t bytes = fgets(text, sizeof text, file) ? strtoll(text, nullptr, 10) : 0;
+    int64_t limit = fgets(text, sizeof text, file) ? strtoll(text, &end, 10) : 0;
+    int64_t period = strtoll(end, nullptr, 10);
     fclose(file);
-    return bytes > 0 ? bytes : INT64_MAX;
+    if (limit <= 0) return INT64_MAX;
+    return period > 0 ? (limit + period - 1) / period : limit;
 }
 
 // The limit of every group above also applies. A container may see only the last, as its root.
@@ -35,13 +39,29 @@ static int64_t lowest_limit(const char *mount, char *group, const char *file) {
 }
 
 // A line is "0::GROUP" for version 2 of control groups, and "N:memory:GROUP" for version 1.
-static int64_t group_limit(char *line) {
+static int64_t group_limit(char *line, const char *file, const char *old_memory_file) {
     line[strcspn(line, "\n")] = '\0';
-    if (strncmp(line, "0::", 3) == 0) return lowest_limit("/sys/fs/cgroup", line + 3, "memory.max");
+    if (strncmp(line, "0::", 3) == 0) return lowest_limit("/sys/fs/cgroup", line + 3, file);
     char *controller = strstr(line, ":memory:");
-    if (!controller) return INT64_MAX;
-    return lowest_limit("/sys/fs/cgroup/memory", controller + strlen(":memory:"),
-                        "memory.limit_in_bytes");
+    if (!controller || !old_memory_file) return INT64_MAX;
+    return lowest_limit("/sys/fs/cgroup/memory", controller + strlen(":memory:"), old_memory_file);
+}
+
+static int64_t within_groups(int64_t amount, const char *file, const char *old_memory_file) {
+    FILE *groups = fopen("/proc/self/cgroup", "re");
+    if (!groups) return amount;
+    for (char line[PATH_MAX]; fgets(line, sizeof line, groups);) {
+        int64_t limit = group_limit(line, file, old_memory_file);
+        amount = MIN(amount, limit);
+    }
+    fclose(groups);
+    return amount;
+}
+
+int64_t machine_usable_cores() {
+    cpu_set_t allowed;
+    bool is_known = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
+    return within_groups(is_known ? CPU_COUNT(&allowed) : CPU_SETSIZE, "cpu.max", nullptr);
 }
 
 int64_t machine_address_bytes() {
@@ -54,13 +74,5 @@ int64_t machine_address_bytes() {
 // Stacks and the allocator's regions take addresses long before they take memory.
 int64_t machine_usable_memory_bytes() {
     int64_t bytes = machine_memory_bytes(), addresses = machine_address_bytes();
-    bytes = MIN(bytes, addresses / 2);
-    FILE *groups = fopen("/proc/self/cgroup", "re");
-    if (!groups) return bytes;
-    for (char line[PATH_MAX]; fgets(line, sizeof line, groups);) {
-        int64_t limit = group_limit(line);
-        bytes = MIN(bytes, limit);
-    }
-    fclose(groups);
-    return bytes;
+    return within_groups(MIN(bytes, addresses / 2), "memory.max", "memory.limit_in_bytes");
 }

@@ -1,4 +1,4 @@
-// How much memory the system has for this process.
+// How much memory and how many cores the system has for this process.
 #pragma once
 #include <stdint.h>
 
@@ -7,3 +7,6 @@ int64_t machine_memory_bytes();  // The physical memory.
 
 // The physical memory, or less if the process's container, service or resource limits say so.
 int64_t machine_usable_memory_bytes();
+
+// Those that it may run on, or its container's or service's CPU quota if that is less.
+int64_t machine_usable_cores();

@@ -160,9 +160,11 @@ bool draft_open(Draft *draft, const char *path, Buffer *error) {
     Path temporary = temporary_path(path);
     unlink(temporary.text);
     struct stat old;
-    mode_t mode = stat(path, &old) == 0 ? old.st_mode & 0666 : 0644;
+    bool replaces = stat(path, &old) == 0;
+    mode_t mode = replaces ? old.st_mode & 0666 : 0644;
     *draft = (Draft){.path = path_format("%s", path),
                      .fd = open(temporary.text, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode)};
+    if (replaces && draft->fd >= 0) fchmod(draft->fd, mode); // The umask may have narrowed it.
     return draft->fd >= 0 || file_fail(error, "create", temporary.text);
 }
 

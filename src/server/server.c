@@ -1,7 +1,6 @@
 #include "server/server.h"
 
 #include <poll.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,6 +10,7 @@
 
 #include "base/check.h"
 #include "base/log.h"
+#include "base/machine.h"
 #include "base/setting.h"
 #include "base/version.h"
 #include "commands/errand.h"
@@ -31,26 +31,10 @@ SETTING(threads, .name = "threads", .kind = SETTING_INTEGER, .initial = "0", .mi
         .max = RANGES_MAX, .flags = SETTING_FIXED,
         .summary = "How many workers run commands; 0 is one for each usable core.");
 
-// A container's CPU quota, rounded up to whole cores; 0 if there is none.
-static int64_t quota_cores() {
-    int64_t quota_us = 0, period_us = 0;
-    char text[64] = "", *end;
-    FILE *file = fopen("/sys/fs/cgroup/cpu.max", "re");
-    if (!file) return 0;
-    if (fgets(text, sizeof text, file)) {
-        quota_us = strtoll(text, &end, 10);
-        period_us = strtoll(end, nullptr, 10);
-    }
-    fclose(file);
-    return quota_us > 0 && period_us > 0 ? (quota_us + period_us - 1) / period_us : 0;
-}
-
 static uint32_t worker_count() {
     if (setting_number(&threads) == 0) {
-        cpu_set_t allowed;
-        bool known = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
-        int64_t cores = known ? CPU_COUNT(&allowed) : RANGES_MAX, quota = quota_cores();
-        counter_set(&threads.number, quota ? MIN(cores, quota) : cores);
+        int64_t cores = machine_usable_cores();
+        counter_set(&threads.number, MIN(cores, RANGES_MAX));
     }
     return (uint32_t)setting_number(&threads);
 }

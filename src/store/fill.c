@@ -19,6 +19,7 @@ bool store_fill_table(Access *access, uint32_t db, const LooseEntry *entries, si
     ASSERT(access_is_exclusive(access));
     Store *store = access->store;
     Table *table = store_table(store, db, entries->hash);
+    database_note_use(store_database(store, db), store_partition_of(store, entries->hash));
     if (!table_build(table, (TableShape){.stamped = true}, entries, count, repeated)) return false;
     due_lower(store, store_partition_of(store, entries->hash), table_due_ms(table));
     for (size_t i = 0; i < count; i++) count_in(&access->tallies[db], &entries[i]);

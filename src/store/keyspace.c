@@ -115,8 +115,14 @@ static void write_entry(Access *access, Key *key) {
     Entry entry = {key->name, key->value, key->deadline_ms, key->is_relative};
     entry.value.is_marked = key->stored_has_due_parts;
     Spot before = key->spot;
-    if (key->stored) table_update(key->table, &key->spot, &entry);
-    else table_insert(key->table, keyspace_shape, key->hash, &entry, key->first_stamp);
+    if (key->stored) {
+        table_update(key->table, &key->spot, &entry);
+    } else {
+        if (UNLIKELY(table_is_empty(key->table)))
+            database_note_use(store_database(access->store, key->db),
+                              store_partition_of(access->store, key->hash));
+        table_insert(key->table, keyspace_shape, key->hash, &entry, key->first_stamp);
+    }
     if (!key->stored || key->spot.size != before.size) access->moves++;
     else key->moves--; // Nothing has moved, but a packed value is to be borrowed from the entry.
 }

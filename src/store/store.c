@@ -37,12 +37,37 @@ NOINLINE Database *store_make_database(Store *store, uint32_t db) {
     while (used <= db && !atomic_compare_exchange_weak(&store->databases_used, &used, db + 1)) {
     }
 
-    Database *made = mem_zalloc(sizeof *made + store->partition_count * sizeof(Table));
+    size_t count = store->partition_count, words = (count + 63) / 64;
+    Database *made = mem_zalloc(sizeof *made + count * sizeof(Table) + words * sizeof(uint64_t));
+    made->used_tables = (_Atomic uint64_t *)(made->tables + count);
     Database *winner = nullptr;
     made->table_count = store->partition_count;
     if (atomic_compare_exchange_strong(&store->databases[db], &winner, made)) return made;
     mem_free(made);
     return winner;
+}
+
+static bool is_used(const Database *database, uint32_t partition) {
+    return database->used_tables[partition / 64] >> partition % 64 & 1;
+}
+
+// Only walks clear the bits, so a key that comes and goes writes no shared word.
+NOINLINE void database_note_use(Database *database, uint32_t partition) {
+    if (!is_used(database, partition))
+        database->used_tables[partition / 64] |= (uint64_t)1 << partition % 64;
+}
+
+void database_note_if_empty(Database *database, uint32_t partition) {
+    if (table_is_empty(&database->tables[partition]))
+        database->used_tables[partition / 64] &= ~((uint64_t)1 << partition % 64);
+}
+
+uint32_t database_next_used(const Database *database, uint32_t from) {
+    for (; from < database->table_count; from += 64 - from % 64) {
+        uint64_t bits = database->used_tables[from / 64] >> from % 64;
+        if (bits) return from + (uint32_t)__builtin_ctzll(bits);
+    }
+    return database->table_count;
 }
 
 Database *database_share(Database *database) {

@@ -26,9 +26,10 @@ typedef struct Partition {
 
 typedef struct Database {
     uint32_t table_count;
-    _Atomic uint32_t sharers; // Owners besides the first.
-    void *guard_state;        // The ChangeGuard's own.
-    Table tables[];           // One for each partition.
+    _Atomic uint32_t sharers;      // Owners besides the first.
+    void *guard_state;             // The ChangeGuard's own.
+    _Atomic uint64_t *used_tables; // A bit for each, set at least while it has keys.
+    Table tables[];                // One for each partition.
 } Database;
 
 struct Access;
@@ -83,6 +84,12 @@ static inline uint32_t store_partition_of(const Store *store, uint64_t hash) {
 static inline Table *store_table(Store *store, uint32_t db, uint64_t hash) {
     return &store_database(store, db)->tables[store_partition_of(store, hash)];
 }
+
+// So that a walk over a small database locks few partitions. The first two need the partition.
+void database_note_use(Database *database,
+                       uint32_t partition); // Before its table gets a first key.
+void database_note_if_empty(Database *database, uint32_t partition);
+uint32_t database_next_used(const Database *database, uint32_t from); // `table_count` if none is.
 
 Database *database_share(Database *database); // Adds an owner, who also calls database_free.
 bool database_unshare(Database *database);    // Drops an owner, unless it is the last.

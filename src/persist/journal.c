@@ -24,7 +24,7 @@ constexpr int REFUSAL_MS = 250;
 constexpr int DB_UNKNOWN = -1;
 
 // Each lock guards the group that it starts, and they are taken in this order.
-struct Journal {
+struct Journal { // NOLINT(clang-analyzer-optin.performance.Padding): appenders get their own line.
     JournalHooks hooks;
     pthread_t thread;
     Bell bell;

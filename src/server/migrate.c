@@ -5,6 +5,7 @@
 #include "base/crew.h"
 #include "commands/deadline.h"
 #include "commands/handler.h"
+#include "commands/info.h"
 #include "commands/redact.h"
 #include "commands/stored_args.h"
 #include "persist/rdb_payload.h"
@@ -281,3 +282,6 @@ static Replied cmd_migrate(Call *call) {
     migration_free(migration);
     return REPLIED;
 }
+
+// Each MIGRATE closes its own connection.
+INFO_FIELDS(migrate, INFO_STATS) { info_int(out, "migrate_cached_sockets", 0); }

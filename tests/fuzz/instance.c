@@ -9,6 +9,7 @@
 #include "commands/expiry.h"
 #include "commands/janitor.h"
 #include "commands/lease.h"
+#include "commands/memory_limit.h"
 #include "persist/log_format.h"
 #include "persist/rdb_payload.h"
 #include "resp/reader.h"
@@ -62,6 +63,7 @@ static void start() {
     engine->journal = (EffectSink){&journal, keep_effects};
     executor = executor_new(engine);
     engine->janitor = janitor_new(engine); // Never started, so that runs can be repeated.
+    memory_limit_start(engine);
     traces = getenv("ONDOL_FUZZ_TRACE") != nullptr;
     atexit(stop);
 }

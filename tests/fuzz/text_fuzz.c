@@ -1,4 +1,4 @@
-// Requests and replies, the log and its manifest, the configuration file and ACL rules.
+// Requests, the log and its manifest, the configuration file and ACL rules.
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -9,7 +9,6 @@
 #include "instance.h"
 #include "persist/log_format.h"
 #include "persist/manifest.h"
-#include "resp/reader.h"
 #include "server/config_file.h"
 
 #define REQUESTS "*1\r\n$5\r\nMULTI\r\n*3\r\n$3\r\nSET\r\n$1\r\nk\r\n$0\r\n\r\n*1\r\n$4\r\nEXEC\r\n"
@@ -47,28 +46,6 @@ static void seed_resp() {
 }
 
 FUZZ_TARGET(resp, .run = run_resp, .seed = seed_resp);
-
-// What is whole when it comes at once is whole when it comes in pieces, and can be walked.
-static void run_reply(Slice input) {
-    size_t step = 1 + fuzz_take_byte(&input) % 16;
-    RespProgress at_once = {}, in_pieces = {};
-    RespOutcome outcome = resp_scan(input, &at_once), later = RESP_PARTIAL;
-    for (size_t end = 0; later == RESP_PARTIAL && end < input.size;)
-        later = resp_scan(slice_prefix(input, end += step), &in_pieces);
-    ASSERT(outcome == later);
-    if (outcome != RESP_WHOLE) return;
-    Slice reply = resp_take_value(&input);
-    ASSERT(reply.size == at_once.size && reply.size == in_pieces.size);
-    while (reply.size > 0) keyhash(resp_take(&reply).text);
-}
-
-static void seed_reply() {
-    fuzz_add_seed(SLICE("0*5\r\n+OK\r\n-ERR a\r\n:-1\r\n$1\r\na\r\n*2\r\n$-1\r\n*-1\r\n"));
-    fuzz_add_seed(
-        SLICE("3|1\r\n_\r\n#t\r\n%2\r\n,1.5\r\n(12\r\n~1\r\n=5\r\ntxt:a\r\n>1\r\n!1\r\nE\r\n"));
-}
-
-FUZZ_TARGET(reply, .run = run_reply, .seed = seed_reply);
 
 static LogReader read_log(Slice bytes) {
     LogReader reader;

@@ -84,9 +84,28 @@ void table_set_due(Table *table, const TableWalk *walk, int64_t when_ms) {
     min_tree_set(table_directory(table)->due, walk->end_bucket - 1, when_ms);
 }
 
+ALWAYS_INLINE bool refers_to_heap(const uint8_t *packed) {
+    return *packed >> ENTRY_FORM_SHIFT >= VALUE_HEAP ||
+           (*packed & ENTRY_KEY_MASK) == ENTRY_KEY_HEAP;
+}
+
+// As table_next, but passes over the entries that are all inside the table, which most are.
+static bool next_with_heap(TableWalk *walk, Entry *entry) {
+    do {
+        size_t index = walk->next_index, count = block_count(walk->block);
+        uint8_t *packed = walk->next_packed;
+        while (index < count && !refers_to_heap(packed))
+            packed += block_sizes(walk->block)[index++];
+        walk->next_index = (uint32_t)index;
+        walk->next_packed = packed;
+        if (index < count) return table_next(walk, entry);
+    } while (enter_next_block(walk));
+    return false;
+}
+
 void table_free(Table *table, void (*free_value)(Value)) {
     Entry entry;
-    for (TableWalk walk = table_walk(table); table_next(&walk, &entry);) {
+    for (TableWalk walk = table_walk(table); next_with_heap(&walk, &entry);) {
         if (free_value && value_is_allocated(entry.value)) free_value(entry.value);
         char *heap_key = entry_heap_key(walk.spot.packed);
         if (heap_key) mem_free(heap_key);
@@ -111,7 +130,7 @@ Table table_copy(const Table *table, Value (*copy_value)(Value)) {
 
     // Only pointers change, so no entry changes its size and the walk stays valid.
     Entry entry;
-    for (TableWalk walk = table_walk(&copy); table_next(&walk, &entry);) {
+    for (TableWalk walk = table_walk(&copy); next_with_heap(&walk, &entry);) {
         entry_unshare_key(walk.spot.packed);
         if (!copy_value || !value_is_allocated(entry.value)) continue;
         entry.value = copy_value(entry.value);
@@ -127,9 +146,9 @@ size_t table_memory(const Table *table, size_t (*value_memory)(Value)) {
     size_t bytes = 0, met = 0;
     for (size_t bucket = 0; bucket < bucket_count; bucket += stride) {
         bytes += block_memory(table_blocks(table)[bucket]);
+        met += block_count(table_blocks(table)[bucket]);
         Entry entry;
-        TableWalk walk = walk_buckets(table, bucket, bucket + 1);
-        for (; table_next(&walk, &entry); met++) {
+        for (TableWalk walk = table_walk_bucket(table, bucket); next_with_heap(&walk, &entry);) {
             if (entry_heap_key(walk.spot.packed)) bytes += mem_class(entry.key.size);
             if (value_memory && value_is_allocated(entry.value)) bytes += value_memory(entry.value);
         }

@@ -8,6 +8,7 @@
 //   ZIPMAP, ZIPLIST, LISTPACK                  name, value
 //   LISTPACK_DEADLINES_DRAFT                   name, value, deadline                 0
 //   LISTPACK_DEADLINES        earliest         name, value, deadline                 0
+#include "containers/table_draft.h"
 #include "persist/packed.h"
 #include "persist/rdb_value.h"
 #include "types/hash.h"
@@ -15,19 +16,34 @@
 // The latest that Redis loads, in the year 10889. Valkey's may be later, and are brought forward.
 constexpr int64_t LATEST_DEADLINE_MS = ((int64_t)1 << 48) - 1;
 
-static Hash *start_hash(Value *value) {
-    *value = hash_value((Hash){});
-    return (Hash *)&value->root;
+// Fields go to the draft until it refuses one, and from then on to the hash itself.
+typedef struct Filling {
+    Hash hash;
+    bool is_drafting;
+    TableDraft draft;
+} Filling;
+
+static_assert(TABLE_DRAFT_MAX <= HASH_ORDERED_MAX);
+
+static void end_draft(Filling *filling) {
+    if (filling->is_drafting) filling->hash.table = table_draft_end(&filling->draft);
+    filling->is_drafting = false;
 }
 
 static bool fail_deadline(RdbReader *reader) {
     return rdb_fail(reader, "a hash field's deadline is out of range");
 }
 
-static bool add_field(RdbReader *reader, Hash *hash, Slice name, Slice value, int64_t deadline_ms) {
+static bool add_field(RdbReader *reader, Filling *filling, Slice name, Slice value,
+                      int64_t deadline_ms) {
     if (deadline_ms != NEVER && (deadline_ms < 0 || deadline_ms > LATEST_DEADLINE_MS))
         return fail_deadline(reader);
-    return hash_set(hash, name, value, deadline_ms) || rdb_fail(reader, "a hash has a field twice");
+    if (filling->is_drafting && deadline_ms == NEVER &&
+        table_draft_add(&filling->draft, name, value))
+        return true;
+    end_draft(filling);
+    return hash_set(&filling->hash, name, value, deadline_ms) ||
+           rdb_fail(reader, "a hash has a field twice");
 }
 
 static bool read_redis_deadline(RdbReader *reader, int64_t earliest_ms, int64_t *deadline_ms) {
@@ -47,8 +63,7 @@ static bool read_valkey_deadline(RdbReader *reader, int64_t *deadline_ms) {
     return true;
 }
 
-static bool read_plain(RdbReader *reader, RdbType type, Value *value) {
-    Hash *hash = start_hash(value);
+static bool read_plain(RdbReader *reader, RdbType type, Filling *filling) {
     bool deadline_leads = type == RDB_HASH_DEADLINES || type == RDB_HASH_DEADLINES_DRAFT;
     int64_t earliest_ms = 1; // With which an offset is the deadline itself.
     uint64_t count;
@@ -61,13 +76,12 @@ static bool read_plain(RdbReader *reader, RdbType type, Value *value) {
         if (!rdb_read_string(reader, &name) || !rdb_read_string(reader, &text)) return false;
         if (type == RDB_VALKEY_HASH_DEADLINES && !read_valkey_deadline(reader, &deadline_ms))
             return false;
-        if (!add_field(reader, hash, name, text, deadline_ms)) return false;
+        if (!add_field(reader, filling, name, text, deadline_ms)) return false;
     }
     return true;
 }
 
-static bool read_packed(RdbReader *reader, RdbType type, Value *value) {
-    Hash *hash = start_hash(value);
+static bool read_packed(RdbReader *reader, RdbType type, Filling *filling) {
     bool has_deadlines =
         type == RDB_HASH_LISTPACK_DEADLINES || type == RDB_HASH_LISTPACK_DEADLINES_DRAFT;
     PackedFormat format = PACKED_LISTPACK;
@@ -80,11 +94,23 @@ static bool read_packed(RdbReader *reader, RdbType type, Value *value) {
         int64_t time_ms = 0;
         if (!packed_expect(&walk, &text)) return false;
         if (has_deadlines && !packed_expect_int64(&walk, &time_ms)) return false;
-        if (!add_field(reader, hash, packed_text(&name), packed_text(&text),
+        if (!add_field(reader, filling, packed_text(&name), packed_text(&text),
                        time_ms ? time_ms : NEVER))
             return false;
     }
     return !rdb_failed(reader);
+}
+
+static bool read_hash(RdbReader *reader, RdbType type, Value *value) {
+    Filling filling; // Too large to be zeroed for each hash.
+    filling.is_drafting = true;
+    table_draft_begin(&filling.draft);
+    bool is_plain = type == RDB_HASH || type == RDB_HASH_DEADLINES_DRAFT ||
+                    type == RDB_HASH_DEADLINES || type == RDB_VALKEY_HASH_DEADLINES;
+    bool intact = (is_plain ? read_plain : read_packed)(reader, type, &filling);
+    end_draft(&filling);
+    *value = hash_value(filling.hash);
+    return intact;
 }
 
 // The due time is only a lower bound, and a hash without deadlines must stay portable.
@@ -129,13 +155,13 @@ static void write_hash(RdbWriter *writer, Value value) {
     }
 }
 
-RDB_READER(RDB_HASH, read_plain);
-RDB_READER(RDB_HASH_DEADLINES_DRAFT, read_plain);
-RDB_READER(RDB_HASH_DEADLINES, read_plain);
-RDB_READER(RDB_VALKEY_HASH_DEADLINES, read_plain);
-RDB_READER(RDB_HASH_ZIPMAP, read_packed);
-RDB_READER(RDB_HASH_ZIPLIST, read_packed);
-RDB_READER(RDB_HASH_LISTPACK, read_packed);
-RDB_READER(RDB_HASH_LISTPACK_DEADLINES_DRAFT, read_packed);
-RDB_READER(RDB_HASH_LISTPACK_DEADLINES, read_packed);
+RDB_READER(RDB_HASH, read_hash);
+RDB_READER(RDB_HASH_DEADLINES_DRAFT, read_hash);
+RDB_READER(RDB_HASH_DEADLINES, read_hash);
+RDB_READER(RDB_VALKEY_HASH_DEADLINES, read_hash);
+RDB_READER(RDB_HASH_ZIPMAP, read_hash);
+RDB_READER(RDB_HASH_ZIPLIST, read_hash);
+RDB_READER(RDB_HASH_LISTPACK, read_hash);
+RDB_READER(RDB_HASH_LISTPACK_DEADLINES_DRAFT, read_hash);
+RDB_READER(RDB_HASH_LISTPACK_DEADLINES, read_hash);
 RDB_WRITER(TYPE_HASH, write_hash);

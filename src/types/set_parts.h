@@ -1,4 +1,4 @@
-// The inside of a Set, shared by the files that implement set.h and set_algebra.h.
+// The inside of a Set, shared by the files that implement set.h and set_algebra.h, and by RDB.
 //
 // A set has an IntSet, a Table, or both, and the low bits of its root say which. It has both when
 // a large set of integers gets some other member, which thus costs no pause and no compression.

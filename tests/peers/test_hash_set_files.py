@@ -5,7 +5,9 @@ import pytest
 FAR_MS = 4_000_000_000_000
 SETS = [
     [3, -70000, 2**40], range(600), ["x", 3, 1], ["x" * 100, "y"], [*range(300), "x"],
-    [f"m{n}" for n in range(2000)],
+    [f"m{n}" for n in range(2000)], range(70_000),
+    *([0, edge] for bits in (15, 31) for edge in (2**bits - 1, 2**bits, -2**bits, -2**bits - 1)),
+    [-2**63, 2**63 - 1],
 ]
 
 
@@ -33,7 +35,7 @@ def test_sets_both_ways(server, new_peer, peer_name):
 def test_hashes_both_ways(server, new_peer, peer_name):
     ours, theirs = server.connect(3), new_peer(peer_name).connect(3)
     for source, target in [(ours, theirs), (theirs, ours)]:
-        for size, padding in [(3, 0), (512, 0), (2000, 0), (5, 300)]:
+        for size, padding in [(3, 0), (512, 0), (2000, 0), (5, 300), (500, 60), (200, 78)]:
             names = ["x" * padding + str(n) for n in range(size)]
             source.delete("k")
             source.hset("k", *(word for name in names for word in (name, name)))

@@ -171,6 +171,10 @@ bool journal_sync(Journal *journal) {
     return is_synced;
 }
 
+bool journal_commit_would_sync(const Journal *journal) {
+    return setting_number(&sync_policy) == SYNC_ALWAYS && journal->synced < journal->end;
+}
+
 // After a failure only the journal's own thread tries again, so reads do not wait for a sick disk.
 bool journal_commit(Journal *journal) {
     uint64_t end = journal->end;

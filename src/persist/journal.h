@@ -33,6 +33,7 @@ void journal_expect(Journal *journal, uint64_t bytes);
 // Makes all that has been appended as safe as `appendfsync` asks, so that replies may leave.
 // Threads that arrive together share one write and one sync.
 [[nodiscard]] bool journal_commit(Journal *journal);
+bool journal_commit_would_sync(const Journal *journal);
 
 [[nodiscard]] bool journal_sync(Journal *journal); // Writes and syncs, whatever the setting.
 void journal_sync_soon(Journal *journal);          // The same, by the journal's own thread.

@@ -22,6 +22,10 @@
 constexpr int EVENTS_MAX = 256;
 constexpr int ACCEPTS_PER_TURN = 64;
 
+// So much output is sent while it is still in the cache, and not at the end of the turn, unless
+// that would cost a sync which the turn's writes could have shared.
+constexpr int LONG_REPLY_BYTES = 64 << 10;
+
 // Expiry gets as much of a turn as the clients took, so that it keeps up with them, but no less
 // than this, and no more than would be felt.
 constexpr int EXPIRY_MIN_US = 200;
@@ -233,6 +237,8 @@ static NOINLINE void retry_parked(Worker *worker, Connection *connection) {
     wants_give_up(&wants, worker->executor->engine);
 }
 
+static void send_replies(Worker *worker);
+
 static void run_backlogs(Worker *worker) {
     Link *due = &worker->due;
     link_move_all(due, &worker->runnable);
@@ -242,6 +248,9 @@ static void run_backlogs(Worker *worker) {
         if (UNLIKELY(connection->session.halted & HALT_PARKED)) retry_parked(worker, connection);
         else connection_run(connection);
         touch(worker, connection);
+        if (UNLIKELY(session_unsent(&connection->session) >= LONG_REPLY_BYTES) &&
+            !journal_commit_would_sync(worker->server->persistence->journal))
+            send_replies(worker);
     }
 }
 

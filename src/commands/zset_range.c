@@ -149,6 +149,26 @@ static void remove_span(ZSet *zset, ZSpan span) {
     zset_remove(zset, &cursor, span.count);
 }
 
+// Removing a member takes about as long as packing four anew.
+static ZSet copy_without(const ZSet *zset, ZSpan span) {
+    constexpr size_t KEPT_PER_REMOVED_MAX = 4;
+    size_t count = zset_count(zset) - span.count;
+    if (count > KEPT_PER_REMOVED_MAX * span.count) {
+        ZSet rest = zset_copy(zset);
+        remove_span(&rest, span);
+        return rest;
+    }
+    Scored *items = mem_alloc((count + 1) * sizeof *items);
+    ScoredCursor cursor = zset_at(zset, 0);
+    for (size_t i = 0; i < count; i++) {
+        if (i == span.first) cursor = zset_at(zset, span.first + span.count);
+        zset_next(&cursor, &items[i]);
+    }
+    ZSet rest = zset_from_sorted(items, count);
+    mem_free(items);
+    return rest;
+}
+
 static Replied keep_rest(Call *call, const Result *rest) {
     Key *key = arg_key(call, 1);
     key_update(call, key, rest->value);
@@ -173,8 +193,7 @@ static Replied remove_range(Call *call, RangeKind kind, const char *event) {
     if (span.count == 0) return reply_int(call, 0);
     if (removal_is_heavy(call, zset, span)) return REPLIED;
     if (call_is_on_helper(call)) {
-        ZSet rest = zset_copy(zset);
-        remove_span(&rest, span);
+        ZSet rest = copy_without(zset, span);
         return call_finish(call, keep_rest,
                            (Result){.value = value_object(TYPE_ZSET, rest.root),
                                     .size = (int64_t)span.count,

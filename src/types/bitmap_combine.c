@@ -167,7 +167,7 @@ static IntSet combine_offsets(BitmapOperator operation, const Bitmap *sources, s
 }
 
 Value bitmap_combine(BitmapOperator operation, const Bitmap *sources, size_t count, size_t size) {
-    constexpr size_t BYTES_AS_SLOW_AS_AN_OFFSET = 128;
+    constexpr size_t BYTES_AS_SLOW_AS_AN_OFFSET = 64; // Counting the compression of the result.
     size_t ones_max = 0;
     bool any_compressed = false;
     for (size_t i = 0; i < count; i++) {

@@ -4,6 +4,7 @@
 
 #include "base/murmur.h"
 #include "base/simd.h"
+#include "containers/bits.h"
 #include "types/hyperloglog_sparse.h"
 
 constexpr size_t ENCODING_AT = 4;
@@ -131,10 +132,12 @@ HllChange hll_add(Buffer *sketch, HllMark mark, size_t sparse_max) {
 }
 
 void hll_add_all(Buffer *sketch, const HllRegisters *registers, size_t sparse_max) {
+    constexpr int END = 8 * HLL_REGISTERS;
+    const char *ranks = (const char *)registers->ranks;
     mark_stale(sketch->data);
-    for (size_t index = 0; index < HLL_REGISTERS; index++) {
-        HllMark mark = {(uint16_t)index, registers->ranks[index]};
-        if (mark.rank && hll_sparse_add(sketch, mark, sparse_max) == SPARSE_FULL) {
+    for (uint64_t bit = 0; (bit = bits_find(ranks, true, bit, END)) < END; bit = (bit | 7) + 1) {
+        HllMark mark = {(uint16_t)(bit / 8), registers->ranks[bit / 8]};
+        if (hll_sparse_add(sketch, mark, sparse_max) == SPARSE_FULL) {
             hll_replace_with_dense(sketch, registers);
             return;
         }

@@ -8,25 +8,29 @@ typedef struct Grid {
     size_t row_words;
 } Grid;
 
-// For each byte that `left` has, a row with the columns set where `right` has it too.
-static void mark_columns(uint64_t *columns[256], Slice left, Slice right, size_t row_words) {
+// Gives each byte that `left` has a number from 1 on, and returns the highest.
+static size_t number_bytes(uint16_t numbers[256], Slice left) {
+    uint16_t count = 0;
     for (size_t i = 0; i < left.size; i++) {
-        uint64_t **row = &columns[(uint8_t)left.data[i]];
-        if (!*row) *row = mem_zalloc(row_words * sizeof **row);
+        uint16_t *number = &numbers[(uint8_t)left.data[i]];
+        if (!*number) *number = ++count;
     }
-    for (size_t j = 0; j < right.size; j++) {
-        uint64_t *row = columns[(uint8_t)right.data[j]];
-        if (row) row[j / 64] |= (uint64_t)1 << j % 64;
-    }
+    return count;
 }
 
 static Grid fill_grid(Slice left, Slice right) {
     size_t words = right.size / 64 + 1;
-    uint64_t *columns[256] = {}, *rows = mem_alloc((left.size + 1) * words * sizeof *rows);
-    mark_columns(columns, left, right, words);
+    // For each byte's number, a row with the columns set where `right` has that byte.
+    uint16_t numbers[256] = {};
+    uint64_t *columns = mem_zalloc((number_bytes(numbers, left) + 1) * words * sizeof *columns);
+    for (size_t j = 0; j < right.size; j++)
+        columns[numbers[(uint8_t)right.data[j]] * words + j / 64] |= (uint64_t)1 << j % 64;
+
+    uint64_t *rows = mem_alloc((left.size + 1) * words * sizeof *rows);
     memset(rows, 0xff, words * sizeof *rows);
     for (size_t i = 0; i < left.size; i++) {
-        const uint64_t *equal = columns[(uint8_t)left.data[i]], *above = rows + i * words;
+        const uint64_t *equal = columns + numbers[(uint8_t)left.data[i]] * words,
+                       *above = rows + i * words;
         uint64_t *row = rows + (i + 1) * words;
         unsigned __int128 sum = 0;
         for (size_t word = 0; word < words; word++) {
@@ -34,7 +38,7 @@ static Grid fill_grid(Slice left, Slice right) {
             row[word] = (uint64_t)sum | (above[word] & ~equal[word]);
         }
     }
-    for (size_t byte = 0; byte < COUNT_OF(columns); byte++) mem_free(columns[byte]);
+    mem_free(columns);
     return (Grid){rows, words};
 }
 

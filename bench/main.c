@@ -93,6 +93,13 @@ static uint64_t option_number(uint64_t least, uint64_t most) {
     return number;
 }
 
+// Names the key exchange, which would otherwise follow this machine's configuration of OpenSSL.
+static SSL_CTX *tls_context() {
+    SSL_CTX *context = check_memory(SSL_CTX_new(TLS_client_method()));
+    if (!SSL_CTX_set1_groups_list(context, "X25519")) errx(EXIT_FAILURE, "OpenSSL lacks X25519");
+    return context;
+}
+
 static void apply_option(Options *options, int option) {
     CrowdShape *shape = &options->shape;
     switch (option) {
@@ -110,7 +117,7 @@ static void apply_option(Options *options, int option) {
     case 'b': shape->consume = optarg; break;
     case 'r': shape->rate = option_number(1, RATE_MAX); break;
     case 'R': shape->reconnect = option_number(1, COUNT_MAX); break;
-    case 'T': shape->address.tls = check_memory(SSL_CTX_new(TLS_client_method())); break;
+    case 'T': shape->address.tls = tls_context(); break;
     case 'f': options->cursor.ordinal = option_number(0, INT64_MAX); break;
     case 's': options->cursor.random_state = option_number(0, INT64_MAX); break;
     case 'i': options->server_pid = (pid_t)option_number(1, INT32_MAX); break;

@@ -215,7 +215,7 @@ static NOINLINE bool must_park(const Call *call) {
 static NOINLINE void note_refusal(Call *call, size_t reply_start) {
     Session *session = call->session;
     if (call->command) call->executor->command_stats[call->command->id].rejected++;
-    tracking_note_refusal(call);
+    tracking_end_call(call);
     if (session->flags & SESSION_IN_MULTI) session->transaction->spoiled = true;
     if (!call->command || !slice_is(call->command->full_name, "exec")) return;
 

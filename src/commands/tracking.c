@@ -372,7 +372,7 @@ void tracking_note_call(const Call *call) {
     end_exception(call);
 }
 
-void tracking_note_refusal(const Call *call) {
+void tracking_end_call(const Call *call) {
     if (call->session->tracker) end_exception(call);
 }
 

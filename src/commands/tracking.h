@@ -45,7 +45,9 @@ void tracking_forget(Engine *engine, Session *session); // It has stopped, and i
 
 // For a tracking session's call that has just run, with its keys locked.
 void tracking_note_call(const Call *call);
-void tracking_note_refusal(const Call *call);
+
+// For any session's call that the observer has not seen as a tracking one.
+void tracking_end_call(const Call *call);
 
 // For a key that has changed, and whose partition has interests. `author` may be null.
 void tracking_signal(Executor *executor, const Key *key, const Session *author);

@@ -6,6 +6,7 @@
 #include "commands/key_count.h"
 #include "commands/multi_atomic.h"
 #include "commands/rollback.h"
+#include "commands/tracking.h"
 #include "containers/name_map.h"
 #include "store/interest.h"
 
@@ -186,6 +187,7 @@ static Replied cmd_exec(Call *call) {
     else if (transaction->atomicity >= ATOMIC_BY_SETTING) run_queue(call, transaction, true);
     else run_queue(call, transaction, false);
     transaction_end(call->session, call->executor);
+    tracking_end_call(call); // The queue may have turned tracking on.
     return REPLIED;
 }
 

@@ -266,3 +266,9 @@ def test_eviction_is_told(new_server):
     reader.pipeline([["SET", "k", 1], ["CLIENT", "TRACKING", "ON"], ["GET", "k"]])
     writer.pipeline([["CONFIG", "SET", "maxmemory", 1], ["SET", "other", 1]])
     assert reader.read_push() == [b"invalidate", [b"k"]]
+
+
+def test_caching_ends_with_the_transaction_that_turned_tracking_on(server):
+    client = server.connect(protocol=3)
+    client.transaction([("CLIENT", "TRACKING", "on", "OPTIN"), ("CLIENT", "CACHING", "YES")])
+    assert b"caching-yes" not in client.client("TRACKINGINFO")[b"flags"]

@@ -110,7 +110,6 @@ void tracking_start(Engine *engine, Session *session, unsigned modes, Session *r
     tracker->user = user_retain(session->user);
     tracker->modes = modes;
     tracker->redirect_id = redirect ? redirect->id : 0;
-    tracker->next_is_opted = false;
     tracker->redirect_is_broken = false;
     make_known(engine->tracking, session);
     if (redirect) make_known(engine->tracking, redirect);
@@ -351,7 +350,8 @@ static bool caches_reply(const Call *call) {
     // A script's keys are those of the commands that it calls.
     if (!(call->flags & CMD_READONLY) || call->command->acl & ACL_SCRIPTING) return false;
     if (tracker->modes & TRACK_BROADCAST) return false;
-    return tracker->next_is_opted == (bool)(tracker->modes & TRACK_OPT_IN);
+    if (tracker->modes & TRACK_OPT_IN) return tracker->next_is_opted;
+    return !(tracker->modes & TRACK_OPT_OUT && tracker->next_is_opted);
 }
 
 // CLIENT CACHING covers a whole transaction or script, and outlasts other CLIENT commands.

@@ -193,7 +193,7 @@ static void reply_flags(Call *call, const Tracker *tracker) {
     size_t count = 1;
     for (size_t i = 0; tracker && i < COUNT_OF(modes); i++)
         if (tracker->modes & modes[i].mode) flags[count++] = modes[i].name;
-    if (tracker && tracker->next_is_opted)
+    if (tracker && tracker->next_is_opted && tracker->modes & (TRACK_OPT_IN | TRACK_OPT_OUT))
         flags[count++] = tracker->modes & TRACK_OPT_IN ? "caching-yes" : "caching-no";
     if (tracker && tracker->redirect_is_broken) flags[count++] = "broken_redirect";
     reply_set(call, count);

@@ -149,6 +149,13 @@ def test_a_woken_command_replies_before_the_invalidation_that_it_causes(reader, 
     assert invalidated(reader) == [b"to"]
 
 
+def test_client_caching_outlasts_turning_tracking_on_again(reader, writer):
+    turn_on = ["CLIENT", "TRACKING", "ON", "OPTIN"]
+    reader.pipeline([turn_on, ["CLIENT", "CACHING", "YES"], turn_on, ["GET", "k"]])
+    writer.set("k", 1)
+    assert invalidated(reader) == [b"k"]
+
+
 def test_redirect(client, connect, writer):
     listener = connect()
     target = listener.client("ID")

@@ -3,7 +3,8 @@ from peers.comparison.modes import MODES
 from peers.comparison.normalisers import only_type, unordered
 from peers.comparison.values import mostly
 
-CHANNEL = mostly(["news", "n1", "a"], ["", b"\xfe\r\n", "*", "long" * 70])
+# None is empty, since in Redis `*` would not match it.
+CHANNEL = mostly(["news", "n1", "a"], [b"\xfe\r\n", "*", "long" * 70])
 PUBLISH = "(PUBLISH | SPUBLISH) channel value"
 LOOK = "PUBSUB (NUMPAT | (NUMSUB | SHARDNUMSUB) [channel...])"
 LIST = "PUBSUB (CHANNELS | SHARDCHANNELS) [pattern]"

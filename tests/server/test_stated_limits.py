@@ -29,7 +29,9 @@ LOWERED = {"proto_max_bulk_len": BULK, "client_query_buffer_limit": INPUT,
 
 @pytest.fixture
 def server(new_server):
-    server = new_server(threads=1, save="", appendonly="no", **by_length(LOWERED, {}))
+    # The bystander waits for a slow script, where it would otherwise get BUSY.
+    server = new_server(threads=1, save="", appendonly="no", busy_reply_threshold=0,
+                        **by_length(LOWERED, {}))
     with Bystander(server):
         yield server
 

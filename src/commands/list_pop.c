@@ -153,7 +153,7 @@ static Replied move(Call *call, End from, End to, bool waits) {
     buffer_clear(&call->executor->scratch);
     if (waits) journal_without_timeout(call);
     key_changed(call, target_key, NOTIFY_LIST, to == END_FRONT ? "lpush" : "rpush");
-    key_changed(call, source_key, NOTIFY_LIST, pop_event(from));
+    key_changed_aside(call, source_key, NOTIFY_LIST, pop_event(from)); // A move is one change.
     return REPLIED;
 }
 

@@ -31,14 +31,14 @@ bool has_valid_flush_mode(const Call *call) {
 
 INFO_FIELDS(script_memory, INFO_MEMORY) {
     const Scripts *scripts = executor->engine->scripts;
-    size_t lua_bytes = scripts->runner.sandbox.used_bytes;
+    size_t lua_bytes = scripts->runner.sandbox.used_bytes, total_bytes = lua_bytes;
     for (size_t i = 0; i < scripts->cache.parallel_count; i++) {
         const Runner *runner = scripts->cache.parallel_runners[i];
-        lua_bytes += runner ? runner->sandbox.used_bytes : 0;
+        total_bytes += runner ? runner->sandbox.used_bytes : 0;
     }
     info_bytes(out, "used_memory_lua", lua_bytes);
     info_int(out, "used_memory_vm_eval", (int64_t)lua_bytes);
-    info_bytes(out, "used_memory_vm_total", lua_bytes);
+    info_bytes(out, "used_memory_vm_total", total_bytes); // With the workers' own states.
     info_int(out, "used_memory_scripts_eval", (int64_t)scripts->cache.text_bytes);
     info_int(out, "number_of_cached_scripts", (int64_t)table_count(&scripts->cache.by_digest));
     info_int(out, "number_of_functions", (int64_t)table_count(&scripts->functions.functions_named));

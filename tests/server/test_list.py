@@ -173,3 +173,10 @@ def test_the_chunk_size_setting_is_reported_under_both_names(client):
 def test_settings_that_redis_has_dropped_are_ignored_at_start_up(new_server):
     server = new_server("--list-max-ziplist-entries", "512", "--list-max-ziplist-value", "64")
     assert server.connect().config("GET", "list-max-ziplist-entries") == []
+
+
+def test_a_move_counts_as_one_change(client):
+    client.rpush("from", "a", "b")
+    before = client.info_fields("persistence")["rdb_changes_since_last_save"]
+    client.lmove("from", "to", "LEFT", "LEFT")
+    assert client.info_fields("persistence")["rdb_changes_since_last_save"] == before + 1

@@ -40,7 +40,8 @@ FLAGS_asan := $(SANITIZED) -Wno-array-bounds -Wno-stringop-overread
 FLAGS_tsan := -O1 -g -fsanitize=thread
 FLAGS_fuzz := $(SANITIZED) -gline-tables-only -fsanitize=fuzzer-no-link -DBLOOM_BYTES_MAX=262144
 # Counted straight into the file, so that a server that a test kills counts too.
-FLAGS_coverage := -O1 -fprofile-instr-generate -fcoverage-mapping -fprofile-continuous -fprofile-update=atomic
+FLAGS_coverage := -O1 -fprofile-instr-generate=$(abspath build/coverage/profiles)/%m.profraw \
+    -fcoverage-mapping -fprofile-continuous -fprofile-update=atomic
 ifndef FLAGS_$(MODE)
 $(error MODE must be release, debug, asan or tsan)
 endif
@@ -190,7 +191,6 @@ LLVM = $(subst clang,llvm-$(1),$(CLANG))
 COVERED = -instr-profile build/coverage/all.profdata \
     $(patsubst %,-object build/coverage/%,ondol-server ondol-cli unit-tests) -sources src
 
-coverage: export LLVM_PROFILE_FILE := $(abspath build/coverage/profiles)/%m%c.profraw
 coverage:
 	@tools/install-packages build fuzz
 	@rm -rf build/coverage/profiles

@@ -54,7 +54,7 @@ FAMILY = Family(
         Command("EVAL round_trip 2 key key", modes=["plain", "multi"], mangle=False),
         Command("(RESTORE | RESTORE-ASKING) key ttl payload"
                 " {[REPLACE] [IDLETIME count | FREQ count]}", weight=2),
-        "RESTORE key unix_milliseconds payload ABSTTL [REPLACE]",
+        Command("RESTORE key unix_milliseconds payload ABSTTL [REPLACE]", mangle=False),
         # Without a key to move, neither server connects.
         Command("MIGRATE '127.0.0.1' 0 'absent' (0 | X) (10 | X) {[COPY] [REPLACE] [X]}",
                 weight=0.3, mangle=False),

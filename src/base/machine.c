@@ -73,6 +73,10 @@ int64_t machine_address_bytes() {
 
 // Stacks and the allocator's regions take addresses long before they take memory.
 int64_t machine_usable_memory_bytes() {
+    constexpr int64_t STACK_BYTES = 8 << 20;
+    constexpr int64_t OTHER_THREADS = 16; // Beside the workers, with the libraries as a few more.
     int64_t bytes = machine_memory_bytes(), addresses = machine_address_bytes();
-    return within_groups(MIN(bytes, addresses / 2), "memory.max", "memory.limit_in_bytes");
+    int64_t stacks = (machine_usable_cores() + OTHER_THREADS) * STACK_BYTES;
+    int64_t for_heap = MAX(addresses - stacks, addresses / 4);
+    return within_groups(MIN(bytes, for_heap / 2), "memory.max", "memory.limit_in_bytes");
 }

@@ -23,7 +23,9 @@ static bool arg_field_deadline(Call *call, size_t index, FieldOptions *options) 
     int64_t unit_ms = deadline_unit_ms(options->kind);
     if (!arg_int64(call, index, &time)) return false;
     if (time < 0) return refuse(call, "ERR invalid expire time, must be >= 0");
-    if (time > (HASH_DEADLINE_MAX_MS - base_ms) / unit_ms)
+    if (call->session->flags & SESSION_REPLAY) // It may come from Valkey.
+        time = MIN(time, (HASH_LOADED_MAX_MS - base_ms) / unit_ms);
+    else if (time > (HASH_DEADLINE_MAX_MS - base_ms) / unit_ms)
         return refusef(call, "ERR invalid expire time in '%.*s' command",
                        SLICE_PRINT(call->command->full_name));
     options->deadline_ms = base_ms + time * unit_ms;

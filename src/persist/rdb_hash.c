@@ -13,9 +13,6 @@
 #include "persist/rdb_value.h"
 #include "types/hash.h"
 
-// The latest that Redis loads, in the year 10889. Valkey's may be later, and are brought forward.
-constexpr int64_t LATEST_DEADLINE_MS = ((int64_t)1 << 48) - 1;
-
 // Fields go to the draft until it refuses one, and from then on to the hash itself.
 typedef struct Filling {
     Hash hash;
@@ -36,7 +33,7 @@ static bool fail_deadline(RdbReader *reader) {
 
 static bool add_field(RdbReader *reader, Filling *filling, Slice name, Slice value,
                       int64_t deadline_ms) {
-    if (deadline_ms != NEVER && (deadline_ms < 0 || deadline_ms > LATEST_DEADLINE_MS))
+    if (deadline_ms != NEVER && (deadline_ms < 0 || deadline_ms > HASH_LOADED_MAX_MS))
         return fail_deadline(reader);
     if (filling->is_drafting && deadline_ms == NEVER &&
         table_draft_add(&filling->draft, name, value))
@@ -50,7 +47,7 @@ static bool read_redis_deadline(RdbReader *reader, int64_t earliest_ms, int64_t 
     uint64_t offset;
     if (!rdb_read_length(reader, &offset)) return false;
     if (offset == 0) return true;
-    if (offset - 1 > LATEST_DEADLINE_MS || earliest_ms < 0 || earliest_ms > LATEST_DEADLINE_MS)
+    if (offset - 1 > HASH_LOADED_MAX_MS || earliest_ms < 0 || earliest_ms > HASH_LOADED_MAX_MS)
         return fail_deadline(reader);
     *deadline_ms = earliest_ms + (int64_t)offset - 1;
     return true;
@@ -59,7 +56,7 @@ static bool read_redis_deadline(RdbReader *reader, int64_t earliest_ms, int64_t 
 static bool read_valkey_deadline(RdbReader *reader, int64_t *deadline_ms) {
     int64_t time_ms;
     if (!rdb_read_time(reader, &time_ms)) return false;
-    if (time_ms != -1) *deadline_ms = MIN(time_ms, LATEST_DEADLINE_MS);
+    if (time_ms != -1) *deadline_ms = MIN(time_ms, HASH_LOADED_MAX_MS);
     return true;
 }
 

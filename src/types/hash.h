@@ -12,8 +12,11 @@
 
 constexpr int HASH_ORDERED_MAX = 512;
 
-// The latest deadline that a command may give a field, as in Redis. Files may bring later ones.
+// The latest deadline that a command may give a field, as in Redis.
 constexpr int64_t HASH_DEADLINE_MAX_MS = ((int64_t)1 << 46) - 1;
+
+// The latest that Redis loads, in the year 10889. Valkey's may be later, and are brought forward.
+constexpr int64_t HASH_LOADED_MAX_MS = ((int64_t)1 << 48) - 1;
 
 typedef struct Hash {
     Table table; // May be read with table_walk, table_scan and table_random.

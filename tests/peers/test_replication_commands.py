@@ -117,3 +117,15 @@ def test_an_acked_trim_reaches_valkey_unless_it_passes_over_an_entry(primary, re
     client.pipeline([("XACK", "s", "g", 3, 5), ("XTRIM", "s", "MAXLEN", 0, "ACKED")])
     catch_up(primary, valkey)
     assert contents(valkey) == contents(primary)
+
+
+def test_a_far_field_deadline_from_valkey_is_applied_and_saved(new_server, new_peer):
+    primary = new_peer("valkey", repl_diskless_sync_delay=0)
+    replica = follow(new_server(appendonly="no"), primary)
+    primary.connect().pipeline([("HSET", "h", "a", 1, "b", 2),
+                                ("HPEXPIREAT", "h", 2**47, "FIELDS", 1, "a"),
+                                ("HPEXPIREAT", "h", 2**62, "FIELDS", 1, "b")])
+    assert_same(primary, replica)
+    replica.connect().save()
+    client = replica.restart().connect()
+    assert client.hpexpiretime("h", "FIELDS", 2, "a", "b") == [2**47, 2**48 - 1]

@@ -67,6 +67,7 @@ def _hash(client, key):
     [deadlines] = client.pipeline([("HPEXPIRETIME", key, "FIELDS", len(fields), *fields)])
     if isinstance(deadlines, ResponseError) and "unknown command" in str(deadlines):
         deadlines = [-1] * len(fields)  # Redis 7.0 has none.
+    deadlines = [min(each, 2**48 - 1) for each in deadlines]  # Only Valkey holds later ones.
     return dict(zip(fields, zip(fields.values(), deadlines)))
 
 

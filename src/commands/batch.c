@@ -81,6 +81,12 @@ static Claim claim_first(Executor *executor, const Session *session, const Plan 
     }
 }
 
+// Combining collections takes so long that locking ahead would only keep other workers waiting.
+static bool is_long_for_others(const Store *store, const Step *step) {
+    return UNLIKELY(step->end_key - step->first_key > 1) && step->command->may_be_heavy &&
+           !(step->flags & (CMD_FAST | CMD_LINEAR)) && store->partition_count > RANGE_PARTITIONS;
+}
+
 // Locks for the step at `first` at any cost, and for those after it while that is free.
 // Returns the end of the round.
 static size_t lock_round(Executor *executor, const Session *session, const Plan *plan,
@@ -93,7 +99,7 @@ static size_t lock_round(Executor *executor, const Session *session, const Plan 
             if (step->flags & CMD_ROAMS) return first + 1;
             const Step *next = step + 1, *last = plan->steps + plan->count;
             while (next < last && access->held.count < ROUND_LOCKS_MAX &&
-                   !(next->flags & CMD_ROAMS) &&
+                   !(next->flags & CMD_ROAMS) && !is_long_for_others(access->store, next - 1) &&
                    try_step(executor, access, plan, next) == CLAIM_HELD)
                 next++;
             return (size_t)(next - plan->steps);

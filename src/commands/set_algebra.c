@@ -23,9 +23,14 @@ static bool args_sets(Call *call, size_t first, size_t count, Sets *sets) {
 typedef size_t Work(const Set *sets, size_t count);
 
 static size_t intersection_work(const Set *sets, size_t count) {
+    constexpr size_t INTEGERS_PER_WORK = 4;
     size_t smallest = SIZE_MAX;
-    for (size_t i = 0; i < count; i++) smallest = MIN(smallest, set_count(&sets[i]));
-    return smallest * count;
+    bool has_texts = false;
+    for (size_t i = 0; i < count; i++) {
+        smallest = MIN(smallest, set_count(&sets[i]));
+        has_texts |= set_has_texts(&sets[i]);
+    }
+    return smallest * count / (has_texts ? 1 : INTEGERS_PER_WORK);
 }
 
 static size_t difference_work(const Set *sets, size_t count) { return set_count(sets) * count; }

@@ -191,3 +191,5 @@ Set set_union(const Set *sets, size_t count) {
     }
     return joined;
 }
+
+bool set_has_texts(const Set *set) { return set_parts(set).texts.root != nullptr; }

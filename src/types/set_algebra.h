@@ -17,6 +17,8 @@ static inline size_t set_selection_count(const SetSelection *selection) {
 Set set_from_selection(const SetSelection *selection);
 void set_selection_free(SetSelection *selection);
 
+bool set_has_texts(const Set *set); // Without any, the algebra works on compressed integers.
+
 // Reorders `sets`. May stop once it has `enough` members.
 SetSelection set_intersection(Set *sets, size_t count, size_t enough);
 SetSelection set_difference(const Set *sets, size_t count); // What is in the first alone.

@@ -25,3 +25,7 @@ int64_t clock_take_step();
 
 // A present Unix time as it would be had no step ever been taken.
 int64_t clock_steady_of(int64_t unix_ms);
+
+static inline int64_t clock_seconds_since(int64_t monotonic_ms) {
+    return (clock_monotonic_ms() - monotonic_ms) / 1000;
+}

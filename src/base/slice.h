@@ -62,3 +62,9 @@ static inline bool slice_is(Slice slice, const char *word) {
         if (ascii_lower(slice.data[i]) != ascii_lower(word[i])) return false;
     return true;
 }
+
+// As slice_is, for any of a list that ends in null.
+static inline bool slice_is_among(Slice word, const char *const *names) {
+    while (*names && !slice_is(word, *names)) names++;
+    return *names != nullptr;
+}

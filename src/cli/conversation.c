@@ -4,12 +4,7 @@
 #include "cli/console.h"
 #include "cli/help.h"
 
-static bool is_among(Slice word, const char *const *names) {
-    while (*names && !slice_is(word, *names)) names++;
-    return *names != nullptr;
-}
-
-#define IS_AMONG(word, ...) is_among(word, (const char *const[]){__VA_ARGS__, nullptr})
+#define IS_AMONG(word, ...) slice_is_among(word, (const char *const[]){__VA_ARGS__, nullptr})
 
 static bool is_shard_subscribing(Slice name) {
     return IS_AMONG(name, "ssubscribe", "sunsubscribe");

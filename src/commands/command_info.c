@@ -127,11 +127,6 @@ static void reply_info(Call *call, const Command *command) {
         reply_info(call, entry.value.root);
 }
 
-static bool is_among(Slice name, const char *const *names) {
-    while (*names && !slice_is(name, *names)) names++;
-    return *names != nullptr;
-}
-
 // A name says what kind of value it stands for.
 static const char *type_of(const Argument *argument, const Command *command) {
     static const char *const keys[] = {"key",     "key1",      "key2", "newkey",
@@ -143,8 +138,8 @@ static const char *type_of(const Argument *argument, const Command *command) {
     if (argument->kind == ARGUMENT_TOKEN) return "pure-token";
     if (argument->kind == ARGUMENT_CHOICE) return "oneof";
     if (argument->kind == ARGUMENT_BLOCK) return "block";
-    if (spec_count(command) > 0 && is_among(argument->name, keys)) return "key";
-    if (is_among(argument->name, integers)) return "integer";
+    if (spec_count(command) > 0 && slice_is_among(argument->name, keys)) return "key";
+    if (slice_is_among(argument->name, integers)) return "integer";
     if (slice_starts_with(argument->name, SLICE("unix-time"))) return "unix-time";
     return slice_is(argument->name, "pattern") ? "pattern" : "string";
 }

@@ -37,10 +37,6 @@ static const char *type_of(const Session *session) {
     return session->flags & SESSION_SUBSCRIBED ? "pubsub" : "normal";
 }
 
-static int64_t seconds_since(int64_t monotonic_ms) {
-    return (clock_monotonic_ms() - monotonic_ms) / 1000;
-}
-
 static bool has_address(const Connection *connection, bool local, const Slice *wanted) {
     if (!wanted) return true;
     Buffer address = {};
@@ -56,7 +52,7 @@ static bool passes(const Filter *filter, const Connection *connection) {
            (!filter->type || strcmp(filter->type, type_of(session)) == 0) &&
            (!filter->user || filter->user == session->user) &&
            (!filter->min_age_seconds ||
-            seconds_since(connection->created_ms) >= filter->min_age_seconds) &&
+            clock_seconds_since(connection->created_ms) >= filter->min_age_seconds) &&
            has_address(connection, false, filter->address) &&
            has_address(connection, true, filter->local_address);
 }
@@ -118,8 +114,8 @@ void client_describe(const Session *session, Buffer *out) {
     connection_address(connection, true, out);
     buffer_printf(
         out, " fd=%d name=%s age=%" PRId64 " idle=%" PRId64 " flags=", connection->transport.fd,
-        or_empty(session->name), seconds_since(connection->created_ms),
-        seconds_since(counter_get(&connection->active_ms)));
+        or_empty(session->name), clock_seconds_since(connection->created_ms),
+        clock_seconds_since(counter_get(&connection->active_ms)));
     describe_flags(connection, out);
     buffer_printf(out, " db=%u sub=%zu psub=%zu ssub=%zu multi=%ld watch=%zu", session->db,
                   table_count(pubsub_session_topics(session, TOPIC_CHANNEL)),

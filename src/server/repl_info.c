@@ -15,10 +15,6 @@ SETTING(priority, .name = "replica-priority", .alias = "slave-priority", .kind =
 SETTING(is_announced, .name = "replica-announced", .kind = SETTING_BOOL, .initial = "yes",
         .summary = "Whether Sentinel tells its clients of this replica.");
 
-static int64_t seconds_since(int64_t monotonic_ms) {
-    return (clock_monotonic_ms() - monotonic_ms) / 1000;
-}
-
 static Replied reply_as_replica(Call *call, const Upstream *upstream, int64_t offset) {
     static const char *const states[] = {[UPSTREAM_DOWN] = "connect",
                                          [UPSTREAM_CONNECTING] = "connecting",
@@ -80,7 +76,7 @@ bool upstream_as_client(const Upstream *upstream, Connection *client) {
 static void describe_upstream(const Upstream *upstream, int64_t offset, Buffer *out) {
     bool is_up = upstream->state == UPSTREAM_CONNECTED;
     bool is_syncing = upstream->state == UPSTREAM_RECEIVING || upstream->state == UPSTREAM_LOADING;
-    int64_t silent_s = seconds_since(counter_get(&upstream->heard_ms));
+    int64_t silent_s = clock_seconds_since(counter_get(&upstream->heard_ms));
     info_text(out, "master_host", upstream->host);
     info_int(out, "master_port", upstream->port);
     info_text(out, "master_link_status", is_up ? "up" : "down");
@@ -95,7 +91,7 @@ static void describe_upstream(const Upstream *upstream, int64_t offset, Buffer *
     }
     if (!is_up)
         info_int(out, "master_link_down_since_seconds",
-                 upstream->down_since_ms ? seconds_since(upstream->down_since_ms) : -1);
+                 upstream->down_since_ms ? clock_seconds_since(upstream->down_since_ms) : -1);
     info_int(out, "slave_priority", setting_number(&priority));
     info_int(out, "slave_read_only",
              !!(upstream->executor->engine->obstacles & OBSTACLE_READ_ONLY));

@@ -99,6 +99,7 @@ typedef struct TableWalk {
 TableWalk table_walk(const Table *table);
 bool table_next(TableWalk *walk, Entry *entry);
 TableWalk table_walk_bucket(const Table *table, size_t bucket); // Below table_bucket_count.
+void table_prefetch_bucket(const Table *table, size_t bucket);  // Some time before that walk.
 
 // Walks the one bucket at `*cursor` and advances the cursor, which starts and ends at 0. The table
 // may change between calls: an entry that is there all along is met at least once.

@@ -16,6 +16,16 @@ TableWalk table_walk_bucket(const Table *table, size_t bucket) {
     return walk_buckets(table, bucket, bucket + 1);
 }
 
+ALWAYS_INLINE void prefetch_lines(const Block *block, size_t count) {
+    for (size_t line = 0; line < count; line++)
+        __builtin_prefetch((const void *)((uintptr_t)block + line * CACHE_LINE));
+}
+
+void table_prefetch_bucket(const Table *table, size_t bucket) {
+    constexpr int USUAL_BLOCK_LINES = 8;
+    prefetch_lines(table_blocks(table)[bucket], USUAL_BLOCK_LINES);
+}
+
 static bool enter_next_block(TableWalk *walk) {
     constexpr int BLOCKS_AHEAD = 4;
     constexpr int LINES_AHEAD = 4;
@@ -24,11 +34,8 @@ static bool enter_next_block(TableWalk *walk) {
         if (walk->next_bucket == walk->end_bucket) return false;
         walk->block = blocks[walk->next_bucket++];
     } while (!walk->block);
-    if (walk->next_bucket + BLOCKS_AHEAD < walk->end_bucket) {
-        uintptr_t ahead = (uintptr_t)blocks[walk->next_bucket + BLOCKS_AHEAD];
-        for (size_t line = 0; line < LINES_AHEAD; line++)
-            __builtin_prefetch((const void *)(ahead + line * CACHE_LINE));
-    }
+    if (walk->next_bucket + BLOCKS_AHEAD < walk->end_bucket)
+        prefetch_lines(blocks[walk->next_bucket + BLOCKS_AHEAD], LINES_AHEAD);
     walk->next_index = 0;
     walk->next_packed = block_item(walk->block, 0);
     return true;

@@ -104,12 +104,19 @@ void access_lock_all(Access *access, PartitionList *partitions) {
     }
 }
 
+static void unlock(Partition *partition) {
+    atomic_store_explicit(&partition->holder, 0, memory_order_relaxed);
+    lock_release(&partition->lock);
+}
+
+void access_unlock_newest(Access *access) {
+    ASSERT(access->held.count > 0);
+    unlock(&access->store->partitions[access->held.items[--access->held.count]]);
+}
+
 void access_unlock_all(Access *access) {
     Partition *partitions = access->store->partitions;
-    VECTOR_EACH (&access->held, index) {
-        atomic_store_explicit(&partitions[*index].holder, 0, memory_order_relaxed);
-        lock_release(&partitions[*index].lock);
-    }
+    VECTOR_EACH (&access->held, index) unlock(&partitions[*index]);
     access->held.count = 0;
     access->moves++;
 }

@@ -51,7 +51,8 @@ void access_end_reservation(Access *access);
 // Waits for the partitions, in any order and with repeats. Sorts the list.
 void access_lock_all(Access *access, PartitionList *partitions);
 void access_lock(Access *access, uint32_t partition);
-void access_unlock_all(Access *access); // Stays inside the gate.
+void access_unlock_all(Access *access);    // Stays inside the gate.
+void access_unlock_newest(Access *access); // Nothing in that partition has been used.
 
 static inline bool access_is_exclusive(const Access *access) {
     return access->mode == GATE_EXCLUSIVE;

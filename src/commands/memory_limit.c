@@ -2,6 +2,7 @@
 
 #include "base/machine.h"
 #include "base/setting.h"
+#include "base/transit.h"
 #include "commands/eviction.h"
 #include "commands/janitor.h"
 #include "commands/reply.h"
@@ -16,8 +17,7 @@ constexpr int MARGIN_MIN_BYTES = (256 << 20) / 100 * MARGIN_PERCENT;
 constexpr int CHECK_MAX_BYTES = 1 << 20;
 constexpr int SPARE_MAX_BYTES = 256 << 10;
 constexpr int US_PER_TENACITY = 50;
-constexpr int SEARCH_REST_FACTOR =
-    4; // A search in vain is followed by so many times its length in rest.
+constexpr int SEARCH_REST_FACTOR = 4; // A search in vain is followed by so many times its length.
 
 constexpr int64_t NO_LIMIT = INT64_MAX / 2;
 
@@ -71,8 +71,16 @@ int64_t memory_used_bytes(Engine *engine) {
     return used;
 }
 
+// A small limit has more margin than its overhead needs. Under a large one, what is in transit is
+// too little to matter.
+int64_t memory_exempt_bytes() {
+    int64_t spare = memory_margin_bytes() - memory_limit_bytes() / 100 * MARGIN_PERCENT;
+    return MIN(transit_bytes(), spare / 2);
+}
+
 int64_t memory_excess_bytes(Engine *engine) {
-    return memory_used_bytes(engine) + engine->memory->stranded_bytes - memory_limit_bytes();
+    return memory_used_bytes(engine) + engine->memory->stranded_bytes - memory_exempt_bytes() -
+           memory_limit_bytes();
 }
 
 bool memory_is_exhausted(Engine *engine) {

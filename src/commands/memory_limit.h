@@ -37,6 +37,9 @@ int64_t memory_margin_bytes(); // How far resident memory may pass the limit.
 // What is allocated now. Keeps the peak up to date.
 int64_t memory_used_bytes(Engine *engine);
 
+// The part of that which is in transit (base/transit.h) and does not count against the limit.
+int64_t memory_exempt_bytes();
+
 // How far the limit is passed; negative within it.
 int64_t memory_excess_bytes(Engine *engine);
 

@@ -9,8 +9,8 @@
 #include "store/reaper.h"
 
 constexpr int EVICTION_REACH = 64; // How many partitions a read visits for keys to stop tracking.
-constexpr int EVICTED_AT_ONCE_MAX =
-    10000;                    // By a lower limit, while everyone waits. Reads do the rest.
+// When the limit is lowered, while everyone waits. Reads do the rest.
+constexpr int EVICTED_AT_ONCE_MAX = 10000;
 constexpr int PRUNE_MIN = 16; // Fewer readers of a key are not searched for those that have gone.
 
 // Both `prefixes` and the partitions' `readers` map a name to an IntSet of session ids.

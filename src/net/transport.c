@@ -15,9 +15,8 @@
 
 constexpr size_t RECEIVE_MAX = 64 << 10;
 constexpr size_t SEAL_MAX = 128 << 10;
-constexpr size_t SEAL_OVERHEAD = 256; // What the usual ciphers add to that much.
-constexpr size_t UNSENT_MAX =
-    1 << 20; // Reached only by a peer that provokes alerts and reads none.
+constexpr size_t SEAL_OVERHEAD = 256;  // What the usual ciphers add to that much.
+constexpr size_t UNSENT_MAX = 1 << 20; // Reached only by provoking alerts and reading none.
 
 typedef struct TlsStream {
     SSL *ssl;

@@ -9,20 +9,20 @@
 #include "base/lock.h"
 #include "base/log.h"
 #include "base/thread.h"
+#include "base/transit.h"
 #include "base/vector.h"
 #include "persist/file.h"
 #include "resp/writer.h"
 
 constexpr int CHUNK_BYTES = 256 << 10;
-constexpr int64_t LAG_IN_MEMORY_BYTES =
-    32 << 20; // A replica that is only a moment behind costs no disk.
+constexpr int64_t LAG_IN_MEMORY_BYTES = 4 << 20; // A moment's lag costs no disk.
 constexpr int64_t TRIM_INTERVAL_MS = 1000;
 
 // The lock order is that of the first two groups below.
 struct Backlog {
     pthread_mutex_t retaining; // While it is held, no byte is dropped and no other reader moves.
-    BacklogLimits limits;
-    int spill_fd;                    // Holds what readers need from before `start`, or is -1.
+    BacklogLimits limits;      // Changing them takes both locks.
+    int spill_fd;              // Holds what readers need from before `start`, or is -1.
     int64_t spill_base, spill_start; // The offsets of its first byte, and of the first still there.
 
     Lock appending;
@@ -30,6 +30,7 @@ struct Backlog {
     size_t first_chunk;
     int64_t start, end, effects_end; // Changing `start` takes both locks,
     Link readers;                    // and so does changing this list.
+    TransitShare beyond_history;
     uint32_t db;
     bool must_select, has_waiting_readers;
 
@@ -42,11 +43,17 @@ static BacklogReader *reader_at(Link *link) { return CONTAINER_OF(link, BacklogR
 
 // ---- Appending. The static functions' callers hold `appending`.
 
+static void count_transit(Backlog *backlog) {
+    int64_t held = (int64_t)(backlog->chunks.count - backlog->first_chunk) * CHUNK_BYTES;
+    transit_set(&backlog->beyond_history, held - CHUNK_BYTES - backlog->limits.history_bytes);
+}
+
 static void put(Backlog *backlog, Slice bytes) {
     while (bytes.size > 0) {
         size_t used = (size_t)(backlog->end - backlog->start) % CHUNK_BYTES;
         if (used == 0) {
             vector_push(&backlog->chunks, mem_alloc(CHUNK_BYTES));
+            count_transit(backlog);
             bell_ring(&backlog->bell);
         }
         size_t size = MIN(bytes.size, CHUNK_BYTES - used);
@@ -205,6 +212,7 @@ static char *take_oldest_chunk(Backlog *backlog) {
         memmove(chunks, chunks + backlog->first_chunk, backlog->chunks.count * sizeof *chunks);
         backlog->first_chunk = 0;
     }
+    count_transit(backlog);
     return oldest;
 }
 
@@ -289,6 +297,7 @@ static void stop_and_empty(Backlog *backlog, int64_t offset, uint32_t db) {
         mem_free(backlog->chunks.items[i]);
     vector_free(&backlog->chunks);
     backlog->first_chunk = 0;
+    count_transit(backlog);
     backlog->start = backlog->end = backlog->effects_end = offset;
     backlog->db = db;
     unlock_both(backlog);
@@ -321,8 +330,9 @@ void backlog_restart(Backlog *backlog, int64_t offset, uint32_t db) {
 }
 
 void backlog_set_limits(Backlog *backlog, BacklogLimits limits) {
-    pthread_mutex_lock(&backlog->retaining);
+    lock_both(backlog);
     backlog->limits = limits;
-    pthread_mutex_unlock(&backlog->retaining);
+    count_transit(backlog);
+    unlock_both(backlog);
     bell_ring(&backlog->bell);
 }

@@ -10,6 +10,7 @@
 #include "base/mem.h"
 #include "base/setting.h"
 #include "base/thread.h"
+#include "base/transit.h"
 #include "resp/writer.h"
 
 enum { SYNC_ALWAYS, SYNC_EVERY_SECOND, SYNC_NEVER };
@@ -22,6 +23,7 @@ constexpr int SYNC_INTERVAL_MS = 1000;
 constexpr int RETRY_INTERVAL_MS = 100;
 constexpr int REFUSAL_MS = 250;
 constexpr int DB_UNKNOWN = -1;
+constexpr int64_t USUAL_BUFFER_BYTES = 128 << 10; // More than this is the trace of a burst.
 
 // Each lock guards the group that it starts, and they are taken in this order.
 struct Journal { // NOLINT(clang-analyzer-optin.performance.Padding): appenders get their own line.
@@ -36,6 +38,7 @@ struct Journal { // NOLINT(clang-analyzer-optin.performance.Padding): appenders 
     pthread_mutex_t writing;
     LogFile file, previous_file; // The second still awaits its last sync.
     Buffer block;                // Taken from `pending`, and not yet written.
+    TransitShare block_share;
     bool is_confirmed;
     bool has_lost_data; // A sync of this log has failed. `sync_error` may be from the one before.
     int write_error, room_error;
@@ -48,9 +51,14 @@ struct Journal { // NOLINT(clang-analyzer-optin.performance.Padding): appenders 
 
     alignas(CACHE_LINE) Lock appending;
     Buffer pending;
+    TransitShare pending_share;
     int64_t db;
     _Atomic uint64_t end;
 };
+
+static void count_transit(TransitShare *share, const Buffer *buffer) {
+    transit_set(share, (int64_t)buffer->capacity - USUAL_BUFFER_BYTES);
+}
 
 void journal_append(void *context, uint32_t first_db, uint32_t last_db, Slice effects) {
     Journal *journal = context;
@@ -63,12 +71,13 @@ void journal_append(void *context, uint32_t first_db, uint32_t last_db, Slice ef
     }
     journal->db = last_db;
     buffer_append(&journal->pending, effects);
+    count_transit(&journal->pending_share, &journal->pending);
     atomic_store_explicit(&journal->end, journal->end + journal->pending.size - size_before,
                           memory_order_release);
     lock_release(&journal->appending);
 }
 
-// The callers of these four functions hold `writing`.
+// The callers of these five functions hold `writing`.
 static void publish_error(Journal *journal) {
     int error = journal->sync_error    ? journal->sync_error
                 : journal->write_error ? journal->write_error
@@ -101,9 +110,16 @@ static uint64_t take_pending(Journal *journal) {
         buffer_append(&journal->block, buffer_slice(&journal->pending));
         journal->pending.size = 0;
     }
+    count_transit(&journal->block_share, &journal->block);
+    count_transit(&journal->pending_share, &journal->pending);
     uint64_t end = journal->end;
     lock_release(&journal->appending);
     return end;
+}
+
+static void free_block(Journal *journal) {
+    buffer_free(&journal->block);
+    count_transit(&journal->block_share, &journal->block);
 }
 
 static bool write_pending(Journal *journal) {
@@ -115,7 +131,7 @@ static bool write_pending(Journal *journal) {
     if (!journal->write_error) {
         journal->written = end;
         reserve_room(journal, 0);
-        if (block->capacity > BLOCK_KEPT_MAX) buffer_free(block);
+        if (block->capacity > BLOCK_KEPT_MAX) free_block(journal);
         block->size = 0;
     }
     publish_error(journal);
@@ -231,8 +247,9 @@ void journal_free(Journal *journal) {
     bell_ring(&journal->bell);
     pthread_join(journal->thread, nullptr);
     ASSERT(journal->file.fd < 0);
-    buffer_free(&journal->block);
+    free_block(journal);
     buffer_free(&journal->pending);
+    count_transit(&journal->pending_share, &journal->pending);
     bell_destroy(&journal->bell);
     pthread_mutex_destroy(&journal->syncing);
     pthread_mutex_destroy(&journal->writing);
@@ -284,7 +301,7 @@ void journal_start_in(Journal *journal, LogFile file) {
     log_file_close(&journal->file);
     use_file(journal, file);
     journal->written = take_pending(journal);
-    buffer_free(&journal->block);
+    free_block(journal);
     journal->is_confirmed = journal->has_lost_data = false;
     journal->write_error = journal->room_error = 0;
     if (file.fd < 0) {

@@ -15,6 +15,7 @@ static void append(RdbOutput *output, Slice bytes) {
 static void drain(RdbWriter *writer) {
     RdbOutput *output = CONTAINER_OF(writer, RdbOutput, writer);
     Slice bytes = buffer_slice(&writer->out);
+    transit_set(&output->buffer_share, (int64_t)writer->out.capacity);
     output->portable_checksum = rdb_checksum(output->portable_checksum, bytes);
     output->field_deadlines_checksum = rdb_checksum(output->field_deadlines_checksum, bytes);
     append(output, bytes);
@@ -61,4 +62,5 @@ bool rdb_output_commit(RdbOutput *output) {
 void rdb_output_close(RdbOutput *output) {
     if (!output->spool) draft_close(&output->draft);
     rdb_writer_free(&output->writer);
+    transit_set(&output->buffer_share, 0);
 }

@@ -2,12 +2,14 @@
 //
 // Threads: One at a time.
 #pragma once
+#include "base/transit.h"
 #include "persist/file.h"
 #include "persist/rdb_writer.h"
 #include "persist/spool.h"
 
 typedef struct RdbOutput {
     RdbWriter writer; // For the records.
+    TransitShare buffer_share;
     Draft draft;
     Spool *spool; // In place of the draft, unless it is null.
     // The header's version is known only at the end, so there is a checksum for either.

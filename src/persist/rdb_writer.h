@@ -4,7 +4,7 @@
 #include "containers/value.h"
 #include "persist/rdb.h"
 
-constexpr size_t RDB_DRAIN_SIZE = 1 << 20;
+constexpr size_t RDB_DRAIN_SIZE = 256 << 10;
 
 typedef struct RdbWriter {
     Buffer out;

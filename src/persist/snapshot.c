@@ -33,6 +33,7 @@ typedef struct DatabaseProgress {
 // The records that one thread has encoded and not yet queued.
 typedef struct Encoder {
     alignas(CACHE_LINE) RdbWriter writer;
+    TransitShare share;
     uint32_t db;
 } Encoder;
 
@@ -57,6 +58,7 @@ static void queue_records(Snapshot *snapshot, Encoder *encoder) {
                                                  .value = value_none(),
                                                  .weight = writer->out.capacity});
     writer->out = (Buffer){};
+    transit_set(&encoder->share, 0);
 }
 
 // A huge value weighs no more than the walker's share, so that it holds up no other key's writers.
@@ -88,6 +90,7 @@ static void save_entry(Snapshot *snapshot, Encoder *encoder, uint32_t db, const 
     RdbWriter *writer = &encoder->writer;
     if (UNLIKELY(writer->out.size == 0 || encoder->db != db)) {
         buffer_reserve(&writer->out, PIECE_BYTES - MIN(writer->out.size + 1, PIECE_BYTES));
+        transit_set(&encoder->share, (int64_t)writer->out.capacity);
         rdb_write_select(writer, db);
         encoder->db = db;
     }

@@ -21,6 +21,7 @@ void snapshot_queue_add(SnapshotQueue *queue, Piece piece) {
     pthread_mutex_lock(&queue->mutex);
     link_append(&queue->pieces, &copy->link);
     queue->weight += piece.weight;
+    transit_set(&queue->records, queue->records.bytes + (int64_t)piece.bytes.capacity);
     pthread_mutex_unlock(&queue->mutex);
     pthread_cond_signal(&queue->added);
 }
@@ -55,6 +56,7 @@ Piece *snapshot_queue_take(SnapshotQueue *queue) {
 void snapshot_queue_finish(SnapshotQueue *queue, Piece *piece) {
     pthread_mutex_lock(&queue->mutex);
     queue->weight -= piece->weight;
+    transit_set(&queue->records, queue->records.bytes - (int64_t)piece->bytes.capacity);
     pthread_mutex_unlock(&queue->mutex);
     pthread_cond_broadcast(&queue->drained);
     buffer_free(&piece->bytes);

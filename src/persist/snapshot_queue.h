@@ -7,6 +7,7 @@
 
 #include "base/buffer.h"
 #include "base/link.h"
+#include "base/transit.h"
 #include "containers/entry.h"
 
 // Either records that are ready for the file, or a key whose value is large and pinned.
@@ -25,6 +26,7 @@ typedef struct SnapshotQueue {
     pthread_cond_t added, drained;
     Link pieces;
     _Atomic size_t weight; // Of those pieces, and of the one being written.
+    TransitShare records;
     bool is_closed;
 } SnapshotQueue;
 

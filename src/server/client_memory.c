@@ -9,8 +9,8 @@
 
 constexpr int CLOSABLE_MIN_BYTES = 64 << 10;
 constexpr int LARGE_INPUT_BYTES = 1 << 20;
-constexpr int RECOUNT_PER_MARGIN =
-    64; // A worker counts again when its clients have grown by such a part.
+// A worker counts again when its clients have grown by such a part of the margin.
+constexpr int RECOUNT_PER_MARGIN = 64;
 
 // The setting's number is bytes, or if negative a percentage.
 static bool parse_share(Slice text, SettingValue *value, Buffer *error) {

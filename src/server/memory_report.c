@@ -72,7 +72,7 @@ INFO_FIELDS(memory, INFO_MEMORY, .lead = true) {
     info_overhead(out, "allocator_rss", now.heap_resident, now.active);
     info_overhead(out, "rss_overhead", now.resident, now.heap_resident);
     info_overhead(out, "mem_fragmentation", now.resident, now.used);
-    info_int(out, "mem_not_counted_for_evict", 0);
+    info_int(out, "mem_not_counted_for_evict", memory_exempt_bytes());
     info_int(out, "mem_clients_normal", now.clients);
     info_int(out, "mem_aof_buffer", now.log_buffer);
     info_text(out, "mem_allocator", heap_name());

@@ -19,7 +19,7 @@ pytestmark = [pytest.mark.ondol_only, pytest.mark.long]
 
 MB = 1 << 20
 SECONDS = float(os.environ.get("MINUTES", 30)) * 60 if IS_LONG else 2
-LIMIT = by_length(8, 256) * MB
+LIMIT = by_length(10, 256) * MB  # No policy here can evict about 6 MB of it.
 BRIEF_MS = by_length(50, 10_000)
 CORES = float(os.environ.get("CORES", 2))  # The most that the test and its servers use together.
 EVENTS = by_length(6, 60)

@@ -404,13 +404,31 @@ def test_the_stream_for_a_stalled_replica_waits_on_the_disk(new_server, stalls_i
         value = rng.randbytes(1_000_003)
         for n in range(70):
             client.pipeline([("SET", n % 5, value), ("INCR", "n")])
-        wait_until(lambda: int(info(primary)["repl_backlog_histlen"]) < 33 << 20)
+        wait_until(lambda: int(info(primary)["repl_backlog_histlen"]) < 5 << 20)
         assert int(info(primary)["repl_backlog_on_disk"]) > 0
         proxy.allowance = FOREVER
         assert_same(primary, replica)
     assert syncs(primary) == (1, 0)
     wait_until(lambda: int(info(primary)["repl_backlog_on_disk"]) == 0)
     assert list(primary.dir.iterdir()) == list(replica.dir.iterdir()) == []
+
+
+@pytest.mark.parametrize("policy", ["allkeys-lru", "noeviction"])
+def test_a_stalled_replica_displaces_no_keys(new_server, policy, rng):
+    primary = new_server(threads=1, save="")
+    client = primary.connect()
+    client.pipeline([("SET", n, n) for n in range(1000)])
+    with Proxy(primary) as proxy:
+        follow(new_server(), proxy)
+        proxy.allowance = 0
+        limit = client.info_fields("memory")["used_memory"] + (3 << 20)
+        client.config("SET", "maxmemory", limit, "maxmemory-policy", policy)
+        value = rng.randbytes(10_000)
+        for _ in range(1500):
+            client.set("busy", value)
+        figures = client.info_fields()
+        assert figures["used_memory"] > limit and figures["mem_not_counted_for_evict"] > 2 << 20
+        assert figures["evicted_keys"] == 0 and client.dbsize() == 1001
 
 
 def test_a_replica_past_the_lag_limit_starts_over(new_server):

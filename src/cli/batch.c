@@ -70,7 +70,7 @@ static RunOutcome run_to_end(Conversation *conversation, const Slice *args, size
     return RUN_FAILED;
 }
 
-bool run_arguments(Link *link) {
+bool run_arguments(ServerLink *link) {
     const Options *options = link->options;
     Conversation conversation = {.link = link, .errors_are_notes = options->fails_on_error};
     link->may_block = true;
@@ -91,7 +91,7 @@ bool run_arguments(Link *link) {
 }
 
 // It never reconnects, for the commands that follow may count on a transaction or a WATCH.
-bool run_input(Link *link) {
+bool run_input(ServerLink *link) {
     Conversation conversation = {.link = link};
     link->may_block = true;
     Source source = {};

@@ -33,7 +33,7 @@ typedef struct Tally {
 } Tally;
 
 typedef struct Survey {
-    Link *link;
+    ServerLink *link;
     VECTOR(Tally) tallies;
     VECTOR(size_t) tally_of_key; // For the keys of one page.
 } Survey;
@@ -65,7 +65,7 @@ static void tally_add(Tally *tally, Slice name, int64_t size) {
 }
 
 static bool measure_page(Survey *survey, Scanner *scanner) {
-    Link *link = survey->link;
+    ServerLink *link = survey->link;
     const Slices *keys = &scanner->keys;
     Slice reply;
     VECTOR_EACH (keys, key) LINK_SEND(link, SLICE("TYPE"), *key);
@@ -151,7 +151,7 @@ static void print_tables(Survey *survey) {
     }
 }
 
-bool run_bigkeys(Link *link) {
+bool run_bigkeys(ServerLink *link) {
     Survey survey = {.link = link};
     Scanner scanner;
     bool is_sound = scanner_start(&scanner, link);

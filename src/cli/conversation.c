@@ -67,19 +67,19 @@ void conversation_reset(Conversation *conversation) {
     conversation->state = (ConnectionState){};
 }
 
-static void follow_auth(Link *link, const Slice *args, size_t count) {
+static void follow_auth(ServerLink *link, const Slice *args, size_t count) {
     if (count == 2 || count == 3)
         link_set_login(link, count == 3 ? &args[1] : nullptr, &args[count - 1]);
 }
 
-static void follow_hello(Link *link, const Slice *args, size_t count) {
+static void follow_hello(ServerLink *link, const Slice *args, size_t count) {
     if (count > 1) slice_to_int64(args[1], &link->protocol);
     for (size_t i = 2; i + 2 < count; i += slice_is(args[i], "auth") ? 3 : 2)
         if (slice_is(args[i], "auth")) link_set_login(link, &args[i + 1], &args[i + 2]);
 }
 
 static void follow(Conversation *conversation, const Slice *args, size_t count, Slice reply) {
-    Link *link = conversation->link;
+    ServerLink *link = conversation->link;
     ConnectionState *state = &conversation->state;
     Slice name = args[0];
     RespItem item = resp_peek(reply);
@@ -126,7 +126,7 @@ static RunOutcome show(const Conversation *conversation, const Slice *args, size
 // SUBSCRIBE and its kin have no reply, but a confirmation for each channel. Where they name none,
 // all confirmations but the first are heard later.
 static RunOutcome run_once(Conversation *conversation, const Slice *args, size_t count) {
-    Link *link = conversation->link;
+    ServerLink *link = conversation->link;
     bool subscribes = is_subscribing(args[0]), shuts_down = slice_is(args[0], "shutdown");
     size_t confirmations_due = MAX(count - 1, 1);
     link_send(link, args, count);

@@ -11,7 +11,7 @@ typedef struct ConnectionState {
 } ConnectionState;
 
 typedef struct Conversation {
-    Link *link;
+    ServerLink *link;
     ConnectionState state;
     bool errors_are_notes; // Then an error reply goes to standard error.
 } Conversation;

@@ -51,7 +51,7 @@ static Editor *editor_of(EditLine *edit) {
 static char *make_prompt(EditLine *edit) {
     Editor *editor = editor_of(edit);
     const Conversation *conversation = editor->conversation;
-    const Link *link = conversation->link;
+    const ServerLink *link = conversation->link;
     Buffer *prompt = &editor->prompt;
     prompt->size = 0;
     if (link_is_open(link)) link_describe(link, prompt);
@@ -118,7 +118,7 @@ static void erase_line(const Editor *editor) {
 
 // Prints what has arrived, after receiving more if `is_ready`.
 static void hear(Conversation *conversation, bool is_ready) {
-    Link *link = conversation->link;
+    ServerLink *link = conversation->link;
     if (!is_ready || link_step(link))
         for (Slice message; link_take(link, &message);) conversation_hear(conversation, message);
     if (!link_is_open(link)) conversation_reset(conversation);
@@ -126,7 +126,7 @@ static void hear(Conversation *conversation, bool is_ready) {
 }
 
 static bool await_key(Editor *editor) {
-    Link *link = editor->conversation->link;
+    ServerLink *link = editor->conversation->link;
     for (;;) {
         struct pollfd watched[] = {{STDIN_FILENO, POLLIN, 0},
                                    link_watch(link),

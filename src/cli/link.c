@@ -11,29 +11,29 @@
 #include "net/dial.h"
 #include "resp/writer.h"
 
-void link_init(Link *link, const Options *options) {
-    *link = (Link){.options = options,
-                   .exchange.transport.fd = -1,
-                   .deadline_us = NEVER,
-                   .database = options->database,
-                   .protocol = options->protocol};
+void link_init(ServerLink *link, const Options *options) {
+    *link = (ServerLink){.options = options,
+                         .exchange.transport.fd = -1,
+                         .deadline_us = NEVER,
+                         .database = options->database,
+                         .protocol = options->protocol};
     if (options->user) link->user = mem_copy_text(slice_of(options->user));
     if (options->password) link->password = mem_copy_text(slice_of(options->password));
 }
 
-void link_free(Link *link) {
+void link_free(ServerLink *link) {
     link_close(link);
     link_set_login(link, nullptr, nullptr);
 }
 
-void link_set_login(Link *link, const Slice *user, const Slice *password) {
+void link_set_login(ServerLink *link, const Slice *user, const Slice *password) {
     mem_free(link->user);
     mem_free(link->password);
     link->user = user ? mem_copy_text(*user) : nullptr;
     link->password = password ? mem_copy_text(*password) : nullptr;
 }
 
-void link_describe(const Link *link, Buffer *out) {
+void link_describe(const ServerLink *link, Buffer *out) {
     const Options *options = link->options;
     if (options->socket_path) buffer_append(out, slice_of(options->socket_path));
     else if (strchr(options->host, ':'))
@@ -41,14 +41,14 @@ void link_describe(const Link *link, Buffer *out) {
     else buffer_printf(out, "%s:%" PRId64, options->host, options->port);
 }
 
-void link_close(Link *link) {
+void link_close(ServerLink *link) {
     exchange_close(&link->exchange);
     link->progress = (RespProgress){};
     link->ssl = nullptr;
     link->has_heard = link->expects_end = link->is_blocking = false;
 }
 
-static bool fail(Link *link, const char *what, const char *reason, const char *advice) {
+static bool fail(ServerLink *link, const char *what, const char *reason, const char *advice) {
     if (!console_is_interrupted() && !link->expects_end) {
         Buffer address = {};
         link_describe(link, &address);
@@ -60,7 +60,7 @@ static bool fail(Link *link, const char *what, const char *reason, const char *a
     return false;
 }
 
-static bool await(const Link *link, struct pollfd watched) {
+static bool await(const ServerLink *link, struct pollfd watched) {
     if (link->deadline_us == NEVER) return console_wait(&watched, 1, -1);
     int64_t left_us = link->deadline_us - clock_monotonic_us();
     return console_wait(&watched, 1, MAX(left_us, 0));
@@ -80,7 +80,7 @@ static const char *advice_on_dialling(const Options *options, int error) {
            "From another machine, it can be reached only at the addresses in its bind setting.";
 }
 
-static bool dial(Link *link) {
+static bool dial(ServerLink *link) {
     const Options *options = link->options;
     Transport *transport = &link->exchange.transport;
     const char *reason = "";
@@ -97,7 +97,7 @@ static bool dial(Link *link) {
 }
 
 // A password is of no use to a server without one, but REDISCLI_AUTH may be meant for another.
-static bool log_in(Link *link) {
+static bool log_in(ServerLink *link) {
     if (link->user) LINK_SEND(link, SLICE("AUTH"), slice_of(link->user), slice_of(link->password));
     else LINK_SEND(link, SLICE("AUTH"), slice_of(link->password));
     Slice reply;
@@ -115,7 +115,7 @@ static bool log_in(Link *link) {
 }
 
 // Each step is waited for, since a command must not run as another user or in another database.
-static bool introduce(Link *link) {
+static bool introduce(ServerLink *link) {
     Slice reply;
     if (link->password && !log_in(link)) return false;
     if (link->protocol == 3) {
@@ -131,24 +131,24 @@ static bool introduce(Link *link) {
     return link_expect(link, "CLIENT SETNAME", &reply);
 }
 
-bool link_waits_for_login(const Link *link) {
+bool link_waits_for_login(const ServerLink *link) {
     return !link_is_open(link) && (link->password || link->protocol == 3 || link->database != 0 ||
                                    link->options->client_name);
 }
 
-static void set_blocking(Link *link, bool is_blocking) {
+static void set_blocking(ServerLink *link, bool is_blocking) {
     fcntl(link->exchange.transport.fd, F_SETFL, is_blocking ? 0 : O_NONBLOCK);
     link->is_blocking = is_blocking;
 }
 
-static bool advance(Link *link) {
+static bool advance(ServerLink *link) {
     if (link->is_blocking && link_watch(link).events == POLLIN) return link_step(link);
     if (link->is_blocking) set_blocking(link, false); // One send was not enough.
     if (await(link, link_watch(link))) return link_step(link);
     return fail(link, "No answer from", strerror(ETIMEDOUT), nullptr);
 }
 
-bool link_open(Link *link) {
+bool link_open(ServerLink *link) {
     if (link_is_open(link)) return true;
     int64_t timeout_us = link->options->connect_timeout_us;
     if (timeout_us > 0) link->deadline_us = clock_monotonic_us() + timeout_us;
@@ -160,16 +160,16 @@ bool link_open(Link *link) {
     return is_up;
 }
 
-void link_send(Link *link, const Slice *args, size_t count) {
+void link_send(ServerLink *link, const Slice *args, size_t count) {
     resp_request(&link->exchange.output, args, count);
 }
 
-struct pollfd link_watch(const Link *link) {
+struct pollfd link_watch(const ServerLink *link) {
     return (struct pollfd){link->exchange.transport.fd, exchange_events(&link->exchange), 0};
 }
 
 // For a connection that ends before any reply.
-static const char *advice_on_silence(const Link *link) {
+static const char *advice_on_silence(const ServerLink *link) {
     if (link->has_heard) return nullptr;
     if (!link->ssl) return "If this is the server's TLS port, add --tls.";
     if (tls_client_explain(link->ssl)) return nullptr;
@@ -178,7 +178,7 @@ static const char *advice_on_silence(const Link *link) {
                : "Check that this is the server's TLS port. It may want --cert and --key.";
 }
 
-bool link_step(Link *link) {
+bool link_step(ServerLink *link) {
     if (exchange_step(&link->exchange)) return true;
     const char *reason = errno == 0        ? "the server closed it"
                          : errno == EPROTO ? "TLS failed"
@@ -187,7 +187,7 @@ bool link_step(Link *link) {
                 link->expects_end ? nullptr : advice_on_silence(link));
 }
 
-bool link_take(Link *link, Slice *reply) {
+bool link_take(ServerLink *link, Slice *reply) {
     Slice unread = exchange_unread(&link->exchange);
     RespOutcome outcome = resp_scan(unread, &link->progress);
     if (outcome == RESP_PARTIAL) return false;
@@ -202,7 +202,7 @@ bool link_take(Link *link, Slice *reply) {
     return true;
 }
 
-bool link_receive(Link *link, Slice *reply) {
+bool link_receive(ServerLink *link, Slice *reply) {
     while (!link_take(link, reply)) {
         if (!link_is_open(link)) return false;
         link_flush(link);
@@ -212,7 +212,7 @@ bool link_receive(Link *link, Slice *reply) {
     return true;
 }
 
-bool link_expect(Link *link, const char *what, Slice *reply) {
+bool link_expect(ServerLink *link, const char *what, Slice *reply) {
     RespItem item;
     do {
         if (!link_receive(link, reply)) return false;

@@ -8,7 +8,7 @@
 #include "net/exchange.h"
 #include "resp/reader.h"
 
-typedef struct Link {
+typedef struct ServerLink {
     const Options *options;
     Exchange exchange;
     RespProgress progress;
@@ -23,37 +23,39 @@ typedef struct Link {
     // What each new connection is brought to. The options give the first values.
     char *user, *password;
     int64_t database, protocol;
-} Link;
+} ServerLink;
 
-void link_init(Link *link, const Options *options);
-void link_free(Link *link);
-void link_set_login(Link *link, const Slice *user, const Slice *password); // Either may be null.
-void link_describe(const Link *link, Buffer *out);                         // The address.
+void link_init(ServerLink *link, const Options *options);
+void link_free(ServerLink *link);
+void link_set_login(ServerLink *link, const Slice *user,
+                    const Slice *password);              // Either may be null.
+void link_describe(const ServerLink *link, Buffer *out); // The address.
 
-[[nodiscard]] bool link_open(Link *link); // Connects and logs in, unless it is open.
-void link_close(Link *link);
-static inline bool link_is_open(const Link *link) { return link->exchange.transport.fd >= 0; }
+[[nodiscard]] bool link_open(ServerLink *link); // Connects and logs in, unless it is open.
+void link_close(ServerLink *link);
+static inline bool link_is_open(const ServerLink *link) { return link->exchange.transport.fd >= 0; }
 
 // Whether it is closed, and opening it takes steps for which a server may want a password.
-bool link_waits_for_login(const Link *link);
+bool link_waits_for_login(const ServerLink *link);
 
 // Queues a request. It goes out when a reply is waited for, or at link_flush.
-void link_send(Link *link, const Slice *args, size_t count);
+void link_send(ServerLink *link, const Slice *args, size_t count);
 #define LINK_SEND(link, ...)                      \
     link_send(link, (const Slice[]){__VA_ARGS__}, \
               sizeof((const Slice[]){__VA_ARGS__}) / sizeof(Slice))
-static inline void link_flush(Link *link) { exchange_send(&link->exchange); }
+static inline void link_flush(ServerLink *link) { exchange_send(&link->exchange); }
 
-[[nodiscard]] bool link_receive(Link *link, Slice *reply); // Waits for the next reply or push.
+[[nodiscard]] bool link_receive(ServerLink *link,
+                                Slice *reply); // Waits for the next reply or push.
 
 // Waits for the next reply that is no push, and fails if it is an error. `what` names the request.
-[[nodiscard]] bool link_expect(Link *link, const char *what, Slice *reply);
+[[nodiscard]] bool link_expect(ServerLink *link, const char *what, Slice *reply);
 
 // For a caller that polls: step when the socket is ready, then take what has arrived. False from
 // link_take is a failure only if the link is then closed.
-struct pollfd link_watch(const Link *link);
-bool link_step(Link *link);
-bool link_take(Link *link, Slice *reply);
+struct pollfd link_watch(const ServerLink *link);
+bool link_step(ServerLink *link);
+bool link_take(ServerLink *link, Slice *reply);
 
 // Says what to try after an error reply, if it is about logging in.
 void link_advise(Slice error);

@@ -5,7 +5,7 @@
 #include "cli/console.h"
 #include "cli/modes.h"
 
-static bool run(Link *link) {
+static bool run(ServerLink *link) {
     const Options *options = link->options;
     switch (options->mode) {
     case MODE_PIPE: return run_pipe(link);
@@ -27,7 +27,7 @@ int main(int argc, char **argv) {
     // It asks at the terminal, and so leaves standard input to the commands.
     if (options.asks_password) options.password = getpass("Password: ");
     if (options.user && !options.password) return EXIT_FAILURE;
-    Link link;
+    ServerLink link;
     link_init(&link, &options);
     bool succeeded = run(&link);
     console_flush();

@@ -2,10 +2,10 @@
 #pragma once
 #include "cli/link.h"
 
-bool run_arguments(Link *link); // The command on the command line, or --eval.
-bool run_input(Link *link);     // The commands on standard input, one at a time.
-bool run_shell(Link *link);     // The prompt.
-bool run_pipe(Link *link);
-bool run_scan(Link *link);
-bool run_bigkeys(Link *link); // Also --memkeys.
-bool run_stat(Link *link);
+bool run_arguments(ServerLink *link); // The command on the command line, or --eval.
+bool run_input(ServerLink *link);     // The commands on standard input, one at a time.
+bool run_shell(ServerLink *link);     // The prompt.
+bool run_pipe(ServerLink *link);
+bool run_scan(ServerLink *link);
+bool run_bigkeys(ServerLink *link); // Also --memkeys.
+bool run_stat(ServerLink *link);

@@ -23,7 +23,7 @@ typedef struct Sent {
 } Sent;
 
 typedef struct Pipe {
-    Link *link;
+    ServerLink *link;
     Source source;
     bool has_sent_all, is_in_transaction;
     int64_t replies, errors;
@@ -183,7 +183,7 @@ static bool transfer(Pipe *pipe) {
     return true;
 }
 
-bool run_pipe(Link *link) {
+bool run_pipe(ServerLink *link) {
     if (!link_open(link)) return false;
     if (isatty(STDIN_FILENO)) console_note("Reading commands from the terminal; Ctrl-D ends them.");
     console_catch_interrupts();

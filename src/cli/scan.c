@@ -3,7 +3,7 @@
 #include "cli/scanner.h"
 #include "cli/text.h"
 
-bool run_scan(Link *link) {
+bool run_scan(ServerLink *link) {
     const Printer *printer = &link->options->printer;
     Scanner scanner;
     for (bool is_up = scanner_start(&scanner, link); is_up && scanner_next(&scanner);) {

@@ -5,7 +5,7 @@
 #include "base/number.h"
 #include "cli/console.h"
 
-bool scanner_start(Scanner *scanner, Link *link) {
+bool scanner_start(Scanner *scanner, ServerLink *link) {
     *scanner = (Scanner){.link = link, .cursor = SLICE("0"), .progress = progress_start("keys")};
     if (!link_open(link)) return false;
     if (link->options->pattern || !console_is_capable(STDERR_FILENO)) return true;

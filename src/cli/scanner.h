@@ -5,7 +5,7 @@
 #include "cli/progress.h"
 
 typedef struct Scanner {
-    Link *link;
+    ServerLink *link;
     Slices keys;       // Of the latest page. They last until the next.
     int64_t key_count; // So far.
     bool is_finished;
@@ -17,7 +17,7 @@ typedef struct Scanner {
     Progress progress;
 } Scanner;
 
-[[nodiscard]] bool scanner_start(Scanner *scanner, Link *link);
+[[nodiscard]] bool scanner_start(Scanner *scanner, ServerLink *link);
 void scanner_free(Scanner *scanner);
 
 bool scanner_next(Scanner *scanner); // False once it is finished, or on failure.

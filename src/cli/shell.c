@@ -55,7 +55,7 @@ static bool run_line(Editor *editor, Conversation *conversation, Slice line) {
     return !leaves;
 }
 
-bool run_shell(Link *link) {
+bool run_shell(ServerLink *link) {
     Conversation conversation = {.link = link};
     (void)!link_open(link); // Help works without it, and each command tries again.
     console_catch_interrupts();

@@ -67,7 +67,7 @@ static void print_row(const Sample *now, const Sample *before) {
                   *now->work ? "  " : "", now->work);
 }
 
-bool run_stat(Link *link) {
+bool run_stat(ServerLink *link) {
     const Options *options = link->options;
     if (!link_open(link)) return false;
     Sample before = {};

@@ -102,8 +102,8 @@ static Replied cmd_strlen(Call *call) {
 }
 
 Slice string_digest(Digits *digits, Slice bytes) {
-    *format_hex(digits->text, XXH3_64bits(bytes.data, bytes.size), DIGEST_SIZE) = '\0';
-    return (Slice){digits->text, DIGEST_SIZE};
+    *format_hex(digits->text, XXH3_64bits(bytes.data, bytes.size), STRING_DIGEST_SIZE) = '\0';
+    return (Slice){digits->text, STRING_DIGEST_SIZE};
 }
 
 COMMAND(digest, .arity = 2, .flags = CMD_READONLY | CMD_FAST, .acl = ACL_STRING,

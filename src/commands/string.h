@@ -12,7 +12,7 @@ void string_journal_set(Call *call, Slice name, Slice value, int64_t deadline_ms
 // What was accepted once is accepted again in a replay, whatever the limit is by then.
 bool string_size_is_allowed(const Call *call, uint64_t size);
 
-constexpr int DIGEST_SIZE = 16;
+constexpr int STRING_DIGEST_SIZE = 16;
 
 // The XXH3 hash in hexadecimal, as DIGEST gives it. The result is terminated, in `digits`.
 Slice string_digest(Digits *digits, Slice bytes);

@@ -74,7 +74,7 @@ static bool test_condition(Call *call, Key *key, Condition condition, Slice oper
     if (!key_string(call, key, &bytes)) return false;
     bool equal = key_exists(key);
     if (equal && condition >= IF_DIGEST_EQUAL) {
-        if (operand.size != DIGEST_SIZE)
+        if (operand.size != STRING_DIGEST_SIZE)
             return refuse(call, "ERR must be exactly 16 hexadecimal characters");
         equal = slice_is(operand, string_digest(&(Digits){}, bytes).data);
     } else if (equal) {

@@ -1,22 +1,7 @@
 #include "persist/packed.h"
 
-#include "base/check.h"
 #include "base/real.h"
-
-constexpr int PACKED_END = 0xff;
-
-// A listpack is its size (4 bytes), its count (2), the items and PACKED_END. An item is one of
-// these, its data, and then its own size again, for walking backwards.
-enum {
-    LISTPACK_HEADER_SIZE = 6,
-    LISTPACK_STRING_6 = 0x80, // Below this, the byte is the integer.
-    LISTPACK_INT_13 = 0xc0,
-    LISTPACK_STRING_12 = 0xe0,
-    LISTPACK_STRING_32 = 0xf0,
-    LISTPACK_INT_16 = 0xf1, // And so on, for each of listpack_integer_sizes.
-};
-
-static const uint8_t listpack_integer_sizes[] = {2, 3, 4, 8};
+#include "persist/listpack.h"
 
 // A ziplist is its size (4 bytes), the last item's offset (4), its count (2), the items and
 // PACKED_END. An item is the size of the one before, one of these, and its data.
@@ -35,7 +20,7 @@ enum {
 constexpr int LONG_SIZE_MARK = 254; // In a ziplist or zipmap: the size is in the next four bytes.
 constexpr size_t INTSET_HEADER_SIZE = 8;
 
-static bool damaged(PackedWalk *walk) {
+static NOINLINE bool damaged(PackedWalk *walk) {
     static const char *const names[] = {"a listpack", "a ziplist", "a zipmap", "an intset"};
     walk->rest.size = 0;
     rdb_fail(walk->reader, "%s is damaged", names[walk->format]);
@@ -71,13 +56,6 @@ static bool take_size(PackedWalk *walk, uint64_t *size) {
     return take_uint(walk, 1, size) && (*size < LONG_SIZE_MARK || take_uint(walk, 4, size));
 }
 
-// Seven bits to a byte.
-static size_t listpack_trailer_size(size_t item_size) {
-    size_t size = 1;
-    while (item_size >>= 7) size++;
-    return size;
-}
-
 static bool take_listpack_data(PackedWalk *walk, PackedItem *item) {
     uint64_t first, more;
     if (!take_uint(walk, 1, &first)) return false;
@@ -103,7 +81,7 @@ static bool take_listpack_item(PackedWalk *walk, PackedItem *item) {
     return take(walk, size, &(Slice){});
 }
 
-static bool take_ziplist_item(PackedWalk *walk, PackedItem *item) {
+static NOINLINE bool take_ziplist_item(PackedWalk *walk, PackedItem *item) {
     uint64_t previous_size, first, more;
     if (!take_size(walk, &previous_size) || !take_uint(walk, 1, &first)) return false;
     if (first < ZIPLIST_STRING_14) return take(walk, first, &item->bytes);
@@ -126,7 +104,7 @@ static bool take_ziplist_item(PackedWalk *walk, PackedItem *item) {
 }
 
 // A value, unlike a field, says how many unused bytes follow it.
-static bool take_zipmap_item(PackedWalk *walk, PackedItem *item) {
+static NOINLINE bool take_zipmap_item(PackedWalk *walk, PackedItem *item) {
     uint64_t size, unused_size = 0;
     Slice unused;
     bool is_value = walk->index % 2;
@@ -171,7 +149,7 @@ bool rdb_read_packed(RdbReader *reader, PackedFormat format, PackedWalk *walk) {
     return rdb_read_string(reader, &bytes) && packed_open(reader, format, bytes, walk);
 }
 
-bool packed_next(PackedWalk *walk, PackedItem *item) {
+FLATTEN bool packed_next(PackedWalk *walk, PackedItem *item) {
     if (walk->rest.size == 0) {
         if (walk->declared_count != SIZE_MAX && walk->declared_count != walk->index) damaged(walk);
         return false;
@@ -201,67 +179,4 @@ bool packed_expect_double(PackedWalk *walk, double *value) {
     if (!packed_expect(walk, &item)) return false;
     if (item.is_integer) *value = (double)item.integer;
     return item.is_integer || slice_to_double(item.bytes, value) || damaged(walk);
-}
-
-static void leave_room_for_header(Listpack *listpack) {
-    if (listpack->bytes.size > 0) return;
-    buffer_reserve(&listpack->bytes, LISTPACK_HEADER_SIZE);
-    listpack->bytes.size = LISTPACK_HEADER_SIZE;
-}
-
-// Adds `first`, the low `size` bytes of `bits`, and `text`.
-static void add_item(Listpack *listpack, uint64_t first, uint64_t bits, size_t size, Slice text) {
-    constexpr size_t OVERHEAD_MAX = 16;
-    leave_room_for_header(listpack);
-    char *out = buffer_reserve(&listpack->bytes, text.size + OVERHEAD_MAX);
-    *out = (char)first;
-    store_u64(out + 1, bits);
-    out = bytes_copy(out + 1 + size, text.data, text.size);
-
-    size_t item_size = 1 + size + text.size, trailer_size = listpack_trailer_size(item_size);
-    for (size_t i = 0; i < trailer_size; i++)
-        out[i] = (char)((item_size >> 7 * (trailer_size - 1 - i) & 0x7f) | (i > 0 ? 0x80 : 0));
-    listpack->bytes.size += item_size + trailer_size;
-    listpack->count++;
-}
-
-static bool fits_bits(int64_t value, size_t bit_count) {
-    int64_t high = value >> (bit_count - 1);
-    return high == 0 || high == -1;
-}
-
-void listpack_add_int64(Listpack *listpack, int64_t value) {
-    uint64_t bits = (uint64_t)value;
-    if (bits < LISTPACK_STRING_6) {
-        add_item(listpack, bits, 0, 0, SLICE(""));
-    } else if (fits_bits(value, 13)) {
-        add_item(listpack, LISTPACK_INT_13 | (bits >> 8 & 0x1f), bits, 1, SLICE(""));
-    } else {
-        size_t form = 0;
-        while (!fits_bits(value, 8 * listpack_integer_sizes[form])) form++;
-        add_item(listpack, LISTPACK_INT_16 + form, bits, listpack_integer_sizes[form], SLICE(""));
-    }
-}
-
-void listpack_add(Listpack *listpack, Slice text) {
-    int64_t integer;
-    if (text.size <= 20 && slice_to_int64(text, &integer)) listpack_add_int64(listpack, integer);
-    else if (text.size < 1 << 6) add_item(listpack, LISTPACK_STRING_6 | text.size, 0, 0, text);
-    else if (text.size < 1 << 12)
-        add_item(listpack, LISTPACK_STRING_12 | text.size >> 8, text.size, 1, text);
-    else add_item(listpack, LISTPACK_STRING_32, text.size, 4, text);
-}
-
-void listpack_free(Listpack *listpack) { buffer_free(&listpack->bytes); }
-
-void rdb_write_listpack(RdbWriter *writer, Listpack *listpack) {
-    Buffer *bytes = &listpack->bytes;
-    leave_room_for_header(listpack);
-    buffer_append_byte(bytes, (char)PACKED_END);
-    ASSERT(bytes->size <= UINT32_MAX);
-    store_u32(bytes->data, (uint32_t)bytes->size);
-    store_u16(bytes->data + 4, (uint16_t)MIN(listpack->count, UINT16_MAX));
-    rdb_write_string(writer, buffer_slice(bytes));
-    buffer_clear(bytes);
-    listpack->count = 0;
 }

@@ -1,9 +1,8 @@
 // Redis's four packed sequences, which RDB stores inside strings. All are read through one walk
-// that checks every step; only listpacks are written.
+// that checks every step.
 #pragma once
 #include "base/number.h"
 #include "persist/rdb_reader.h"
-#include "persist/rdb_writer.h"
 
 typedef enum {
     PACKED_LISTPACK,
@@ -45,16 +44,3 @@ bool packed_next(PackedWalk *walk, PackedItem *item);
 static inline Slice packed_text(PackedItem *item) {
     return item->is_integer ? slice_from_int64(&item->digits, item->integer) : item->bytes;
 }
-
-// A listpack being built. A zeroed one is empty. Its size must stay below 4 GiB.
-typedef struct Listpack {
-    Buffer bytes;
-    size_t count;
-} Listpack;
-
-void listpack_add(Listpack *listpack, Slice text); // As an integer, if it is one.
-void listpack_add_int64(Listpack *listpack, int64_t value);
-void listpack_free(Listpack *listpack);
-
-// Writes the listpack as a string and empties it for reuse.
-void rdb_write_listpack(RdbWriter *writer, Listpack *listpack);

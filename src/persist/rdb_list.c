@@ -1,5 +1,6 @@
 // Lists in RDB. They are written as Redis 7 writes them: a row of nodes, each a listpack or one
 // large item.
+#include "persist/listpack.h"
 #include "persist/packed.h"
 #include "persist/rdb_value.h"
 #include "types/list.h"
@@ -57,7 +58,7 @@ static bool starts_node(size_t *node_bytes, Slice item) {
     return starts;
 }
 
-static size_t count_nodes(const List *list) {
+static FLATTEN size_t count_nodes(const List *list) {
     size_t nodes = 0, node_bytes = 0;
     DequeCursor cursor;
     deque_cursor_open(&cursor, &list->items, END_FRONT, 0);

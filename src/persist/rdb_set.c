@@ -1,5 +1,6 @@
 // Sets in RDB: a count and the members, an intset, or a listpack.
 #include "base/vector.h"
+#include "persist/listpack.h"
 #include "persist/packed.h"
 #include "persist/rdb_value.h"
 #include "types/set_parts.h"

@@ -6,6 +6,7 @@
 //
 // A node is one run, in both directions.
 #include "base/vector.h"
+#include "persist/listpack.h"
 #include "persist/packed.h"
 #include "persist/rdb_stream.h"
 

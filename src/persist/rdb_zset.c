@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/real.h"
+#include "persist/listpack.h"
 #include "persist/packed.h"
 #include "persist/rdb_value.h"
 #include "types/zset.h"

@@ -1,5 +1,6 @@
 #include "rdb_mutator.h"
 
+#include "persist/listpack.h"
 #include "persist/packed.h"
 
 static int64_t boundary_number(Rng *rng) {

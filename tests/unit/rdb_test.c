@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "persist/listpack.h"
 #include "persist/packed.h"
 #include "persist/rdb_payload.h"
 #include "types/type.h"

@@ -172,15 +172,26 @@ static bool add_requests(RequestBatch *batch, Slice input, RequestLimits limits,
         if (LIKELY(outcome == READ_WHOLE))
             batch->requests[batch->count++] =
                 (Request){first_arg, batch->args.count - first_arg, end};
-        else if (batch->count == 0) *progress = (RequestProgress){end, args_left};
+        else if (batch->count == 0) *progress = (RequestProgress){end, args_left, 0};
     }
     return outcome != READ_INVALID || batch->count > 0;
+}
+
+static NOINLINE size_t count_missing(RequestBatch *batch, Slice rest, const RequestLimits *limits) {
+    const char *end = rest.data + rest.size;
+    Length size = read_bulk_length(batch, rest.data, end, limits);
+    return size.next ? (size_t)size.value + 2 - (size_t)(end - size.next) : 0;
 }
 
 bool request_read_batch(RequestBatch *batch, Slice input, RequestLimits limits,
                         RequestProgress *progress) {
     request_batch_clear(batch);
-    return add_requests(batch, input, limits, progress);
+    if (!add_requests(batch, input, limits, progress)) return false;
+    progress->missing_bytes = 0;
+    if (UNLIKELY(progress->args_left > 0))
+        progress->missing_bytes =
+            count_missing(batch, slice_from(input, progress->checked_bytes), &limits);
+    return true;
 }
 
 void request_peek(RequestBatch *batch, Slice input, RequestLimits limits) {

@@ -36,6 +36,7 @@ typedef struct RequestBatch {
 typedef struct RequestProgress {
     size_t checked_bytes;
     int64_t args_left;
+    size_t missing_bytes; // Of the argument that comes next, if its length has arrived.
 } RequestProgress;
 
 // Fills the batch with the whole requests that the input starts with, which may be none.

@@ -10,6 +10,7 @@
 #include "commands/admit.h"
 #include "commands/batch.h"
 #include "commands/limits.h"
+#include "commands/memory_limit.h"
 #include "resp/reader.h"
 #include "server/client_memory.h"
 #include "server/doorman.h"
@@ -182,6 +183,17 @@ static size_t receive(Connection *connection, char *into, size_t room) {
     return (size_t)size;
 }
 
+// Room for all of a long argument spares copying what has arrived of it again and again. A length
+// that is only announced gets little.
+static void reserve_input(Connection *connection, size_t arrived) {
+    constexpr size_t TIMES_ARRIVED_MAX = 16;
+    Buffer *input = &connection->input;
+    size_t missing = connection->progress.missing_bytes;
+    size_t room = MIN(missing, TIMES_ARRIVED_MAX * (input->size + arrived));
+    if (room >= MEMORY_LARGE_BYTES && !memory_has_room(room)) room = 0;
+    buffer_reserve(input, arrived + room + TRANSPORT_ROOM_MIN);
+}
+
 // Requests mostly arrive whole and run at once, straight from a buffer that all of the worker's
 // connections share and that is therefore in the cache. Only what is left is kept, and
 // short input, which waits to be prefetched together with other clients'.
@@ -193,6 +205,8 @@ void connection_read(Connection *connection) {
         if (arrived.size <= SHORT_INPUT_MAX) connection->backlogged = arrived.size > 0;
         size_t done = arrived.size > SHORT_INPUT_MAX ? run_requests(connection, arrived) : 0;
         Slice left = slice_from(arrived, done);
+        if (connection->progress.missing_bytes > TRANSPORT_ROOM_MIN)
+            reserve_input(connection, left.size);
         if (left.size > 0) buffer_append(input, left);
         return;
     }
@@ -200,8 +214,8 @@ void connection_read(Connection *connection) {
         cut_off(connection, TRAFFIC_INPUT_CUT_OFFS, "maxmemory");
         return;
     }
-    char *end = buffer_reserve(input, TRANSPORT_ROOM_MIN);
-    input->size += receive(connection, end, input->capacity - input->size);
+    if (!buffer_has_room(input, TRANSPORT_ROOM_MIN)) reserve_input(connection, 0);
+    input->size += receive(connection, input->data + input->size, input->capacity - input->size);
     connection_run(connection);
     int64_t limit = is_guest(connection) ? GUEST_INPUT_MAX : setting_number(&input_limit);
     if ((int64_t)(input->size - connection->input_done) > limit)

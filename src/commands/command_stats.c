@@ -140,6 +140,16 @@ static bool add_up(const Engine *engine, const Command *command, Sum *sum) {
     return is_used;
 }
 
+int64_t command_stats_total_us(const Engine *engine) {
+    int64_t total_ns = 0;
+    for (size_t id = 0; id < command_table_count(engine->commands); id++) {
+        Sum sum;
+        if (add_up(engine, command_table_at(engine->commands, id), &sum))
+            total_ns += sum.timing.total_ns;
+    }
+    return total_ns / 1000;
+}
+
 INFO_FIELDS(commandstats, INFO_COMMANDSTATS) {
     const Engine *engine = executor->engine;
     for (size_t id = 0; id < command_table_count(engine->commands); id++) {

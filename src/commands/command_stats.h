@@ -13,4 +13,6 @@ void command_stats_add_inferred(const Call *call, int64_t duration_ns);
 
 void command_stats_add_logged(const Call *call, int64_t duration_ns); // It is in the slow log.
 
+int64_t command_stats_total_us(const Engine *engine); // Under the exclusive gate.
+
 void command_stats_clear(Executor *executor); // Frees what these have allocated, too.

@@ -42,7 +42,7 @@ bool call_is_heavy_value(Call *call, Value value) {
     if (value.form != VALUE_HEAP && value.form != VALUE_OBJECT) return false;
     const ValueType *type = value_type(value);
     return may_move(call) && (call_is_heavy(call, WORK_TO_LOOK_UP * type->count(value)) ||
-                              call_is_heavy(call, type->memory(value) / BYTES_PER_WORK_TO_ENCODE));
+                              call_is_heavy(call, value_memory(value) / BYTES_PER_WORK_TO_ENCODE));
 }
 
 size_t call_work_limit(const Call *call) {

@@ -113,12 +113,13 @@ static Replied cmd_move(Call *call) {
 }
 
 // Elements are copied in blocks, and so far faster than they are replied or encoded.
-static bool is_heavy_to_copy(Call *call, Value value) {
+// False, with the call moved or refused, if the copy is not to be made here.
+static bool may_copy(Call *call, Value value) {
     constexpr int ELEMENTS_PER_WORK = 4;
-    if (!value_is_allocated(value)) return false;
-    const ValueType *type = value_type(value);
-    return call_is_heavy(call, 1 + type->count(value) / ELEMENTS_PER_WORK) ||
-           call_is_heavy_with(call, 2 * type->memory(value)); // New pages cost as much again.
+    if (!value_is_allocated(value)) return true;
+    if (call_is_heavy(call, 1 + value_type(value)->count(value) / ELEMENTS_PER_WORK)) return false;
+    size_t bytes = value_memory(value); // New pages cost as much again as the copying.
+    return !call_is_heavy_with(call, 2 * bytes) && call_may_take(call, bytes);
 }
 
 COMMAND(copy, .arity = -3, .flags = CMD_WRITE | CMD_DENYOOM, .acl = ACL_KEYSPACE,
@@ -152,8 +153,7 @@ static Replied cmd_copy(Call *call) {
 
     Key *from = arg_key_to_read(call, 1), *to = key_open(call, db, arg(call, 2));
     if (!key_exists(from) || (key_exists(to) && !replace)) return reply_int(call, 0);
-    if (is_heavy_to_copy(call, from->value)) return REPLIED;
-    if (!call_may_take(call, value_type(from->value)->memory(from->value))) return REPLIED;
+    if (!may_copy(call, from->value)) return REPLIED;
     Value copy = value_type(from->value)->copy(from->value);
     return call_finish(call, place_copy, (Result){.value = copy, .db = db, .replaces = replace});
 }

@@ -80,8 +80,8 @@ void btree_free(BTree *tree) {
 
 size_t btree_count(const BTree *tree) { return tree->count; }
 
-size_t btree_memory(const BTree *tree) {
-    return mem_size(tree) + node_memory(tree->root) + btree_index_memory(&tree->index);
+size_t btree_memory(const BTree *tree, size_t samples) {
+    return mem_size(tree) + node_memory(tree->root, samples) + btree_index_memory(&tree->index);
 }
 
 bool btree_find(const BTree *tree, Slice member, uint64_t hash, ScoredCursor *cursor) {

@@ -17,8 +17,8 @@ BTree *btree_new(const Scored *items, size_t count); // They are distinct and in
 BTree *btree_copy(const BTree *tree);
 void btree_free(BTree *tree);
 size_t btree_count(const BTree *tree);
-size_t btree_memory(const BTree *tree); // An estimate.
-void btree_check(const BTree *tree);    // Asserts the invariants; O(n).
+size_t btree_memory(const BTree *tree, size_t samples); // Judged by about so many members.
+void btree_check(const BTree *tree);                    // Asserts the invariants; O(n).
 
 // Each of these gives the gap before what it looks for.
 bool btree_find(const BTree *tree, Slice member, uint64_t hash, ScoredCursor *cursor);

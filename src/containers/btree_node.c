@@ -32,16 +32,19 @@ void node_free(Node *node) {
     mem_free(node);
 }
 
-size_t node_memory(const Node *node) {
-    constexpr size_t SAMPLES = 4;
+size_t node_memory(const Node *node, size_t samples) {
+    constexpr size_t MEMBERS_PER_LEAF = 64;
+    constexpr size_t CHILDREN_MAX = 8;
     if (node->height == 0) return mem_size(node) + scored_block_memory(as_leaf(node)->block);
     const Branch *branch = as_branch(node);
+    size_t children = MIN(samples / MEMBERS_PER_LEAF, CHILDREN_MAX);
+    size_t stride = (branch->width - 1) / MAX(children, 1) + 1;
     size_t members = 0, sampled_members = 0, sampled_bytes = 0;
     for (size_t slot = 0; slot < branch->width; slot++) {
         members += branch->counts[slot];
-        if (slot % (branch->width / SAMPLES + 1) != 0) continue;
+        if (slot % stride != 0) continue;
         sampled_members += branch->counts[slot];
-        sampled_bytes += node_memory(branch->children[slot]);
+        sampled_bytes += node_memory(branch->children[slot], samples / CHILDREN_MAX);
     }
     double scale = (double)members / (double)sampled_members;
     return mem_size(node) + (size_t)((double)sampled_bytes * scale);

@@ -35,8 +35,8 @@ typedef struct Branch {
 typedef enum { SIDE_LEFT, SIDE_RIGHT } Side;
 
 Leaf *leaf_new(Block *block);
-void node_free(Node *node);           // With all below it.
-size_t node_memory(const Node *node); // Estimates from a few nodes at each height.
+void node_free(Node *node); // With all below it.
+size_t node_memory(const Node *node, size_t samples);
 void node_check(const Node *node);
 
 Leaf *node_edge_leaf(const Node *node, Side side);

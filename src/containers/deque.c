@@ -38,9 +38,10 @@ Deque deque_copy(const Deque *deque) {
     return (Deque){deque->root ? chunk_copy(deque->root) : nullptr};
 }
 
-size_t deque_memory(const Deque *deque) {
-    constexpr size_t SAMPLES = 256;
-    size_t length = deque_chunk_count(deque), samples = MIN(length, SAMPLES), bytes = 0;
+size_t deque_memory(const Deque *deque, size_t samples) {
+    constexpr size_t ITEMS_PER_LOOK = 16; // A chunk has more, but its size is all that is read.
+    size_t length = deque_chunk_count(deque), bytes = 0;
+    samples = MIN(length, samples / ITEMS_PER_LOOK + 1);
     for (size_t i = 0; i < samples; i++) bytes += mem_size(chunk_at(deque, i * length / samples));
     return mem_size(spine_of(deque)) + (samples ? bytes * length / samples : 0);
 }

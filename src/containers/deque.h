@@ -19,8 +19,8 @@ void deque_free(Deque *deque);
 Deque deque_copy(const Deque *deque);
 size_t deque_count(const Deque *deque);
 size_t deque_chunk_count(const Deque *deque);
-size_t deque_memory(const Deque *deque); // Estimated from a sample if there are many chunks.
-void deque_check(const Deque *deque);    // Asserts the invariants; O(n).
+size_t deque_memory(const Deque *deque, size_t samples); // Judged by about so many items.
+void deque_check(const Deque *deque);                    // Asserts the invariants; O(n).
 
 void deque_push(Deque *deque, End end, Slice text, size_t depth);
 void deque_drop(Deque *deque, End end, size_t count, size_t depth); // At most as many as there are.

@@ -38,8 +38,10 @@ typedef struct Spot {
 
 void table_free(Table *table, void (*free_value)(Value)); // `free_value` may be null.
 Table table_copy(const Table *table, Value (*copy_value)(Value));
-size_t table_memory(const Table *table, size_t (*value_memory)(Value)); // Estimated if large.
 void table_check(const Table *table); // Asserts the invariants; O(n).
+
+// Exact up to `samples` entries, and above that judged by about so many. `measure` may be null.
+size_t table_memory(const Table *table, size_t samples, size_t (*measure)(Value));
 
 size_t table_count(const Table *table);
 size_t table_bucket_count(const Table *table); // At most 1 while the table keeps insertion order.

@@ -146,19 +146,29 @@ Table table_copy(const Table *table, Value (*copy_value)(Value)) {
     return copy;
 }
 
-// Of many buckets, evenly spaced ones stand for the rest.
-size_t table_memory(const Table *table, size_t (*value_memory)(Value)) {
-    constexpr size_t BUCKETS_SAMPLED = 1024;
-    size_t bucket_count = table_bucket_count(table), stride = bucket_count / BUCKETS_SAMPLED + 1;
-    size_t bytes = 0, met = 0;
-    for (size_t bucket = 0; bucket < bucket_count; bucket += stride) {
-        bytes += block_memory(table_blocks(table)[bucket]);
-        met += block_count(table_blocks(table)[bucket]);
+// The first entries of a long block stand for the rest.
+static size_t memory_outside(const Block *block, size_t samples, size_t (*measure)(Value)) {
+    size_t count = MIN(block->count, samples), bytes = 0;
+    const uint8_t *sizes = block_sizes(block), *packed = block_item(block, 0);
+    for (size_t i = 0; i < count; packed += sizes[i++]) {
+        if (LIKELY(!refers_to_heap(packed))) continue;
         Entry entry;
-        for (TableWalk walk = table_walk_bucket(table, bucket); next_with_heap(&walk, &entry);) {
-            if (entry_heap_key(walk.spot.packed)) bytes += mem_class(entry.key.size);
-            if (value_memory && value_is_allocated(entry.value)) bytes += value_memory(entry.value);
-        }
+        entry_unpack(packed, sizes[i] - block->stamp_size, &entry);
+        if (entry_heap_key(packed)) bytes += mem_class(entry.key.size);
+        if (measure && value_is_allocated(entry.value)) bytes += measure(entry.value);
+    }
+    return bytes ? bytes * block->count / count : 0;
+}
+
+// Of many buckets, evenly spaced ones stand for the rest.
+size_t table_memory(const Table *table, size_t samples, size_t (*measure)(Value)) {
+    size_t bucket_count = table_bucket_count(table), bytes = 0, met = 0;
+    size_t stride = bucket_count > 1 ? (table_count(table) - 1) / samples + 1 : 1;
+    for (size_t bucket = 0; bucket < bucket_count; bucket += stride) {
+        const Block *block = table_blocks(table)[bucket];
+        if (!block) continue;
+        bytes += block_memory(block) + memory_outside(block, samples, measure);
+        met += block->count;
     }
     if (stride > 1 && met > 0) bytes = (size_t)((double)bytes / met * table_count(table));
     const Directory *directory = table_directory(table);

@@ -36,6 +36,24 @@ void rdb_payload_write(Value value, Buffer *out) {
     rdb_payload_seal(out, start, is_portable ? RDB_VERSION_PORTABLE : RDB_VERSION_FIELD_DEADLINES);
 }
 
+typedef struct Measurer {
+    RdbWriter writer;
+    size_t size;
+} Measurer;
+
+static void count_and_drop(RdbWriter *writer) {
+    CONTAINER_OF(writer, Measurer, writer)->size += writer->out.size;
+    writer->out.size = 0;
+}
+
+size_t rdb_value_size(Value value) {
+    Measurer measurer = {.writer = {.compresses = true, .drain = count_and_drop}};
+    rdb_write_value(&measurer.writer, value);
+    count_and_drop(&measurer.writer);
+    rdb_writer_free(&measurer.writer);
+    return measurer.size - 1;
+}
+
 // Anything else after the value is passed over, as it is in Redis.
 static bool read_any_extra(RdbReader *reader, Value *value) {
     uint8_t opcode;

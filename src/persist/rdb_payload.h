@@ -4,6 +4,7 @@
 #include "containers/value.h"
 
 void rdb_payload_write(Value value, Buffer *out); // Appends to `out`.
+size_t rdb_value_size(Value value); // As in a payload, without the type and the footer.
 
 typedef enum {
     PAYLOAD_OK,

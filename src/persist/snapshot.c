@@ -77,7 +77,7 @@ static size_t large_size(Value value) {
     if (!value_is_allocated(value)) return 0;
     size_t count = value_type(value)->count(value);
     if (count > LARGE_COUNT) return count * (LARGE_BYTES / LARGE_COUNT);
-    size_t bytes = value_type(value)->memory(value);
+    size_t bytes = value_memory(value);
     return bytes > LARGE_BYTES ? bytes : 0;
 }
 

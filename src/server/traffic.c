@@ -1,4 +1,7 @@
 // What the workers have counted, for INFO.
+#include <math.h>
+
+#include "commands/command_stats.h"
 #include "commands/info.h"
 #include "server/server.h"
 #include "server/worker.h"
@@ -30,8 +33,12 @@ INFO_FIELDS(traffic, INFO_STATS) {
     info_int(out, "client_output_buffer_limit_disconnections",
              total(server, TRAFFIC_OUTPUT_CUT_OFFS));
     info_int(out, "eventloop_cycles", total(server, TRAFFIC_TURNS));
-    info_int(out, "instantaneous_eventloop_cycles_per_sec",
-             (int64_t)per_second(server, TRAFFIC_TURNS));
+    info_int(out, "eventloop_duration_sum", total(server, TRAFFIC_TURNS_US));
+    info_int(out, "eventloop_duration_cmd_sum", command_stats_total_us(executor->engine));
+    double turns = per_second(server, TRAFFIC_TURNS);
+    info_int(out, "instantaneous_eventloop_cycles_per_sec", (int64_t)ceil(turns));
+    info_int(out, "instantaneous_eventloop_duration_usec",
+             turns > 0 ? (int64_t)ceil(per_second(server, TRAFFIC_TURNS_US) / turns) : 0);
 }
 
 INFO_RESET(traffic) {

@@ -388,6 +388,7 @@ static void run_turn(Worker *worker) {
     collect_mail(worker);
     send_replies(worker);
     if (idle_next_sweep_ms(worker) <= worker->turn_ms) idle_sweep(worker);
+    worker_note(worker, TRAFFIC_TURNS_US, clock_monotonic_us() - start_us);
 }
 
 static void *run(void *argument) {

@@ -168,10 +168,11 @@ void store_postpone(Access *access, const Key *key, int64_t when_ms) {
     due_lower(access->store, store_partition_of(access->store, key->hash), when_ms);
 }
 
-size_t store_key_memory(const Key *key) {
+size_t store_key_memory(const Key *key, size_t samples) {
     constexpr int BESIDE_ENTRY = 4; // Its stamp, tag and size.
     size_t heap_key = mem_size(entry_heap_key(key->spot.packed));
-    return key->spot.size + BESIDE_ENTRY + heap_key + value_type(key->value)->memory(key->value);
+    return key->spot.size + BESIDE_ENTRY + heap_key +
+           value_type(key->value)->memory(key->value, samples);
 }
 
 Tally store_tally(const Access *access, uint32_t db) {

@@ -80,7 +80,7 @@ void store_commit(Access *access, Key *key);
 void store_postpone(Access *access, const Key *key, int64_t when_ms);
 
 // The bytes that a Key without uncommitted changes takes in the store, with its value.
-size_t store_key_memory(const Key *key);
+size_t store_key_memory(const Key *key, size_t samples);
 
 // These need the exclusive gate.
 Tally store_tally(const Access *access, uint32_t db);

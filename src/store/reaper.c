@@ -1,84 +1,59 @@
 #include "store/reaper.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 
+#include "base/crew.h"
 #include "base/heap.h"
-#include "base/thread.h"
-#include "base/vector.h"
+#include "base/mem.h"
 #include "types/type.h"
 
-// Freeing less than either takes under a tenth of a millisecond. The allocator gives a very large
-// allocation's pages back to the system as it frees it.
-constexpr size_t FREED_AT_ONCE_COUNT = 4096;
+// Freeing less takes under a tenth of a millisecond, and little more than handing it over. The
+// allocator gives a very large allocation's pages back to the system as it frees it.
 constexpr size_t FREED_AT_ONCE_BYTES = 4 << 20;
-
-typedef struct Job {
-    void (*dispose)(void *garbage);
-    void *garbage;
-} Job;
-
-typedef VECTOR(Job) Jobs;
+constexpr size_t MANY_ELEMENTS = 4096;
+constexpr size_t MANY_FREED_AT_ONCE_BYTES = 512 << 10; // They may be in many small allocations.
+constexpr size_t TOO_MANY_TO_MEASURE = 1 << 16;
 
 struct Reaper {
-    pthread_t thread;
-    pthread_mutex_t mutex;
-    pthread_cond_t changed;
-    Jobs jobs;
-    bool stopping;
+    Crew *crew;
     _Atomic int64_t backlog, finished;
     void (*rested)(void *context);
     void *context;
 };
 
-// Returns no jobs only when the reaper is to stop.
-static Jobs await_jobs(Reaper *reaper) {
-    pthread_mutex_lock(&reaper->mutex);
-    while (reaper->jobs.count == 0 && !reaper->stopping)
-        pthread_cond_wait(&reaper->changed, &reaper->mutex);
-    Jobs jobs = reaper->jobs;
-    reaper->jobs = (Jobs){};
-    pthread_mutex_unlock(&reaper->mutex);
-    return jobs;
-}
-
-static void *reap(void *argument) {
-    Reaper *reaper = argument;
-    for (Jobs jobs; (jobs = await_jobs(reaper)).count > 0; vector_free(&jobs)) {
-        VECTOR_EACH (&jobs, job) job->dispose(job->garbage);
-        heap_flush_thread();
-        reaper->finished += (int64_t)jobs.count;
-        int64_t done = (int64_t)jobs.count;
-        if (atomic_fetch_sub(&reaper->backlog, done) == done) reaper->rested(reaper->context);
-    }
-    return nullptr;
-}
+typedef struct Job {
+    Task task;
+    Reaper *reaper;
+    void (*dispose)(void *garbage);
+    void *garbage;
+} Job;
 
 Reaper *reaper_new(void (*rested)(void *context), void *context) {
     Reaper *reaper = mem_alloc(sizeof *reaper);
-    *reaper = (Reaper){.mutex = PTHREAD_MUTEX_INITIALIZER,
-                       .changed = PTHREAD_COND_INITIALIZER,
-                       .rested = rested,
-                       .context = context};
-    reaper->thread = thread_start("ondol-reaper", reap, reaper);
+    *reaper = (Reaper){.crew = crew_new("ondol-reaper", 1), .rested = rested, .context = context};
     return reaper;
 }
 
 void reaper_free(Reaper *reaper) {
-    pthread_mutex_lock(&reaper->mutex);
-    reaper->stopping = true;
-    pthread_cond_signal(&reaper->changed);
-    pthread_mutex_unlock(&reaper->mutex);
-    pthread_join(reaper->thread, nullptr);
+    crew_free(reaper->crew);
     mem_free(reaper);
 }
 
+static void reap(Task *task, void **) {
+    Job *job = CONTAINER_OF(task, Job, task);
+    Reaper *reaper = job->reaper;
+    job->dispose(job->garbage);
+    mem_free(job);
+    heap_flush_thread(); // Those who wait for the memory look for it as soon as they are told.
+    reaper->finished++;
+    if (--reaper->backlog == 0) reaper->rested(reaper->context);
+}
+
 void reaper_add(Reaper *reaper, void (*dispose)(void *garbage), void *garbage) {
-    pthread_mutex_lock(&reaper->mutex);
+    Job *job = mem_alloc(sizeof *job);
+    *job = (Job){{.run = reap}, reaper, dispose, garbage};
     reaper->backlog++;
-    vector_push(&reaper->jobs, (Job){dispose, garbage});
-    pthread_cond_signal(&reaper->changed);
-    pthread_mutex_unlock(&reaper->mutex);
+    crew_add(reaper->crew, &job->task);
 }
 
 static void free_boxed_value(void *box) {
@@ -86,12 +61,13 @@ static void free_boxed_value(void *box) {
     mem_free(box);
 }
 
-// Where a value may be empty, its count says little of its size.
 static bool is_slow_to_free(Value value) {
     if (value.form != VALUE_OBJECT) return value.size > FREED_AT_ONCE_BYTES;
     const ValueType *type = value_type(value);
-    return type->count(value) > FREED_AT_ONCE_COUNT ||
-           (type->may_be_empty && value.root && type->memory(value) > FREED_AT_ONCE_BYTES);
+    size_t count = type->count(value);
+    size_t bytes_max = count > MANY_ELEMENTS ? MANY_FREED_AT_ONCE_BYTES : FREED_AT_ONCE_BYTES;
+    return count > TOO_MANY_TO_MEASURE ||
+           (value.root && type->memory(value, SAMPLES_FEW) > bytes_max);
 }
 
 void reaper_free_value(Reaper *reaper, Value value) {

@@ -21,7 +21,7 @@ static size_t compact_by_copy(Store *store, Table *table, Spot *spot, Entry *ent
     const ValueType *type = value_type(old);
     size_t count = type->count(old);
     if (count > COPY_COUNT_MAX || !heap_should_move(first_allocation(old)) ||
-        pins_hold(&store->pins, old) || type->memory(old) > COPY_BYTES_MAX)
+        pins_hold(&store->pins, old) || value_memory(old) > COPY_BYTES_MAX)
         return 0;
     entry->value = type->copy(old);
     entry->value.is_marked = old.is_marked;

@@ -165,7 +165,7 @@ static Value copy_value(Value value) {
 
 static size_t count_value(Value value) { return value.root != nullptr; }
 
-static size_t measure_value(Value value) {
+static size_t measure_value(Value value, size_t) {
     const Compressed *bitmap = value.root;
     return mem_size(bitmap) + int_set_memory(&bitmap->ones);
 }

@@ -174,7 +174,7 @@ static size_t count_value(Value value) {
     return filter ? filter->item_count : 0;
 }
 
-static size_t measure_value(Value value) {
+static size_t measure_value(Value value, size_t) {
     const BloomFilter *filter = value.root;
     size_t bytes = mem_size(filter);
     for (size_t i = 0; i < filter->layer_count; i++) bytes += mem_size(filter->layers[i].bytes);

@@ -137,9 +137,9 @@ static size_t count_value(Value value) {
     return hash_count(&hash);
 }
 
-static size_t measure_value(Value value) {
+static size_t measure_value(Value value, size_t samples) {
     Hash hash = hash_of(value);
-    return table_memory(&hash.table, value_string_memory);
+    return table_memory(&hash.table, samples, value_string_memory);
 }
 
 static const char *name_encoding(Value value) {

@@ -221,7 +221,9 @@ static size_t count_value(Value value) {
     return value.root ? 1 + node_owned(value.root) / NODE_INLINE_MAX : 0;
 }
 
-static size_t measure_value(Value value) { return mem_size(value.root) + node_owned(value.root); }
+static size_t measure_value(Value value, size_t) {
+    return mem_size(value.root) + node_owned(value.root);
+}
 static const char *name_encoding(Value) { return "raw"; }
 
 const ValueType json_type = {

@@ -81,7 +81,9 @@ static Value copy_value(Value value) {
 }
 
 static size_t count_value(Value value) { return deque_count(&(Deque){value.root}); }
-static size_t measure_value(Value value) { return deque_memory(&(Deque){value.root}); }
+static size_t measure_value(Value value, size_t samples) {
+    return deque_memory(&(Deque){value.root}, samples);
+}
 
 static const char *name_encoding(Value value) {
     return deque_chunk_count(&(Deque){value.root}) > 1 ? "quicklist" : "listpack";

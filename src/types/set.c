@@ -247,11 +247,11 @@ static Value copy_value(Value value) {
 
 static size_t count_value(Value value) { return set_count(&(Set){value.root}); }
 
-static size_t measure_value(Value value) {
+static size_t measure_value(Value value, size_t samples) {
     Set set = set_of(value);
     SetParts parts = set_parts(&set);
     return mem_size(set_root_if(&set, SET_ROOT_BOTH)) + int_set_memory(&parts.integers) +
-           table_memory(&parts.texts, nullptr);
+           table_memory(&parts.texts, samples, nullptr);
 }
 
 static const char *name_encoding(Value value) {

@@ -273,7 +273,7 @@ static size_t count_value(Value value) {
     return stream ? stream->length + stream->pending_count : 0;
 }
 
-static size_t measure_value(Value value) {
+static size_t measure_value(Value value, size_t) {
     const Stream *stream = value.root;
     size_t runs = stream->run_bytes + stream->runs.count * offsetof(StreamRun, bytes);
     return mem_size(stream) + runs + wide_tree_memory(&stream->runs) +

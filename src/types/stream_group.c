@@ -211,7 +211,7 @@ static size_t group_memory(Value value) {
     const StreamGroup *group = value.root;
     constexpr int TREES_PER_PENDING = 3;
     constexpr size_t TYPICAL_NAME_SIZE = 16;
-    return mem_size(group) + table_memory(&group->consumers, value_string_memory) +
+    return mem_size(group) + table_memory(&group->consumers, SAMPLES_MANY, value_string_memory) +
            table_count(&group->consumers) * (sizeof(StreamConsumer) + TYPICAL_NAME_SIZE) +
            group->pending.count * sizeof(StreamPending) +
            TREES_PER_PENDING * wide_tree_memory(&group->pending);
@@ -246,7 +246,7 @@ void stream_groups_copy(Stream *to, const Stream *from) {
 }
 
 size_t stream_groups_memory(const Stream *stream) {
-    return table_memory(&stream->groups, group_memory);
+    return table_memory(&stream->groups, SAMPLES_MANY, group_memory);
 }
 
 void stream_groups_check(const Stream *stream) {

@@ -25,6 +25,8 @@ void string_heap_edit(Value *string, size_t size, size_t offset, size_t count) {
 
 static size_t count_value(Value) { return 1; }
 
+static size_t measure_value(Value value, size_t) { return value_string_memory(value); }
+
 static const char *name_encoding(Value value) {
     constexpr size_t EMBSTR_MAX = 44;
     if (value.form == VALUE_INTEGER) return "int";
@@ -39,6 +41,6 @@ const ValueType string_type = {
     .free = value_string_free,
     .copy = value_string_copy,
     .count = count_value,
-    .memory = value_string_memory,
+    .memory = measure_value,
     .encoding = name_encoding,
 };

@@ -29,8 +29,9 @@ typedef struct ValueType {
     bool records_undo;   // Every function that changes a value records that; see undo.h.
     void (*free)(Value); // Like `count`, it accepts the null root of a collection just created.
     Value (*copy)(Value);
-    size_t (*count)(Value);         // Elements, in O(1).
-    size_t (*memory)(Value);        // Bytes outside the key's entry. Large values may estimate.
+    size_t (*count)(Value); // Elements, in O(1).
+    // Bytes outside the key's entry. A large value may be judged by about so many elements.
+    size_t (*memory)(Value, size_t samples);
     const char *(*encoding)(Value); // The nearest of Redis's names.
 
     // Optional: no part of the value expires before this time. O(1).
@@ -48,6 +49,13 @@ static inline const ValueType *value_type(Value value) { return value_types[valu
 
 static inline void value_free(Value value) {
     if (value_is_allocated(value)) value_type(value)->free(value);
+}
+
+constexpr size_t SAMPLES_FEW = 64;
+constexpr size_t SAMPLES_MANY = 8192;
+
+static inline size_t value_memory(Value value) {
+    return value_type(value)->memory(value, SAMPLES_MANY);
 }
 
 // When a value next needs a visit for the sake of its parts, or NEVER.

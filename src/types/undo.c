@@ -16,7 +16,7 @@ void undo_end_loan(Undo *undo) {
     Value value = *undo->lent;
     undo->lent = nullptr;
     undo->value = value.root ? value_type(value)->copy(value) : value;
-    if (value.root) undo_lender->copied_bytes += value_type(value)->memory(value);
+    if (value.root) undo_lender->copied_bytes += value_memory(value);
 }
 
 Undo *undo_for_removing(Undo *undo, size_t count) {

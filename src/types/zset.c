@@ -201,9 +201,9 @@ static Value copy_value(Value value) {
     return value_object(TYPE_ZSET, zset_copy(&(ZSet){value.root}).root);
 }
 
-static size_t measure_value(Value value) {
+static size_t measure_value(Value value, size_t samples) {
     const BTree *tree = tree_of(&(ZSet){value.root});
-    return tree ? btree_memory(tree) : scored_block_memory(value.root);
+    return tree ? btree_memory(tree, samples) : scored_block_memory(value.root);
 }
 
 static const char *name_encoding(Value value) {

@@ -456,8 +456,9 @@ def test_the_server_stops_with_heavy_commands_under_way(new_server):
     ["DEL", "big"], ["SET", "big", "small"], ["PEXPIRE", "big", 1], ["FLUSHALL"],
     ["RENAME", "other", "big"], ["CONFIG", "SET", "maxmemory", 1],
 ], ids=lambda command: command[0])
-@pytest.mark.parametrize("make", [["SADD", "big", *(f"m{n}" for n in range(5000))],
-                                  ["SET", "big", "x" * 5_000_000]], ids=["set", "string"])
+@pytest.mark.parametrize("make", [
+    ["SADD", "big", *(f"m{n:0150}" for n in range(5000))], ["SET", "big", "x" * 5_000_000],
+    ["RPUSH", "big", *["x" * 1_000_000] * 5]], ids=["set", "string", "list"])
 def test_a_large_value_is_freed_in_the_background(new_server, make, removal):
     client = new_server(threads=1, maxmemory_policy="allkeys-lru").connect()
     client.pipeline([make, ["SET", "other", 1]])

@@ -90,6 +90,20 @@ def test_debug_sleeps_and_reloads(new_server, leave):
             client.debug(*words)
 
 
+def test_debug_describes_a_key_without_using_it(new_server, rng):
+    client = new_server(enable_debug_command="yes").connect()
+    client.rpush("list", *(rng.randbytes(100) for _ in range(10_000)))
+    payload = client.dump("list")
+    client.restore("idle", 0, payload, "IDLETIME", 500)
+    for _ in range(2):
+        fields = dict(word.split(":") for word in client.debug("OBJECT", "idle").split()[1:])
+        assert (fields["encoding"], int(fields["serializedlength"])) == (
+            "quicklist", len(payload) - 11)
+        assert int(fields["lru_seconds_idle"]) >= 500
+    with pytest.raises(ResponseError, match="^ERR no such key$"):
+        client.debug("OBJECT", "missing")
+
+
 RENAMES = 'rename-command SET Put!\nrename-command config c0nf\nrename-command FLUSHALL ""\n'
 
 

@@ -216,6 +216,13 @@ def test_frequency_is_counted_under_lfu_alone(client):
     assert client.object("FREQ", "key") == 255
 
 
+def test_memory_usage_looks_further_with_samples(client):
+    client.hset("k", *range(798), "last", "x" * 100_000)
+    assert client.memory("USAGE", "k") < 10_000
+    assert client.memory("USAGE", "k", "SAMPLES", 400) > 100_000
+    assert client.memory("USAGE", "k", "SAMPLES", 0) > 100_000
+
+
 def test_memory_reports_follow_the_data(client, protocol):
     wait_until(lambda: client.info_fields("memory")["lazyfree_pending_objects"] == 0)
     before = used(client)

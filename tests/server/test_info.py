@@ -84,11 +84,21 @@ def test_client_info_counts_the_connection_s_own_work(server):
 
 
 def test_resetstat_zeroes_the_count_of_values_freed_in_the_background(client):
-    client.pipeline([["SADD", "k", *(f"m{n}" for n in range(20_000))], ["UNLINK", "k"]])
+    client.pipeline([["SADD", "k", *range(70_000)], ["UNLINK", "k"]])
     wait_until(lambda: client.info_fields("memory")["lazyfree_pending_objects"] == 0)
     assert client.info_fields("memory")["lazyfreed_objects"] > 0
     client.config("RESETSTAT")
     assert client.info_fields("memory")["lazyfreed_objects"] == 0
+
+
+def test_the_event_loop_counts_its_time(new_server):
+    client = new_server(enable_debug_command="yes").connect()
+    client.debug("SLEEP", "0.05")
+    client.ping()
+    stats = client.info_fields("stats")
+    assert stats["eventloop_duration_sum"] >= stats["eventloop_duration_cmd_sum"] >= 50_000
+    client.config("RESETSTAT")
+    assert client.info_fields("stats")["eventloop_duration_cmd_sum"] < 50_000
 
 
 def test_a_blocked_command_counts_once_it_ends(client, connect):

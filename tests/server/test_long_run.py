@@ -23,7 +23,7 @@ LIMIT = by_length(10, 256) * MB  # No policy here can evict about 6 MB of it.
 BRIEF_MS = by_length(50, 10_000)
 CORES = float(os.environ.get("CORES", 2))  # The most that the test and its servers use together.
 EVENTS = by_length(6, 60)
-ON_DEMAND = {"ondol-helper", "ondol-roamer"}  # Pools of a bounded size.
+ON_DEMAND = {"ondol-helper", "ondol-roamer", "ondol-reaper"}  # Pools of a bounded size.
 
 
 class Run:

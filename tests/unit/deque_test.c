@@ -166,12 +166,12 @@ TEST(deque_takes_little_more_than_its_items_and_gives_memory_back) {
     Deque deque = {};
     for (size_t i = 0; i < COUNT; i++) {
         deque_push(&deque, END_FRONT, i % 100 ? SLICE("item:1234567") : SLICE("kept:1234567"), 0);
-        if (i == 2) CHECK(deque_memory(&deque) <= 64);
+        if (i == 2) CHECK(deque_memory(&deque, SIZE_MAX) <= 64);
     }
-    CHECK(deque_memory(&deque) <= COUNT * 13.5);
+    CHECK(deque_memory(&deque, SIZE_MAX) <= COUNT * 13.5);
     CHECK(deque_remove(&deque, END_BACK, SLICE("item:1234567"), SIZE_MAX, 0) == COUNT * 99 / 100);
-    CHECK(deque_memory(&deque) <= COUNT / 100 * 16);
+    CHECK(deque_memory(&deque, SIZE_MAX) <= COUNT / 100 * 16);
     deque_drop(&deque, END_FRONT, deque_count(&deque) - 1, 0);
-    CHECK(deque_memory(&deque) <= 64);
+    CHECK(deque_memory(&deque, SIZE_MAX) <= 64);
     deque_free(&deque);
 }

@@ -314,3 +314,7 @@ INFO_FIELDS(errands, INFO_STATS) {
     info_int(out, "heavy_commands_started", errands ? errands->started : 0);
     info_int(out, "heavy_commands_in_progress", errands ? errands->unfinished : 0);
 }
+
+INFO_RESET(errands) {
+    if (executor->engine->errands) executor->engine->errands->started = 0;
+}

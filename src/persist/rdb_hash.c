@@ -131,7 +131,7 @@ static void write_for_valkey(RdbWriter *writer, const Hash *hash) {
     }
 }
 
-static void write_hash(RdbWriter *writer, Value value) {
+static FLATTEN void write_hash(RdbWriter *writer, Value value) {
     Hash hash = hash_of(value);
     int64_t earliest_ms = earliest_deadline_ms(&hash);
     bool has_deadlines = earliest_ms != NEVER;

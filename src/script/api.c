@@ -143,7 +143,10 @@ static int api_error_reply(lua_State *lua) {
     if (!has_one_string(lua)) return 1;
     const char *text = lua_tostring(lua, 1);
     text += text[0] == '-';
-    lua_pushfstring(lua, strchr(text, ' ') ? "%s" : "ERR %s", text);
+    const char *space = strchr(text, ' '), *message = space ? space + 1 : text;
+    push_slice(lua, space ? (Slice){text, (size_t)(message - text)} : SLICE("ERR "));
+    lua_pushstring(lua, message + strspn(message, "\r\n"));
+    lua_concat(lua, 2);
     Slice error = to_slice(lua, -1);
     while (error.size > 0 && strchr("\r\n", error.data[error.size - 1])) error.size--;
     push_error(lua, error, false);

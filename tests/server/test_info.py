@@ -91,6 +91,13 @@ def test_resetstat_zeroes_the_count_of_values_freed_in_the_background(client):
     assert client.info_fields("memory")["lazyfreed_objects"] == 0
 
 
+def test_resetstat_zeroes_the_count_of_heavy_commands(client):
+    client.pipeline([["SADD", "k", *range(20_000)], ["SMEMBERS", "k"]])
+    assert client.info_fields("stats")["heavy_commands_started"] == 1
+    client.config("RESETSTAT")
+    assert client.info_fields("stats")["heavy_commands_started"] == 0
+
+
 def test_the_event_loop_counts_its_time(new_server):
     client = new_server(enable_debug_command="yes").connect()
     client.debug("SLEEP", "0.05")

@@ -119,6 +119,8 @@ def test_errors_can_be_caught_and_returned(client):
     assert client.eval(f"return select(2, pcall(redis.call, {bad}))", 0) == text.encode()
     for script, error in [(f"return redis.pcall({bad})", text),
                           ("return redis.error_reply('alone')", "ERR alone"),
+                          ("return redis.error_reply('\\r\\nalone\\n')", "ERR alone"),
+                          ("return redis.error_reply('MINE \\na b')", "MINE a b"),
                           ("return redis.error_reply('-MINE a\\r\\nb')", "MINE a  b")]:
         with raises(error):
             client.eval(script, 0)

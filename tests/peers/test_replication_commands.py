@@ -71,8 +71,9 @@ def test_random_commands_reach_both(primary, replicas, new_peer, name, rng, monk
 def test_random_commands_reach_ondol(new_server, new_peer, peer, name, rng):
     primary, twin = (new_peer(peer, repl_diskless_sync_delay=0, **SETTINGS) for _ in range(2))
     replica = follow(new_server(appendonly="no"), primary)
-    # Neither peer sends every new consumer of a stream, so its own replica is the measure.
-    model = follow(new_peer(peer), primary) if name == "stream" else primary
+    # Neither peer sends every new consumer of a stream, nor Valkey every lengthening of a bitmap.
+    # There its own replica is the measure.
+    model = follow(new_peer(peer), primary) if name in ["stream", "bitmap"] else primary
     Run(primary, twin, name, "plain", 2, rng).differences(COUNT)
     catch_up(primary, *{replica, model} - {primary})
     assert_same(model, replica)

@@ -5,7 +5,7 @@
 #include "store/reaper.h"
 #include "store/victim.h"
 
-constexpr int KEYS_AT_ONCE = 128;
+constexpr int KEYS_AT_ONCE = 128; // Between two looks at the time.
 
 // While one of these lasts, the data must stay as it is.
 constexpr int FREEZING_OBSTACLES =

@@ -1,5 +1,4 @@
-// The listpack, which is the only one of Redis's packed sequences that is written. packed.h reads
-// it.
+// The listpack: the only one of Redis's packed sequences that is written. packed.h reads it.
 #pragma once
 #include "persist/rdb_writer.h"
 

@@ -64,7 +64,9 @@ def test_rates_rise_with_work_and_fall_without(admin):
 
 
 def test_resetstat(server, admin):
-    server.connect().pipeline([["GET", "k"], ["GET"], ["ECHO", b"x" * 10_000]])
+    client = server.connect()
+    client.pipeline([["GET", "k"], ["GET"], ["ECHO", b"x" * 10_000]])
+    client.ping()  # Its worker counts what it has sent only afterwards.
     assert admin.info_fields("stats")["total_net_output_bytes"] > 10_000
     admin.config("RESETSTAT")
     fields = admin.info_fields("everything")

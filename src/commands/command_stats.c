@@ -117,13 +117,17 @@ typedef struct Sum {
     Timing timing;
 } Sum;
 
+// A blocked command may fail on another executor than the one that counted its call.
+static bool has_figures(const CommandStats *stats) {
+    return stats->calls || stats->rejected || stats->failed;
+}
+
 // Adds up all executors' figures for a command. Returns false, and writes nothing, if it has none.
 static bool add_up(const Engine *engine, const Command *command, Sum *sum) {
     bool is_used = false;
     VECTOR_EACH (&engine->executors, each) {
         CommandStats *stats = &(*each)->command_stats[command->id];
-        // A blocked command may fail on another executor than the one that counted its call.
-        if (!stats->calls && !stats->rejected && !stats->failed) continue;
+        if (!has_figures(stats)) continue;
         if (!is_used) *sum = (Sum){};
         is_used = true;
         estimate_untimed(stats);
@@ -142,10 +146,14 @@ static bool add_up(const Engine *engine, const Command *command, Sum *sum) {
 
 int64_t command_stats_total_us(const Engine *engine) {
     int64_t total_ns = 0;
-    for (size_t id = 0; id < command_table_count(engine->commands); id++) {
-        Sum sum;
-        if (add_up(engine, command_table_at(engine->commands, id), &sum))
-            total_ns += sum.timing.total_ns;
+    size_t count = command_table_count(engine->commands);
+    VECTOR_EACH (&engine->executors, each) {
+        for (size_t id = 0; id < count; id++) {
+            CommandStats *stats = &(*each)->command_stats[id];
+            if (!has_figures(stats)) continue;
+            estimate_untimed(stats);
+            total_ns += stats->timing->total_ns;
+        }
     }
     return total_ns / 1000;
 }
